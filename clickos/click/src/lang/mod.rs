@@ -1,0 +1,1 @@
+//! The Click language: from configuration text to a flat graph of elements.

@@ -1,0 +1,7 @@
+//! The Click engine. It knows no operating system.
+
+#![no_std]
+
+extern crate alloc;
+
+pub mod lang;

@@ -1,0 +1,1 @@
+"""A network emulator in which every node is a Click router."""
