@@ -5,3 +5,5 @@
 extern crate alloc;
 
 pub mod lang;
+pub mod text;
+pub mod value;
