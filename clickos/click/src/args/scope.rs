@@ -1,0 +1,67 @@
+//! The names that arguments may use for addresses and ports.
+
+use alloc::collections::BTreeMap;
+use alloc::format;
+use alloc::string::{String, ToString};
+use alloc::vec::Vec;
+
+use crate::{Interface, NodeInfo};
+
+/// Values by `COMPOUND/NAME:KIND`, as AddressInfo and PortInfo define them.
+pub(crate) type Names = BTreeMap<String, String>;
+
+/// The names that one element sees: those of its compound and the enclosing ones, then the node's interfaces.
+pub struct Scope<'a> {
+    pub(crate) names: &'a Names,
+    pub(crate) node: &'a NodeInfo,
+    pub(crate) element: &'a str,
+}
+
+impl Scope<'_> {
+    /// The text of `word`, which is `NAME` or `NAME:KIND`, as a value of `kind`. Interfaces have the kinds `ip`,
+    /// `ips` (all addresses), `ipnet`, `bcast` and `eth`.
+    pub fn lookup(&self, word: &str, kind: &str) -> Option<String> {
+        let name = match word.split_once(':') {
+            Some((name, suffix)) => (suffix == kind).then_some(name)?,
+            None => word,
+        };
+        let defined = || {
+            enclosing_compounds(self.element)
+                .find_map(|compound| self.names.get(&format!("{compound}{name}:{kind}")))
+        };
+        if let Some(value) = (!self.names.is_empty()).then(defined).flatten() {
+            return Some(value.clone());
+        }
+        describe(&self.node.interfaces[self.device(name)?], kind)
+    }
+
+    /// The number of the interface called `name`.
+    pub(crate) fn device(&self, name: &str) -> Option<usize> {
+        let is_named = |interface: &Interface| interface.name == name;
+        // Trying the number in the name first keeps a node with thousands of ports linear.
+        let likely = name.trim_start_matches(char::is_alphabetic).parse().ok();
+        let likely = likely.filter(|&number: &usize| self.node.interfaces.get(number).is_some_and(is_named));
+        likely.or_else(|| self.node.interfaces.iter().position(is_named))
+    }
+}
+
+/// For `a/b/c`: `a/b/`, `a/` and the empty prefix.
+pub(crate) fn enclosing_compounds(element: &str) -> impl Iterator<Item = &str> {
+    element.rmatch_indices('/').map(|(slash, _)| &element[..=slash]).chain([""])
+}
+
+fn describe(interface: &Interface, kind: &str) -> Option<String> {
+    if kind == "eth" {
+        return Some(interface.mac.to_string());
+    }
+    let first = interface.addresses.first()?;
+    match kind {
+        "ip" => Some(first.address.to_string()),
+        "ips" => {
+            Some(interface.addresses.iter().map(|own| own.address.to_string()).collect::<Vec<_>>().join(" "))
+        }
+        "ipnet" => Some(first.to_string()),
+        "bcast" => Some(core::net::Ipv4Addr::from_bits(first.address.to_bits() | !first.mask()).to_string()),
+        _ => None,
+    }
+}

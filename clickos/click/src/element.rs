@@ -1,0 +1,86 @@
+//! What an element does while its router runs.
+
+use alloc::string::String;
+use core::any::Any;
+
+use crate::{Batch, Context, Packet};
+
+/// Why a packet was dropped: a lower-case word that appears in results.
+pub type Reason = &'static str;
+
+/// The reasons that more than one part of the system gives.
+pub mod reason {
+    use super::Reason;
+
+    /// The machine could not keep up, or ran out of buffers.
+    pub const OVERLOAD: Reason = "overload";
+    /// A queue was full.
+    pub const QUEUE: Reason = "queue";
+    /// The packet was too long for a link, or for any buffer.
+    pub const MTU: Reason = "mtu";
+    /// The configuration sends it nowhere.
+    pub const DISCARDED: Reason = "discarded";
+    /// It went round a cycle of elements too many times.
+    pub const LOOP: Reason = "loop";
+}
+
+/// What to do with one packet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// Send it to this output. If there is no such output, it is discarded.
+    To(usize),
+    /// Send it to output 1 if that is connected, and otherwise drop it.
+    Reject(Reason),
+    Drop(Reason),
+    /// It has arrived where it was going.
+    Consume,
+}
+
+impl Verdict {
+    pub const PASS: Self = Self::To(0);
+}
+
+/// A node of the graph. Most elements implement only `process`.
+///
+/// Graphs are re-entrant: any port or handler call may come back to the element that made it. So methods take
+/// `&self`, state lives in `Cell`s and `RefCell`s, and no borrow is held across such a call.
+pub trait Element: Any + Send {
+    /// Runs once every element is configured. This is where a task or timer starts.
+    fn initialize(&self, _cx: &mut Context) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// Handles one packet from input 0, for the provided `push` and `pull`. It must not call ports. Mark it
+    /// `#[inline]`, and it becomes the body of one loop over the batch.
+    #[inline]
+    fn process(&self, _cx: &mut Context, _packet: &mut Packet) -> Verdict {
+        Verdict::PASS
+    }
+
+    /// Takes every packet out of `batch`, which holds at least one and at most `cx.batch_limit()`.
+    fn push(&self, cx: &mut Context, _input: usize, batch: &mut Batch) {
+        cx.dispatch(batch, |cx, packet| self.process(cx, packet));
+    }
+
+    /// Appends at most `limit` packets to `batch`, and fewer only if no more are to be had now. The puller then
+    /// sleeps, so whichever element later has more must call `cx.wake_pullers()`.
+    fn pull(&self, cx: &mut Context, _output: usize, limit: usize, batch: &mut Batch) {
+        cx.pull_through(limit, batch, |cx, packet| self.process(cx, packet));
+    }
+
+    /// Runs once after `cx.schedule()`, or a wake-up from a queue.
+    fn run_task(&self, _cx: &mut Context) {}
+
+    /// Runs at the time given to `cx.set_timer()`.
+    fn run_timer(&self, _cx: &mut Context) {}
+
+    /// Whether an element that stores packets would take another. It calls `cx.wake_pushers()` when that
+    /// becomes true again.
+    fn has_room(&self) -> bool {
+        true
+    }
+
+    /// Takes over from the element of the same name in the configuration that this one replaces, before
+    /// `initialize`. Downcast `old` to see whether it is of a kind that this element understands.
+    fn take_state(&self, _cx: &mut Context, _old: &dyn Any) {}
+}

@@ -1,0 +1,109 @@
+//! A checked configuration. It does not change, so all routers with the same configuration share one.
+
+mod analysis;
+mod wiring;
+
+use alloc::collections::BTreeMap;
+use alloc::format;
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use crate::args::Arguments;
+use crate::lang::{Diagnostic, FlatConfig, FlatElement, Landmark};
+use crate::{Class, Registry};
+
+/// The other end of a connection.
+#[derive(Clone, Copy)]
+pub(crate) struct Peer {
+    pub element: u32,
+    pub port: u32,
+}
+
+/// One element's place in the graph.
+pub(crate) struct Vertex {
+    /// For a pull output this is its puller.
+    pub outputs: Vec<Peer>,
+    /// Whether it must get its packets one at a time for batching to change no result.
+    pub one_at_a_time: bool,
+    /// Whether packets from different outputs can reach the same element.
+    pub outputs_meet: bool,
+    /// For a push input this is any one of its pushers.
+    pub inputs: Vec<Peer>,
+    pub input_pulls: Vec<bool>,
+    pub output_pulls: Vec<bool>,
+    /// The elements whose tasks pull from this one, directly or not.
+    pub pullers: Vec<u32>,
+    /// For a source that waits for room, the queues that it fills; for a queue, those sources.
+    pub queues: Vec<u32>,
+    pub pushers: Vec<u32>,
+    pub class: &'static Class,
+    pub arguments: Arguments,
+}
+
+pub struct Graph {
+    pub(crate) vertices: Vec<Vertex>,
+    pub(crate) config: FlatConfig,
+    by_name: BTreeMap<String, usize>,
+    /// Whether the whole router must work packet by packet.
+    pub(crate) lockstep: bool,
+}
+
+impl Graph {
+    /// Checks classes, argument lists, ports and push and pull, and reports every fault.
+    pub fn new(config: FlatConfig, registry: &Registry) -> Result<Self, Vec<Diagnostic>> {
+        let mut problems = Vec::new();
+        let mut vertices = Vec::new();
+        for element in &config.elements {
+            let Some(class) = registry.get(&element.class) else {
+                return Err(alloc::vec![fault(element, &element.at, "unknown element class")]);
+            };
+            let arguments = Arguments::new(&element.config, class.args).unwrap_or_else(|problem| {
+                problems.push(fault(element, &element.at, &problem));
+                Arguments::default()
+            });
+            vertices.push(Vertex::new(class, arguments));
+        }
+        wiring::connect(&config, &mut vertices, &mut problems);
+        if !problems.is_empty() {
+            return Err(problems);
+        }
+        let lockstep = analysis::annotate(&mut vertices, &config.connections);
+        let by_name = config.elements.iter().map(|element| element.name.clone()).zip(0..).collect();
+        Ok(Self { vertices, config, by_name, lockstep })
+    }
+
+    pub(crate) fn find(&self, name: &str) -> Option<usize> {
+        self.by_name.get(name).copied()
+    }
+
+    /// The name of the first element of a class.
+    pub fn first_of_class(&self, class: &str) -> Option<&str> {
+        self.config
+            .elements
+            .iter()
+            .find(|element| element.class == class)
+            .map(|element| element.name.as_str())
+    }
+}
+
+impl Vertex {
+    fn new(class: &'static Class, arguments: Arguments) -> Self {
+        Self {
+            outputs: Vec::new(),
+            one_at_a_time: false,
+            outputs_meet: false,
+            inputs: Vec::new(),
+            input_pulls: Vec::new(),
+            output_pulls: Vec::new(),
+            pullers: Vec::new(),
+            queues: Vec::new(),
+            pushers: Vec::new(),
+            class,
+            arguments,
+        }
+    }
+}
+
+pub(crate) fn fault(element: &FlatElement, at: &Landmark, problem: &str) -> Diagnostic {
+    Diagnostic { at: at.clone(), message: format!("{} :: {}: {problem}", element.name, element.class) }
+}

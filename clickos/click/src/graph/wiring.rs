@@ -1,0 +1,167 @@
+//! Checks the connections, and decides which ports push and which pull.
+
+use alloc::format;
+use alloc::vec;
+use alloc::vec::Vec;
+
+use super::{Peer, Vertex, fault};
+use crate::lang::{Connection, Diagnostic, FlatConfig};
+use crate::{Mode, Ports, Trait};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Side {
+    Input,
+    Output,
+}
+
+impl Side {
+    fn name(self) -> &'static str {
+        if self == Side::Input { "input" } else { "output" }
+    }
+
+    fn ports(self, vertex: &Vertex) -> Ports {
+        if self == Side::Input { vertex.class.inputs } else { vertex.class.outputs }
+    }
+
+    /// The element and port at this side's end of a connection.
+    fn end(self, connection: &Connection) -> (usize, usize) {
+        if self == Side::Input {
+            (connection.to, connection.input)
+        } else {
+            (connection.from, connection.output)
+        }
+    }
+}
+
+/// Fills in the ports of `vertices`, unless it adds to `problems`.
+pub(super) fn connect(config: &FlatConfig, vertices: &mut [Vertex], problems: &mut Vec<Diagnostic>) {
+    let known_problems = problems.len();
+    let [input_counts, output_counts] =
+        [Side::Input, Side::Output].map(|side| count_ports(config, vertices, side, problems));
+    if problems.len() > known_problems {
+        return;
+    }
+    let pulls = resolve_modes(config, vertices, problems);
+    if problems.len() > known_problems {
+        return;
+    }
+    const VACANT: Peer = Peer { element: u32::MAX, port: 0 };
+    for (index, vertex) in vertices.iter_mut().enumerate() {
+        vertex.inputs = vec![VACANT; input_counts[index]];
+        vertex.input_pulls = vec![false; input_counts[index]];
+        vertex.outputs = vec![VACANT; output_counts[index]];
+        vertex.output_pulls = vec![false; output_counts[index]];
+    }
+    for (connection, pull) in config.connections.iter().zip(pulls) {
+        let &Connection { from, output, to, input, ref at } = connection;
+        if vertices[from].outputs[output].element != VACANT.element {
+            let (mode, hint) = if pull { ("pull", "") } else { ("push", "; a Tee makes copies") };
+            let problem = format!("{mode} output {output} is connected more than once{hint}");
+            problems.push(fault(&config.elements[from], at, &problem));
+        }
+        if pull && vertices[to].inputs[input].element != VACANT.element {
+            let problem =
+                format!("pull input {input} is connected more than once; a scheduler merges queues");
+            problems.push(fault(&config.elements[to], at, &problem));
+        }
+        vertices[from].outputs[output] = Peer { element: to as u32, port: input as u32 };
+        vertices[from].output_pulls[output] = pull;
+        vertices[to].inputs[input] = Peer { element: from as u32, port: output as u32 };
+        vertices[to].input_pulls[input] = pull;
+    }
+}
+
+/// How many ports each element has on one side. They must be ports of its class, and leave no gap.
+fn count_ports(
+    config: &FlatConfig,
+    vertices: &[Vertex],
+    side: Side,
+    problems: &mut Vec<Diagnostic>,
+) -> Vec<usize> {
+    let mut used = vec![Vec::new(); vertices.len()];
+    for connection in &config.connections {
+        let (element, port) = side.end(connection);
+        if port < side.ports(&vertices[element]).max {
+            used[element].push(port);
+        } else {
+            let problem = format!("it has no {} {port}", side.name());
+            problems.push(fault(&config.elements[element], &connection.at, &problem));
+        }
+    }
+    let elements = config.elements.iter().zip(vertices);
+    let count = |(mut ports, (element, vertex)): (Vec<usize>, (&crate::lang::FlatElement, &Vertex))| {
+        ports.sort_unstable();
+        ports.dedup();
+        let unbroken = ports.iter().zip(0..).take_while(|&(&port, expected)| port == expected).count();
+        if unbroken < ports.len().max(side.ports(vertex).min) {
+            problems.push(fault(
+                element,
+                &element.at,
+                &format!("{} {unbroken} is not connected", side.name()),
+            ));
+        }
+        ports.len()
+    };
+    used.into_iter().zip(elements).map(count).collect()
+}
+
+/// Whether each connection pulls. Agnostic ports follow their neighbours, and push if nothing decides.
+fn resolve_modes(config: &FlatConfig, vertices: &[Vertex], problems: &mut Vec<Diagnostic>) -> Vec<bool> {
+    let mode = |side: Side, connection: &Connection| {
+        let (element, port) = side.end(connection);
+        side.ports(&vertices[element]).mode(port)
+    };
+    // The connections at an element's agnostic ports, which must all agree.
+    let mut tied = vec![Vec::new(); vertices.len()];
+    let mut pulls = vec![None; config.connections.len()];
+    let mut decided = Vec::new();
+    for (index, connection) in config.connections.iter().enumerate() {
+        let (from, to) = (mode(Side::Output, connection), mode(Side::Input, connection));
+        for (mode, element) in [(from, connection.from), (to, connection.to)] {
+            if mode == Mode::Agnostic && !vertices[element].class.has(Trait::SeparatePorts) {
+                tied[element].push(index);
+            }
+        }
+        match (from, to) {
+            (Mode::Agnostic, Mode::Agnostic) => continue,
+            (Mode::Push, Mode::Pull) | (Mode::Pull, Mode::Push) => {
+                problems.push(mismatch(config, connection, from == Mode::Pull));
+            }
+            _ => {}
+        }
+        pulls[index] = Some(from == Mode::Pull || to == Mode::Pull);
+        decided.push(index);
+    }
+    // Earlier connections go first, so that a conflict is reported where the text comes upon it.
+    decided.reverse();
+    while let Some(index) = decided.pop() {
+        let connection = &config.connections[index];
+        for (side, element) in [(Side::Output, connection.from), (Side::Input, connection.to)] {
+            if mode(side, connection) != Mode::Agnostic {
+                continue;
+            }
+            for other in core::mem::take(&mut tied[element]) {
+                if pulls[other].is_none() {
+                    pulls[other] = pulls[index];
+                    decided.push(other);
+                } else if pulls[other] != pulls[index] {
+                    let conflict = &config.connections[other];
+                    let source_pulls = if conflict.from == element { pulls[index] } else { pulls[other] };
+                    problems.push(mismatch(config, conflict, source_pulls == Some(true)));
+                }
+            }
+        }
+    }
+    pulls.into_iter().map(|pull| pull == Some(true)).collect()
+}
+
+fn mismatch(config: &FlatConfig, connection: &Connection, source_pulls: bool) -> Diagnostic {
+    let (from, to, between) =
+        if source_pulls { ("pull", "push", "an Unqueue") } else { ("push", "pull", "a Queue") };
+    let Connection { output, input, .. } = connection;
+    let target = &config.elements[connection.to].name;
+    let problem = format!(
+        "{from} output {output} is connected to {to} input {input} of {target}; put {between} between them"
+    );
+    fault(&config.elements[connection.from], &connection.at, &problem)
+}

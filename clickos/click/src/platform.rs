@@ -1,0 +1,74 @@
+//! The one door between a router and whatever hosts it.
+
+use alloc::string::String;
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+use core::net::Ipv4Addr;
+
+use crate::{Batch, Mac, Nanos, NextHop, Pool, Prefix, Route};
+
+/// What the host tells a router about its node before it starts.
+#[derive(Clone, Default)]
+pub struct NodeInfo {
+    /// Each element's random stream derives from this and the element's name.
+    pub seed: u64,
+    /// What time 0 is in Click's timestamps: nanoseconds since 1970.
+    pub epoch: Nanos,
+    /// The devices, by number.
+    pub interfaces: Vec<Interface>,
+    pub routes: Option<Arc<dyn PlannedRoutes>>,
+}
+
+#[derive(Clone, Default)]
+pub struct Interface {
+    pub name: String,
+    pub mac: Mac,
+    pub addresses: Vec<Prefix>,
+    /// The stations that ARP knows from the start, sorted by address. A subnet's nodes share one list.
+    pub neighbours: Arc<[(Ipv4Addr, Mac)]>,
+}
+
+/// A route table that the host keeps for the node, so that a lab's routes need not exist once per node.
+pub trait PlannedRoutes: Send + Sync {
+    fn lookup(&self, destination: Ipv4Addr) -> Option<NextHop>;
+
+    /// Routes whose longest-prefix match agrees with `lookup` on every address.
+    fn table(&self) -> Vec<Route>;
+
+    /// One more than the highest port that a route may name.
+    fn ports(&self) -> usize;
+}
+
+/// How much a device will take without making a packet wait for its link.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Credit {
+    /// At least one.
+    Packets(usize),
+    /// Nothing before this time, which is in the future.
+    At(Nanos),
+}
+
+/// The services that a running router gets. No call blocks.
+pub trait Platform {
+    /// Reads the clock that measurements use. On the real clock this may be later than the router's time.
+    fn clock(&mut self) -> Nanos;
+
+    /// Takes all of `batch` and sends it on `device`, accounting for any that it drops. `credited` packets were
+    /// admitted by `credit`, and do not count against the link's queue.
+    fn transmit(&mut self, device: usize, batch: &mut Batch, credited: bool, pool: &mut Pool);
+
+    fn credit(&mut self, device: usize) -> Credit;
+
+    fn log(&mut self, line: &str);
+
+    /// Says that this node has measurements of a flow of test traffic, for the host to collect.
+    fn announce(&mut self, flow: u32);
+}
+
+/// What a host lends a router for the length of one call.
+pub struct Host<'a> {
+    pub platform: &'a mut dyn Platform,
+    pub pool: &'a mut Pool,
+    /// The router's time, which never goes back. Everything due by then may be done.
+    pub now: Nanos,
+}

@@ -1,0 +1,77 @@
+//! A router's runnable tasks and pending timers. Each element has one of each.
+
+use alloc::collections::BTreeSet;
+use alloc::vec::Vec;
+
+use crate::Nanos;
+
+/// Ties go by element number, never by the order of waking, which batching could change.
+#[derive(Default)]
+pub(super) struct Agenda {
+    /// The first of `timers`, kept where an idle check finds it without a search.
+    next_timer: Option<Nanos>,
+    runnable: Vec<u32>,
+    running: Vec<u32>,
+    timers: BTreeSet<(Nanos, u32)>,
+    /// By element; grows with use.
+    entries: Vec<Entry>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Entry {
+    runnable: bool,
+    deadline: Option<Nanos>,
+}
+
+impl Agenda {
+    fn entry(&mut self, element: u32) -> &mut Entry {
+        let index = element as usize;
+        if index >= self.entries.len() {
+            self.entries.resize(index + 1, Entry::default());
+        }
+        &mut self.entries[index]
+    }
+
+    pub fn schedule(&mut self, element: u32) {
+        if !core::mem::replace(&mut self.entry(element).runnable, true) {
+            self.runnable.push(element);
+        }
+    }
+
+    #[inline]
+    pub fn has_tasks(&self) -> bool {
+        !self.runnable.is_empty()
+    }
+
+    /// Starts a round of the tasks that are runnable now. Those scheduled during it wait for the next.
+    pub fn start_round(&mut self) {
+        core::mem::swap(&mut self.running, &mut self.runnable);
+        self.running.sort_unstable_by(|a, b| b.cmp(a));
+    }
+
+    pub fn next_task(&mut self) -> Option<u32> {
+        let element = self.running.pop()?;
+        self.entry(element).runnable = false;
+        Some(element)
+    }
+
+    pub fn set_timer(&mut self, element: u32, deadline: Option<Nanos>) {
+        if let Some(earlier) = core::mem::replace(&mut self.entry(element).deadline, deadline) {
+            self.timers.remove(&(earlier, element));
+        }
+        self.timers.extend(deadline.map(|deadline| (deadline, element)));
+        self.next_timer = self.timers.first().map(|&(deadline, _)| deadline);
+    }
+
+    #[inline]
+    pub fn next_timer(&self) -> Option<Nanos> {
+        self.next_timer
+    }
+
+    /// Clears the earliest timer if it is due, and returns its element.
+    pub fn expire(&mut self, now: Nanos) -> Option<u32> {
+        let &(_, element) = self.timers.first().filter(|&&(deadline, _)| deadline <= now)?;
+        self.set_timer(element, None);
+        Some(element)
+    }
+}

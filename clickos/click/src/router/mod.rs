@@ -1,0 +1,199 @@
+//! A running configuration.
+
+mod agenda;
+mod context;
+mod handlers;
+mod ports;
+mod setup;
+
+use alloc::boxed::Box;
+use alloc::string::String;
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+
+use agenda::Agenda;
+pub use context::Context;
+pub use setup::Setup;
+
+use crate::args::Names;
+use crate::graph::fault;
+use crate::lang::Diagnostic;
+use crate::{Batch, Element, Graph, Host, Nanos, NodeInfo, Reason, Trait};
+
+/// No batch that passes between elements is longer.
+pub const MAX_BATCH: usize = 256;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// The most packets in one push or pull, up to `MAX_BATCH`. It changes speed, and no result.
+    pub batch: usize,
+    /// How deep port and handler calls may nest. The host's stack must allow 2 KB for each level.
+    pub depth: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { batch: MAX_BATCH, depth: 512 }
+    }
+}
+
+/// How many packets one element dropped for one reason.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DropCount<'a> {
+    pub element: &'a str,
+    pub reason: Reason,
+    pub packets: u64,
+}
+
+/// All of a router that changes, apart from its elements.
+struct State {
+    limits: Limits,
+    agenda: Agenda,
+    /// By device, the element that receives from it.
+    readers: Vec<Option<u32>>,
+    drops: Vec<(u32, Reason, u64)>,
+    names: Names,
+    node: NodeInfo,
+}
+
+/// The elements of one configuration, driven by a host. It does nothing between the host's calls, and may move
+/// to another thread.
+pub struct Router {
+    graph: Arc<Graph>,
+    elements: Box<[Box<dyn Element>]>,
+    state: State,
+}
+
+impl Router {
+    /// Configures every element, and reports each one that refuses. Nothing runs until `initialize`.
+    pub fn new(graph: Arc<Graph>, node: NodeInfo, limits: Limits) -> Result<Self, Vec<Diagnostic>> {
+        let batch = if graph.lockstep { 1 } else { limits.batch.clamp(1, MAX_BATCH) };
+        let mut state = State {
+            limits: Limits { batch, ..limits },
+            agenda: Agenda::default(),
+            readers: alloc::vec![None; node.interfaces.len()],
+            drops: Vec::new(),
+            names: Names::new(),
+            node,
+        };
+        let mut writers = state.readers.clone();
+        let mut order: Vec<usize> = (0..graph.vertices.len()).collect();
+        order.sort_by_key(|&index| !graph.vertices[index].class.has(Trait::DefinesNames));
+        let mut elements = Vec::with_capacity(order.len());
+        let mut problems = Vec::new();
+        for index in order {
+            let (vertex, declared) = (&graph.vertices[index], &graph.config.elements[index]);
+            let mut setup = Setup { graph: &graph, index, state: &mut state, writers: &mut writers };
+            match (vertex.class.construct)(&vertex.arguments, &mut setup) {
+                Ok(element) => elements.push((index, element)),
+                Err(problem) => problems.push(fault(declared, &declared.at, &problem)),
+            }
+        }
+        if !problems.is_empty() {
+            return Err(problems);
+        }
+        elements.sort_by_key(|&(index, _)| index);
+        Ok(Self { elements: elements.into_iter().map(|(_, element)| element).collect(), graph, state })
+    }
+
+    /// Lets each element take over from its namesake in `old`. Call it before `initialize`.
+    pub fn take_state(&mut self, host: Host, old: Router) {
+        let mut cx = self.context(host);
+        for (index, declared) in cx.graph.config.elements.iter().enumerate() {
+            if let Some(predecessor) = old.graph.find(&declared.name) {
+                cx.enter(index, |element, cx| element.take_state(cx, &*old.elements[predecessor]));
+            }
+        }
+    }
+
+    pub fn initialize(&mut self, host: Host) -> Result<(), Vec<Diagnostic>> {
+        let mut cx = self.context(host);
+        let mut problems = Vec::new();
+        for (index, declared) in cx.graph.config.elements.iter().enumerate() {
+            if let Err(problem) = cx.enter(index, |element, cx| element.initialize(cx)) {
+                problems.push(fault(declared, &declared.at, &problem));
+            }
+        }
+        if problems.is_empty() { Ok(()) } else { Err(problems) }
+    }
+
+    #[inline]
+    fn context<'a, 'host: 'a>(&'a mut self, host: Host<'host>) -> Context<'a> {
+        Context::new(&self.graph, &self.elements, &mut self.state, host)
+    }
+
+    /// Takes the frames that arrived on `device`. If no element reads that device, they stay in `batch`.
+    #[inline]
+    pub fn receive(&mut self, host: Host, device: usize, batch: &mut Batch) {
+        if let Some(&Some(reader)) = self.state.readers.get(device) {
+            self.context(host).push_to(reader as usize, 0, batch);
+        }
+    }
+
+    #[inline]
+    pub fn has_tasks(&self) -> bool {
+        self.state.agenda.has_tasks()
+    }
+
+    /// Gives each runnable task a turn, at most `rounds` times over.
+    #[inline]
+    pub fn run_tasks(&mut self, host: Host, rounds: usize) {
+        if !self.has_tasks() {
+            return;
+        }
+        let mut cx = self.context(host);
+        for _ in 0..rounds {
+            cx.state.agenda.start_round();
+            while let Some(task) = cx.state.agenda.next_task() {
+                cx.enter(task as usize, |element, cx| element.run_task(cx));
+            }
+            if !cx.state.agenda.has_tasks() {
+                break;
+            }
+        }
+    }
+
+    #[inline]
+    pub fn next_timer(&self) -> Option<Nanos> {
+        self.state.agenda.next_timer()
+    }
+
+    /// Runs the earliest timer, if it is due.
+    pub fn run_timer(&mut self, host: Host) {
+        if let Some(timer) = self.state.agenda.expire(host.now) {
+            self.context(host).enter(timer as usize, |element, cx| element.run_timer(cx));
+        }
+    }
+
+    /// Calls a read handler: `ELEMENT.HANDLER` or a global one, and then any parameter after a space.
+    pub fn read(&mut self, host: Host, handler: &str) -> Result<String, String> {
+        handlers::read(&mut self.context(host), "", handler)
+    }
+
+    pub fn write(&mut self, host: Host, handler: &str, value: &str) -> Result<(), String> {
+        handlers::write(&mut self.context(host), "", handler, value)
+    }
+
+    pub fn graph(&self) -> &Graph {
+        &self.graph
+    }
+
+    /// What has been dropped so far, in the order of the elements.
+    pub fn drops(&self) -> impl Iterator<Item = DropCount<'_>> {
+        self.state.drops.iter().map(|&(element, reason, packets)| DropCount {
+            element: &self.graph.config.elements[element as usize].name,
+            reason,
+            packets,
+        })
+    }
+}
+
+impl State {
+    fn count_drops(&mut self, element: usize, reason: Reason, packets: u64) {
+        let key = (element as u32, reason);
+        match self.drops.binary_search_by(|&(element, reason, _)| (element, reason).cmp(&key)) {
+            Ok(found) => self.drops[found].2 += packets,
+            Err(place) => self.drops.insert(place, (key.0, reason, packets)),
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! What an element can ask while it is being configured.
+
+use alloc::format;
+use alloc::string::String;
+
+use super::State;
+use crate::args::{Device, FromArg, Scope, enclosing_compounds};
+use crate::{Graph, NodeInfo, Random, derive_seed};
+
+pub struct Setup<'a> {
+    pub(super) graph: &'a Graph,
+    pub(super) index: usize,
+    pub(super) state: &'a mut State,
+    /// By device, the element that sends on it.
+    pub(super) writers: &'a mut [Option<u32>],
+}
+
+impl<'a> Setup<'a> {
+    pub fn name(&self) -> &'a str {
+        &self.graph.config.elements[self.index].name
+    }
+
+    pub fn inputs(&self) -> usize {
+        self.graph.vertices[self.index].inputs.len()
+    }
+
+    pub fn outputs(&self) -> usize {
+        self.graph.vertices[self.index].outputs.len()
+    }
+
+    /// Whether input `port` turned out to pull.
+    pub fn input_pulls(&self, port: usize) -> bool {
+        self.graph.vertices[self.index].input_pulls.get(port) == Some(&true)
+    }
+
+    /// Whether output `port` turned out to pull.
+    pub fn output_pulls(&self, port: usize) -> bool {
+        self.graph.vertices[self.index].output_pulls.get(port) == Some(&true)
+    }
+
+    pub fn node(&self) -> &NodeInfo {
+        &self.state.node
+    }
+
+    pub fn scope(&self) -> Scope<'_> {
+        Scope { names: &self.state.names, node: &self.state.node, element: self.name() }
+    }
+
+    pub fn parse<T: FromArg>(&self, text: &str) -> Result<T, String> {
+        T::from_arg(text, &self.scope())
+    }
+
+    /// Defines `name:kind` for this element's compound, for [`Scope::lookup`] to find.
+    pub fn define(&mut self, name: &str, kind: &str, value: String) {
+        let compound = enclosing_compounds(self.name()).next().unwrap_or_default();
+        self.state.names.insert(format!("{compound}{name}:{kind}"), value);
+    }
+
+    /// This element's own random stream.
+    pub fn random(&self) -> Random {
+        Random::new(derive_seed(self.state.node.seed, self.name()))
+    }
+
+    /// Makes the whole router work packet by packet. An element that prints, or calls handlers, as packets pass
+    /// needs this: it could otherwise see that the elements before it have run ahead through the batch.
+    pub fn require_lockstep(&mut self) {
+        self.state.limits.batch = 1;
+    }
+
+    /// Has the frames that arrive on `device` pushed to this element, as if to input 0.
+    pub fn receive_from(&mut self, device: Device) -> Result<(), String> {
+        let earlier = self.state.readers[device.0].replace(self.index as u32);
+        self.sole_user(earlier, device, "receives from")
+    }
+
+    /// Claims `device` for sending.
+    pub fn send_on(&mut self, device: Device) -> Result<(), String> {
+        let earlier = self.writers[device.0].replace(self.index as u32);
+        self.sole_user(earlier, device, "sends on")
+    }
+
+    fn sole_user(&self, earlier: Option<u32>, device: Device, verb: &str) -> Result<(), String> {
+        let Some(earlier) = earlier else { return Ok(()) };
+        let earlier = &self.graph.config.elements[earlier as usize].name;
+        Err(format!("{earlier} already {verb} {}", self.state.node.interfaces[device.0].name))
+    }
+}

@@ -1,0 +1,5 @@
+//! Counting, copying, marking and switching packets of any protocol.
+
+use click::Class;
+
+pub(crate) static CLASSES: &[&Class] = &[];

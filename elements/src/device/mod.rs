@@ -1,0 +1,8 @@
+//! A node's interfaces.
+
+mod from_device;
+mod to_device;
+
+use click::Class;
+
+pub(crate) static CLASSES: &[&Class] = &[&from_device::FROM_DEVICE, &to_device::TO_DEVICE];

@@ -1,0 +1,71 @@
+use alloc::string::String;
+use core::cell::Cell;
+
+use click::args::Device;
+use click::{Batch, Context, Credit, Element, MAX_BATCH, Ports, element};
+
+element! {
+    /// Sends Ethernet frames on an interface.
+    ///
+    /// Frames that are pushed wait in the link's queue. When it pulls, it takes a frame only once the link is free
+    /// for it, so the backlog builds in the node's own Queue, where a scheduler can reorder it.
+    pub static TO_DEVICE = "ToDevice" for ToDevice {
+        inputs: Ports::AGNOSTIC,
+        outputs: Ports::NONE,
+        args: {
+            /// The interface: `eth0`, or just `0`.
+            required devname: Device;
+            /// Has no effect: the link's rate decides how much is pulled.
+            keyword _burst: u32 = 1;
+        },
+        new: |setup| {
+            setup.send_on(devname)?;
+            Ok(ToDevice { device: devname, pulls: setup.input_pulls(0), count: Cell::new(0) })
+        },
+        handlers: {
+            /// How many frames it has given to the link.
+            read count: |device, _| device.count.get();
+            /// Sets `count` to zero.
+            write reset_counts: |device, _, ()| device.count.set(0);
+        },
+    }
+}
+
+struct ToDevice {
+    device: Device,
+    pulls: bool,
+    count: Cell<u64>,
+}
+
+impl Element for ToDevice {
+    fn initialize(&self, cx: &mut Context) -> Result<(), String> {
+        if self.pulls {
+            cx.schedule();
+        }
+        Ok(())
+    }
+
+    fn push(&self, cx: &mut Context, _: usize, batch: &mut Batch) {
+        self.count.update(|count| count + batch.len() as u64);
+        cx.transmit(self.device, batch, self.pulls);
+    }
+
+    fn run_task(&self, cx: &mut Context) {
+        let wanted = match cx.credit(self.device) {
+            Credit::Packets(packets) => packets.min(MAX_BATCH),
+            Credit::At(free) => return cx.set_timer(free),
+        };
+        let mut batch = cx.pool().batch();
+        if cx.pull(0, wanted, &mut batch) == wanted {
+            cx.schedule();
+        }
+        if !batch.is_empty() {
+            self.push(cx, 0, &mut batch);
+        }
+        cx.pool().recycle(batch);
+    }
+
+    fn run_timer(&self, cx: &mut Context) {
+        cx.schedule();
+    }
+}

@@ -1,0 +1,5 @@
+//! Ethernet and ARP.
+
+use click::Class;
+
+pub(crate) static CLASSES: &[&Class] = &[];

@@ -1,0 +1,149 @@
+//! Packet formats: bytes here, behaviour in the elements.
+
+pub mod checksum;
+
+use core::net::Ipv4Addr;
+
+use zerocopy::network_endian::U16;
+use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
+
+/// A fixed-size header that is read and written in place.
+pub trait View: Sized + FromBytes + IntoBytes + KnownLayout + Immutable + Unaligned {
+    const LEN: usize = size_of::<Self>();
+
+    /// The header at the start of `bytes`, if they are long enough. Nothing else is checked.
+    #[inline]
+    fn view(bytes: &[u8]) -> Option<&Self> {
+        Self::ref_from_prefix(bytes).ok().map(|(header, _)| header)
+    }
+
+    #[inline]
+    fn view_mut(bytes: &mut [u8]) -> Option<&mut Self> {
+        Self::mut_from_prefix(bytes).ok().map(|(header, _)| header)
+    }
+}
+
+impl<T: FromBytes + IntoBytes + KnownLayout + Immutable + Unaligned> View for T {}
+
+#[derive(Clone, Copy, FromBytes, IntoBytes, KnownLayout, Immutable, Unaligned)]
+#[repr(C)]
+pub struct EthernetHeader {
+    pub destination: [u8; 6],
+    pub source: [u8; 6],
+    pub ethertype: U16,
+}
+
+impl EthernetHeader {
+    pub const IPV4: u16 = 0x0800;
+    pub const ARP: u16 = 0x0806;
+    pub const VLAN: u16 = 0x8100;
+}
+
+/// RFC 791, without the options.
+#[derive(Clone, Copy, FromBytes, IntoBytes, KnownLayout, Immutable, Unaligned)]
+#[repr(C)]
+pub struct Ipv4Header {
+    pub version_and_length: u8,
+    pub tos: u8,
+    pub total_len: U16,
+    pub id: U16,
+    pub fragment: U16,
+    pub ttl: u8,
+    pub protocol: u8,
+    pub checksum: U16,
+    pub source: [u8; 4],
+    pub destination: [u8; 4],
+}
+
+impl Ipv4Header {
+    pub const ICMP: u8 = 1;
+    pub const TCP: u8 = 6;
+    pub const UDP: u8 = 17;
+
+    pub const DONT_FRAGMENT: u16 = 0x4000;
+    pub const MORE_FRAGMENTS: u16 = 0x2000;
+    pub const OFFSET_MASK: u16 = 0x1fff;
+
+    /// A header without options. Its checksum is still to be set.
+    pub fn new(protocol: u8, source: Ipv4Addr, destination: Ipv4Addr, ttl: u8, total_len: u16) -> Self {
+        Self {
+            version_and_length: 0x45,
+            tos: 0,
+            total_len: total_len.into(),
+            id: U16::ZERO,
+            fragment: U16::ZERO,
+            ttl,
+            protocol,
+            checksum: U16::ZERO,
+            source: source.octets(),
+            destination: destination.octets(),
+        }
+    }
+
+    /// In bytes, with the options.
+    #[inline]
+    pub fn header_len(&self) -> usize {
+        usize::from(self.version_and_length & 0xf) * 4
+    }
+
+    #[inline]
+    pub fn source(&self) -> Ipv4Addr {
+        self.source.into()
+    }
+
+    #[inline]
+    pub fn destination(&self) -> Ipv4Addr {
+        self.destination.into()
+    }
+
+    /// In bytes.
+    #[inline]
+    pub fn fragment_offset(&self) -> usize {
+        usize::from(self.fragment.get() & Self::OFFSET_MASK) * 8
+    }
+
+    #[inline]
+    pub fn is_fragment(&self) -> bool {
+        self.fragment.get() & (Self::MORE_FRAGMENTS | Self::OFFSET_MASK) != 0
+    }
+
+    /// The partial sum of the pseudo-header of `len` bytes of TCP or UDP.
+    #[inline]
+    pub fn pseudo_header_sum(&self, len: u16) -> u64 {
+        checksum::sum(&self.source)
+            + checksum::sum(&self.destination)
+            + u64::from(self.protocol)
+            + u64::from(len)
+    }
+}
+
+/// RFC 768.
+#[derive(Clone, Copy, FromBytes, IntoBytes, KnownLayout, Immutable, Unaligned)]
+#[repr(C)]
+pub struct UdpHeader {
+    pub source_port: U16,
+    pub destination_port: U16,
+    pub len: U16,
+    pub checksum: U16,
+}
+
+/// RFC 792. The last two words have these names in an echo, and other meanings in an error.
+#[derive(Clone, Copy, FromBytes, IntoBytes, KnownLayout, Immutable, Unaligned)]
+#[repr(C)]
+pub struct IcmpHeader {
+    pub kind: u8,
+    pub code: u8,
+    pub checksum: U16,
+    pub identifier: U16,
+    pub sequence: U16,
+}
+
+impl IcmpHeader {
+    pub const ECHO_REPLY: u8 = 0;
+    pub const UNREACHABLE: u8 = 3;
+    pub const SOURCE_QUENCH: u8 = 4;
+    pub const REDIRECT: u8 = 5;
+    pub const ECHO: u8 = 8;
+    pub const TIME_EXCEEDED: u8 = 11;
+    pub const PARAMETER_PROBLEM: u8 = 12;
+}

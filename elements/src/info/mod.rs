@@ -1,0 +1,5 @@
+//! Names for addresses and ports.
+
+use click::Class;
+
+pub(crate) static CLASSES: &[&Class] = &[];

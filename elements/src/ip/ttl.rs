@@ -1,0 +1,55 @@
+use core::cell::Cell;
+
+use click::{Context, Element, Packet, Ports, Verdict, element};
+
+use crate::headers::{Ipv4Header, View, checksum};
+
+element! {
+    /// Decrements the time to live of IP packets, and updates their checksum.
+    ///
+    /// A packet whose time to live is 1 or 0 has expired. It goes unchanged to output 1, usually an ICMPError, or
+    /// is dropped.
+    pub static DEC_IP_TTL = "DecIPTTL" for DecIpTtl {
+        inputs: Ports::AGNOSTIC,
+        outputs: Ports::AGNOSTIC.with_rejects(),
+        args: {
+            /// If false, packets pass unchanged.
+            keyword active: bool = true;
+            /// If false, multicast packets pass unchanged.
+            keyword multicast: bool = true;
+        },
+        new: |_| Ok(DecIpTtl { active: Cell::new(active), multicast, drops: Cell::new(0) }),
+        handlers: {
+            /// The ACTIVE argument.
+            cell active: |element| &element.active;
+            /// How many packets have expired.
+            read drops: |element, _| element.drops.get();
+        },
+    }
+}
+
+struct DecIpTtl {
+    active: Cell<bool>,
+    multicast: bool,
+    drops: Cell<u64>,
+}
+
+impl Element for DecIpTtl {
+    #[inline]
+    fn process(&self, _: &mut Context, packet: &mut Packet) -> Verdict {
+        let Some(ip) = Ipv4Header::view_mut(packet.network_mut()) else {
+            return Verdict::Drop(super::NOT_IP);
+        };
+        if !self.active.get() || (!self.multicast && ip.destination().is_multicast()) {
+            return Verdict::PASS;
+        }
+        if ip.ttl <= 1 {
+            self.drops.update(|drops| drops + 1);
+            return Verdict::Reject(super::TTL);
+        }
+        ip.ttl -= 1;
+        // The time to live is the high byte of its word.
+        ip.checksum.set(checksum::update(ip.checksum.get(), 0x0100, 0));
+        Verdict::PASS
+    }
+}

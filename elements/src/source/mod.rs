@@ -1,0 +1,5 @@
+//! Where packets begin and end.
+
+use click::Class;
+
+pub(crate) static CLASSES: &[&Class] = &[];
