@@ -1,0 +1,286 @@
+//! Declarations and connections. Both are chains: lists of terms with arrows between the lists.
+
+use alloc::format;
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+
+use super::classes::Wanted;
+use super::ports::{Arrow, Endpoint, PortList};
+use super::scope::Ends;
+use super::{Parsed, Parser};
+use crate::lang::Landmark;
+use crate::lang::diagnostic::Stop;
+use crate::lang::lexer::Token;
+use crate::lang::limits::Resource;
+use crate::lang::tree::{Class, NodeKind};
+
+/// `[inputs] subject [outputs]`.
+struct Term<'t> {
+    inputs: Option<PortList>,
+    subject: Subject<'t>,
+    outputs: Option<PortList>,
+    at: Landmark,
+}
+
+enum Subject<'t> {
+    /// An element, or the class of an anonymous one, with its configuration string and where that starts.
+    Name(&'t str, Option<(&'t str, Landmark)>),
+    /// `name :: class(config)`.
+    Declaration(&'t str, Instance),
+    /// `{ ... }(config)`.
+    Compound(Instance),
+    Group(Ends),
+    /// The `input` or `output` that is left out at the start or the end of a chain.
+    Implied(usize),
+}
+
+#[derive(Clone)]
+struct Instance {
+    class: Class,
+    config: Arc<str>,
+    at: Landmark,
+}
+
+impl<'t> Parser<'t, '_> {
+    pub(super) fn chain(&mut self) -> Parsed<()> {
+        let mut upstream: Option<(Vec<Endpoint>, Arrow)> = None;
+        let mut groups = Vec::new();
+        loop {
+            let mut terms = self.terms(upstream.is_none())?;
+            if upstream.is_none() && !self.at_arrow() {
+                share_declaration(&mut terms);
+            }
+            self.check_outer_ports(&terms, upstream.is_none())?;
+            let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
+            for term in terms {
+                if let Subject::Group(ends) = term.subject {
+                    groups.push(ends);
+                }
+                let (input, output) = self.endpoints(term)?;
+                inputs.push(input);
+                outputs.push(output);
+            }
+
+            if let Some((from, arrow)) = &upstream {
+                self.connect(from, arrow, &inputs)?;
+            }
+            if !self.at_arrow() {
+                return Ok(groups.into_iter().try_for_each(|ends| self.check_group_ports(ends))?);
+            }
+            upstream =
+                Some((outputs, Arrow { is_many_to_many: self.lexer.is("=>"), at: self.lexer.at.clone() }));
+            self.lexer.advance();
+        }
+    }
+
+    fn at_arrow(&self) -> bool {
+        self.lexer.is("->") || self.lexer.is("=>")
+    }
+
+    fn terms(&mut self, starts_chain: bool) -> Parsed<Vec<Term<'t>>> {
+        let mut terms = Vec::new();
+        loop {
+            let inputs = self.port_list()?;
+            let at = self.lexer.at.clone();
+            terms.push(match self.subject()? {
+                Some(subject) => Term { inputs, subject, outputs: self.port_list()?, at },
+                None if inputs.is_none() && !terms.is_empty() => {
+                    return Err(self.expected("an element after ','"));
+                }
+                None => self.implied_term(inputs, starts_chain)?,
+            });
+            if !self.lexer.accept(",") || self.lexer.is(";") || self.lexer.token == Token::End {
+                return Ok(terms);
+            }
+        }
+    }
+
+    fn subject(&mut self) -> Parsed<Option<Subject<'t>>> {
+        Ok(Some(match self.lexer.token {
+            Token::Name(name) => {
+                self.lexer.advance();
+                if self.lexer.accept("::") {
+                    let instance = self.instance().inspect_err(|_| {
+                        self.state.unknown_names.insert(name.into());
+                    });
+                    Subject::Declaration(name, instance?)
+                } else {
+                    let config_at = self.lexer.at.clone();
+                    Subject::Name(name, self.optional_config()?.map(|config| (config, config_at)))
+                }
+            }
+            Token::Symbol("{") => Subject::Compound(self.instance()?),
+            Token::Symbol("(") => Subject::Group(self.nested(Self::group)?),
+            _ => return Ok(None),
+        }))
+    }
+
+    fn instance(&mut self) -> Parsed<Instance> {
+        let at = self.lexer.at.clone();
+        let class = self.class(None)?;
+        Ok(Instance { class, config: self.optional_config()?.unwrap_or_default().into(), at })
+    }
+
+    fn optional_config(&mut self) -> Parsed<Option<&'t str>> {
+        if !self.lexer.is("(") {
+            return Ok(None);
+        }
+        let config = self.config_string()?;
+        self.lexer.advance();
+        Ok(Some(config))
+    }
+
+    /// The term for a place where no element is written, which compounds and groups allow at a chain's ends.
+    fn implied_term(&mut self, ports: Option<PortList>, starts_chain: bool) -> Parsed<Term<'t>> {
+        let at = self.lexer.at.clone();
+        let list_goes_on = ports.is_some() && self.lexer.is(",");
+        match self.state.scope.ends {
+            Some(Ends { input, .. }) if starts_chain && (self.at_arrow() || list_goes_on) => {
+                Ok(Term { inputs: None, subject: Subject::Implied(input), outputs: ports, at })
+            }
+            Some(Ends { output, .. })
+                if !starts_chain && !self.at_arrow() && self.lexer.is(",") == list_goes_on =>
+            {
+                Ok(Term { inputs: ports, subject: Subject::Implied(output), outputs: None, at })
+            }
+            _ if ports.is_some() => Err(self.expected("an element after the port")),
+            _ if starts_chain => Err(self.expected("a declaration or a connection")),
+            _ => Err(self.expected("an element after the arrow")),
+        }
+    }
+
+    fn group(&mut self) -> Parsed<Ends> {
+        let opened = self.lexer.at.clone();
+        self.spend(Resource::Elements, 1)?;
+        let ends = self.state.scope.add_group(&opened);
+        let outer_ends = self.state.scope.ends.replace(ends);
+        self.lexer.advance();
+        self.statements(&[")", "}", "||"])?;
+        self.state.scope.ends = outer_ends;
+
+        self.expect_closer(")", &opened)?;
+        for fault in self.state.scope.end_faults(ends, "the group") {
+            self.error(fault)?;
+        }
+        self.lexer.advance();
+        Ok(ends)
+    }
+
+    /// Declares what `term` declares, and returns its input side and its output side.
+    fn endpoints(&mut self, term: Term<'t>) -> Result<(Endpoint, Endpoint), Stop> {
+        let Term { inputs, subject, outputs, at } = term;
+        let node = match subject {
+            Subject::Implied(node) => node,
+            Subject::Name(name, config) => self.element_or_anonymous(name, config, at)?,
+            Subject::Declaration(name, instance) => self.declare(name, &at, instance)?,
+            Subject::Compound(instance) => self.declare_anonymous("", instance)?,
+            Subject::Group(Ends { input, output }) => {
+                let nodes = &self.state.scope.body.nodes;
+                let (input_count, output_count) =
+                    (nodes[input].outputs.count(), nodes[output].inputs.count());
+                self.spend(Resource::Steps, input_count + output_count)?;
+                let all =
+                    |count: usize| PortList { numbers: (0..count.max(1) as u32).collect(), is_open: false };
+                return Ok((
+                    Endpoint { node: input, ports: inputs.or_else(|| Some(all(input_count))) },
+                    Endpoint { node: output, ports: outputs.or_else(|| Some(all(output_count))) },
+                ));
+            }
+        };
+        Ok((Endpoint { node, ports: inputs }, Endpoint { node, ports: outputs }))
+    }
+
+    fn element_or_anonymous(
+        &mut self,
+        name: &str,
+        config: Option<(&str, Landmark)>,
+        at: Landmark,
+    ) -> Result<usize, Stop> {
+        if let Some(node) = self.state.scope.element(name) {
+            if let Some((_, config_at)) = config {
+                let message = format!("'{name}' is an element, not a class: it takes no configuration here");
+                self.state.report.error(&config_at, message)?;
+            }
+            return Ok(node);
+        }
+        let wanted = if config.is_some() { Wanted::Class } else { Wanted::ElementOrClass };
+        let class = self.resolve_class(name, &at, wanted)?;
+        self.declare_anonymous(
+            name,
+            Instance { class, config: config.map_or("", |(text, _)| text).into(), at },
+        )
+    }
+
+    fn declare_anonymous(
+        &mut self,
+        stem: &str,
+        Instance { class, config, at }: Instance,
+    ) -> Result<usize, Stop> {
+        self.spend(Resource::Elements, 1)?;
+        Ok(self.state.scope.add_anonymous(stem, &at, NodeKind::Element { class, config }))
+    }
+
+    fn declare(&mut self, name: &str, name_at: &Landmark, instance: Instance) -> Result<usize, Stop> {
+        if let Some(node) = self.state.scope.element(name) {
+            let earlier = &self.state.scope.body.nodes[node];
+            let message = match earlier.kind {
+                NodeKind::Junction => {
+                    format!("'{name}' cannot be declared inside a compound element or group")
+                }
+                NodeKind::Element { .. } => format!("element '{name}' is already declared at {}", earlier.at),
+            };
+            self.state.report.error(name_at, message)?;
+            return Ok(node);
+        }
+        if self.find_class(name).is_some() {
+            self.state
+                .report
+                .error(name_at, format!("'{name}' is an element class, so it cannot name an element"))?;
+        } else if name.split('/').any(|part| part.bytes().all(|byte| byte.is_ascii_digit())) {
+            self.error(format!("'{name}' cannot name an element: no part of a name may be all digits"))?;
+        }
+        self.spend(Resource::Elements, 1)?;
+        let Instance { class, config, at } = instance;
+        Ok(self.state.scope.add_named(name, &at, NodeKind::Element { class, config }))
+    }
+
+    /// Reports ports that are written before a chain's first list or after its last.
+    fn check_outer_ports(&mut self, terms: &[Term<'t>], starts_chain: bool) -> Result<(), Stop> {
+        if starts_chain && terms.iter().any(|term| term.inputs.is_some()) {
+            self.error("the connection starts with an input port that nothing leads to")?;
+        }
+        if !self.at_arrow() && terms.iter().any(|term| term.outputs.is_some()) {
+            self.error(format!("expected an arrow after the output port, found {}", self.lexer.found()))?;
+        }
+        Ok(())
+    }
+
+    /// A group has no name, so the chain that it stands in must connect all its ports.
+    fn check_group_ports(&mut self, ends: Ends) -> Result<(), Stop> {
+        let scope = &self.state.scope;
+        let (input, output) = (&scope.body.nodes[ends.input], &scope.body.nodes[ends.output]);
+        let faults = [
+            input.inputs.mismatch(input.outputs.count(), "the group", "input"),
+            output.outputs.mismatch(output.inputs.count(), "the group", "output"),
+        ];
+        for fault in faults.into_iter().flatten().filter(|_| !scope.damaged) {
+            self.state.report.error(&input.at, fault)?;
+        }
+        Ok(())
+    }
+}
+
+/// Makes `a, b :: Class`, when it is a whole statement, declare `a` too.
+fn share_declaration(terms: &mut [Term<'_>]) {
+    if terms.iter().any(|term| term.inputs.is_some() || term.outputs.is_some()) {
+        return;
+    }
+    let [others @ .., Term { subject: Subject::Declaration(_, instance), .. }] = terms else { return };
+    if others.iter().all(|term| matches!(term.subject, Subject::Name(_, None))) {
+        for term in others {
+            if let Subject::Name(name, _) = term.subject {
+                term.subject = Subject::Declaration(name, instance.clone());
+            }
+        }
+    }
+}
