@@ -7,8 +7,8 @@ use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 
-/// Splits `config` at its commas. Each argument is trimmed, and its comments become single spaces. A last argument
-/// that is empty is left out.
+/// Splits `config` at its commas. Each argument is trimmed, and a comment in it, with the white space around
+/// that, becomes one space. A last argument that is empty is left out.
 pub fn split_args(config: &str) -> Vec<String> {
     split_args_with_lines(config).into_iter().map(|(_, argument)| argument).collect()
 }
@@ -27,21 +27,17 @@ pub fn split_args_with_lines(config: &str) -> Vec<(u32, String)> {
         counted = at;
 
         let mut argument = String::new();
-        let mut significant = 0;
-        while at < bytes.len() && bytes[at] != b',' {
-            if let Some(end) = comment_end(bytes, at) {
-                argument.push(' ');
-                at = end;
-                continue;
+        loop {
+            let word = skip_blanks(bytes, at);
+            if bytes.get(word).is_none_or(|&byte| byte == b',') {
+                at = word;
+                break;
             }
-            let end = quoted_end(bytes, at).unwrap_or_else(|| char_end(config, at));
-            argument.push_str(&config[at..end]);
-            if !is_space(bytes[at]) {
-                significant = argument.len();
-            }
-            at = end;
+            let blanks = &config[at..word];
+            argument.push_str(if blanks.bytes().all(is_space) { blanks } else { " " });
+            at = quoted_end(bytes, word).unwrap_or_else(|| char_end(config, word));
+            argument.push_str(&config[word..at]);
         }
-        argument.truncate(significant);
         arguments.push((line, argument));
         at = bytes.len().min(at + 1);
     }

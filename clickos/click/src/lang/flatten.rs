@@ -7,7 +7,7 @@ use alloc::vec::Vec;
 
 use super::diagnostic::{Report, Stop, plural};
 use super::limits::{Budget, MAX_DEPTH, Resource};
-use super::tree::{Body, Class, Compound, Node, NodeKind, Tree};
+use super::tree::{Body, Class, Compound, Ends, Node, NodeKind, Tree};
 use super::variables::{Frame, expand};
 use super::wiring::{Terminal, Wiring};
 use super::{Diagnostic, FlatConfig, FlatElement, Landmark};
@@ -100,6 +100,14 @@ impl<'t> Flattener<'t> {
         for node in &body.nodes[sides.len()..] {
             sides.push(self.node(node, &frame, prefix, &mut uses)?);
         }
+        for &ends in &body.groups {
+            self.check_ports(
+                "the group",
+                &body.nodes[ends.input],
+                &body.nodes[ends.output],
+                body.port_counts(ends),
+            )?;
+        }
         for link in &body.links {
             self.spend(Resource::Connections, 1, &link.at)?;
             let from = (sides[link.from.node].output, link.from.number);
@@ -140,7 +148,7 @@ impl<'t> Flattener<'t> {
         }
         let sides = Sides { input: self.wiring.add_junction(), output: self.wiring.add_junction() };
         if let Choice::Overload(body, arguments) = choice {
-            self.check_ports(node, body)?;
+            self.check_ports(&format!("'{}'", node.name), node, node, body.port_counts(Ends::OF_COMPOUND))?;
             uses.push(Use { node, body, arguments, sides });
         }
         Ok(sides)
@@ -165,7 +173,7 @@ impl<'t> Flattener<'t> {
             let is_lone = tried.is_empty() && compound.overloads.len() == 1 && compound.extends.is_none();
             for body in &compound.overloads {
                 self.spend(Resource::Steps, 1, &node.at)?;
-                if is_lone || body.port_counts() == ports {
+                if is_lone || body.port_counts(Ends::OF_COMPOUND) == ports {
                     self.spend(Resource::Text, config.len(), &node.at)?;
                     self.spend(Resource::Steps, arguments.len(), &node.at)?;
                     if let Some(values) = body.formals.bind(&arguments) {
@@ -194,19 +202,28 @@ impl<'t> Flattener<'t> {
         self.report.error(&node.at, format!("no definition fits '{name}', with {arguments}, {used}"))?;
         for Compound { title, overloads, .. } in tried {
             for body in overloads {
-                let message = format!("{title} takes ({}), {}", body.formals, ports(body.port_counts()));
+                let message = format!(
+                    "{title} takes ({}), {}",
+                    body.formals,
+                    ports(body.port_counts(Ends::OF_COMPOUND))
+                );
                 self.report.error(&body.at, message)?;
             }
         }
         Ok(())
     }
 
-    fn check_ports(&mut self, node: &Node, body: &Body) -> Result<(), Stop> {
-        let (inputs, outputs) = body.port_counts();
-        let owner = format!("'{}'", node.name);
+    /// Checks that all the ports of a compound or group, and no others, are connected from outside.
+    fn check_ports(
+        &mut self,
+        owner: &str,
+        entry: &Node,
+        exit: &Node,
+        (inputs, outputs): (usize, usize),
+    ) -> Result<(), Stop> {
         let faults =
-            [node.inputs.mismatch(inputs, &owner, "input"), node.outputs.mismatch(outputs, &owner, "output")];
-        faults.into_iter().flatten().try_for_each(|fault| self.report.error(&node.at, fault))
+            [entry.inputs.mismatch(inputs, owner, "input"), exit.outputs.mismatch(outputs, owner, "output")];
+        faults.into_iter().flatten().try_for_each(|fault| self.report.error(&entry.at, fault))
     }
 
     /// A name with a slash in it can clash with that of an element inside a compound.

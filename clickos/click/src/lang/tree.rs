@@ -33,6 +33,8 @@ pub struct Compound {
     pub overloads: Vec<Body>,
     /// The class that `|| ...` extends.
     pub extends: Option<Class>,
+    /// The closing brace.
+    pub end: Landmark,
 }
 
 /// The statements of one scope: the file, or one overload of a compound.
@@ -43,21 +45,28 @@ pub struct Body {
     pub level: usize,
     pub formals: Formals,
     pub definitions: Vec<Definition>,
-    /// In a compound, the nodes [`INPUT`] and [`OUTPUT`] come first.
+    /// In a compound, [`Ends::OF_COMPOUND`] come first.
     pub nodes: Vec<Node>,
+    pub groups: Vec<Ends>,
     pub links: Vec<Link>,
 }
 
-/// The pseudoelement `input` of a compound, as an index into [`Body::nodes`].
-pub const INPUT: usize = 0;
-/// The pseudoelement `output`.
-pub const OUTPUT: usize = 1;
-
 impl Body {
-    /// How many inputs and outputs a compound's overload has.
-    pub fn port_counts(&self) -> (usize, usize) {
-        (self.nodes[INPUT].outputs.count(), self.nodes[OUTPUT].inputs.count())
+    /// How many inputs and outputs a group, or the compound itself, has.
+    pub fn port_counts(&self, ends: Ends) -> (usize, usize) {
+        (self.nodes[ends.input].outputs.count(), self.nodes[ends.output].inputs.count())
     }
+}
+
+/// The junctions that `input` and `output` stand for in a compound or group, as indices into [`Body::nodes`].
+#[derive(Clone, Copy, Debug)]
+pub struct Ends {
+    pub input: usize,
+    pub output: usize,
+}
+
+impl Ends {
+    pub const OF_COMPOUND: Ends = Ends { input: 0, output: 1 };
 }
 
 /// One variable of a `define` statement.
@@ -96,7 +105,7 @@ pub struct Link {
     pub at: Landmark,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug)]
 pub struct Port {
     pub node: usize,
     pub number: u32,

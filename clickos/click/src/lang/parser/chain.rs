@@ -6,13 +6,12 @@ use alloc::vec::Vec;
 
 use super::classes::Wanted;
 use super::ports::{Arrow, Endpoint, PortList};
-use super::scope::Ends;
 use super::{Parsed, Parser};
 use crate::lang::Landmark;
 use crate::lang::diagnostic::Stop;
 use crate::lang::lexer::Token;
 use crate::lang::limits::Resource;
-use crate::lang::tree::{Class, NodeKind};
+use crate::lang::tree::{Class, Ends, NodeKind};
 
 /// `[inputs] subject [outputs]`.
 struct Term<'t> {
@@ -44,7 +43,6 @@ struct Instance {
 impl<'t> Parser<'t, '_> {
     pub(super) fn chain(&mut self) -> Parsed<()> {
         let mut upstream: Option<(Vec<Endpoint>, Arrow)> = None;
-        let mut groups = Vec::new();
         loop {
             let mut terms = self.terms(upstream.is_none())?;
             if upstream.is_none() && !self.at_arrow() {
@@ -53,9 +51,6 @@ impl<'t> Parser<'t, '_> {
             self.check_outer_ports(&terms, upstream.is_none())?;
             let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
             for term in terms {
-                if let Subject::Group(ends) = term.subject {
-                    groups.push(ends);
-                }
                 let (input, output) = self.endpoints(term)?;
                 inputs.push(input);
                 outputs.push(output);
@@ -65,7 +60,7 @@ impl<'t> Parser<'t, '_> {
                 self.connect(from, arrow, &inputs)?;
             }
             if !self.at_arrow() {
-                return Ok(groups.into_iter().try_for_each(|ends| self.check_group_ports(ends))?);
+                return Ok(());
             }
             upstream =
                 Some((outputs, Arrow { is_many_to_many: self.lexer.is("=>"), at: self.lexer.at.clone() }));
@@ -109,7 +104,14 @@ impl<'t> Parser<'t, '_> {
                     Subject::Name(name, self.optional_config()?.map(|config| (config, config_at)))
                 }
             }
-            Token::Symbol("{") => Subject::Compound(self.instance()?),
+            Token::Symbol("{") => {
+                let mut instance = self.instance()?;
+                if let Class::Compound(index) = instance.class {
+                    // Click places an anonymous compound at its closing brace.
+                    instance.at = self.state.compounds[index].end.clone();
+                }
+                Subject::Compound(instance)
+            }
             Token::Symbol("(") => Subject::Group(self.nested(Self::group)?),
             _ => return Ok(None),
         }))
@@ -174,10 +176,8 @@ impl<'t> Parser<'t, '_> {
             Subject::Name(name, config) => self.element_or_anonymous(name, config, at)?,
             Subject::Declaration(name, instance) => self.declare(name, &at, instance)?,
             Subject::Compound(instance) => self.declare_anonymous("", instance)?,
-            Subject::Group(Ends { input, output }) => {
-                let nodes = &self.state.scope.body.nodes;
-                let (input_count, output_count) =
-                    (nodes[input].outputs.count(), nodes[output].inputs.count());
+            Subject::Group(ends @ Ends { input, output }) => {
+                let (input_count, output_count) = self.state.scope.body.port_counts(ends);
                 self.spend(Resource::Steps, input_count + output_count)?;
                 let all =
                     |count: usize| PortList { numbers: (0..count.max(1) as u32).collect(), is_open: false };
@@ -244,27 +244,22 @@ impl<'t> Parser<'t, '_> {
         Ok(self.state.scope.add_named(name, &at, NodeKind::Element { class, config }))
     }
 
-    /// Reports ports that are written before a chain's first list or after its last.
+    /// Reports ports before a chain's first list or after its last. A group's ports count without being written.
     fn check_outer_ports(&mut self, terms: &[Term<'t>], starts_chain: bool) -> Result<(), Stop> {
-        if starts_chain && terms.iter().any(|term| term.inputs.is_some()) {
+        let (mut has_inputs, mut has_outputs) = (false, false);
+        for term in terms {
+            let (inputs, outputs) = match term.subject {
+                Subject::Group(ends) => self.state.scope.body.port_counts(ends),
+                _ => (0, 0),
+            };
+            has_inputs |= term.inputs.is_some() || inputs > 0;
+            has_outputs |= term.outputs.is_some() || outputs > 0;
+        }
+        if has_inputs && starts_chain {
             self.error("the connection starts with an input port that nothing leads to")?;
         }
-        if !self.at_arrow() && terms.iter().any(|term| term.outputs.is_some()) {
+        if has_outputs && !self.at_arrow() {
             self.error(format!("expected an arrow after the output port, found {}", self.lexer.found()))?;
-        }
-        Ok(())
-    }
-
-    /// A group has no name, so the chain that it stands in must connect all its ports.
-    fn check_group_ports(&mut self, ends: Ends) -> Result<(), Stop> {
-        let scope = &self.state.scope;
-        let (input, output) = (&scope.body.nodes[ends.input], &scope.body.nodes[ends.output]);
-        let faults = [
-            input.inputs.mismatch(input.outputs.count(), "the group", "input"),
-            output.outputs.mismatch(output.inputs.count(), "the group", "output"),
-        ];
-        for fault in faults.into_iter().flatten().filter(|_| !scope.damaged) {
-            self.state.report.error(&input.at, fault)?;
         }
         Ok(())
     }

@@ -5,12 +5,12 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use core::{iter, mem};
 
-use super::scope::{Ends, Scope};
+use super::scope::Scope;
 use super::{Failure, Parsed, Parser};
 use crate::lang::Landmark;
 use crate::lang::diagnostic::Stop;
 use crate::lang::lexer::Token;
-use crate::lang::tree::{Body, Class, Compound, INPUT, OUTPUT};
+use crate::lang::tree::{Body, Class, Compound, Ends};
 use crate::text::nearest;
 
 /// What an unknown name could have been meant as.
@@ -88,22 +88,22 @@ impl Parser<'_, '_> {
 
     fn compound(&mut self, name: Option<&str>) -> Parsed<Class> {
         let opened = self.lexer.at.clone();
-        let title = name.map_or("the compound element".into(), |name| format!("'{name}'"));
-        let mut compound = Compound { title, overloads: Vec::new(), extends: None };
+        let title: String = name.map_or("the compound element".into(), |name| format!("'{name}'"));
+        let (mut overloads, mut extends) = (Vec::new(), None);
         self.lexer.advance();
         loop {
             if self.lexer.is("...") {
-                compound.extends = self.extended_class(name, compound.overloads.is_empty())?;
+                extends = self.extended_class(name, overloads.is_empty())?;
                 break;
             }
-            compound.overloads.push(self.overload(&compound.title)?);
+            overloads.push(self.overload(&title)?);
             if !self.lexer.accept("||") {
                 break;
             }
         }
         self.expect_closer("}", &opened)?;
+        self.state.compounds.push(Compound { title, overloads, extends, end: self.lexer.at.clone() });
         self.lexer.advance();
-        self.state.compounds.push(compound);
         Ok(Class::Compound(self.state.compounds.len() - 1))
     }
 
@@ -123,7 +123,6 @@ impl Parser<'_, '_> {
     }
 
     fn overload(&mut self, title: &str) -> Result<Body, Stop> {
-        const CLOSERS: &[&str] = &["||", "}"];
         let inner = Scope::new(self.lexer.at.clone(), self.state.scope.body.level + 1);
         self.state.outer_scopes.push(mem::replace(&mut self.state.scope, inner));
         match self.formals() {
@@ -134,11 +133,11 @@ impl Parser<'_, '_> {
             }
             Err(Failure::Fatal) => return Err(Stop),
         }
-        self.statements(CLOSERS)?;
+        self.statements(&["||", "}"])?;
 
         let outer = self.state.outer_scopes.pop().expect("the scope was pushed above");
         let inner = mem::replace(&mut self.state.scope, outer);
-        for fault in inner.end_faults(Ends { input: INPUT, output: OUTPUT }, title) {
+        for fault in inner.end_faults(Ends::OF_COMPOUND, title) {
             self.state.report.error(&inner.body.at, fault)?;
         }
         Ok(inner.finish())

@@ -7,14 +7,7 @@ use alloc::vec::Vec;
 
 use crate::lang::Landmark;
 use crate::lang::formals::Formals;
-use crate::lang::tree::{Body, Class, INPUT, Link, Node, NodeKind, OUTPUT, UsedPorts};
-
-/// The nodes that `input` and `output` stand for in a compound or group.
-#[derive(Clone, Copy)]
-pub struct Ends {
-    pub input: usize,
-    pub output: usize,
-}
+use crate::lang::tree::{Body, Class, Ends, Link, Node, NodeKind, UsedPorts};
 
 pub struct Scope {
     pub body: Body,
@@ -34,9 +27,17 @@ pub struct Scope {
 
 impl Scope {
     pub fn new(at: Landmark, level: usize) -> Self {
-        let (definitions, nodes, links) = Default::default();
+        let (definitions, nodes, groups, links) = Default::default();
         let mut scope = Scope {
-            body: Body { at: at.clone(), level, formals: Formals::default(), definitions, nodes, links },
+            body: Body {
+                at: at.clone(),
+                level,
+                formals: Formals::default(),
+                definitions,
+                nodes,
+                groups,
+                links,
+            },
             classes: BTreeMap::new(),
             variables: BTreeSet::new(),
             ends: None,
@@ -48,7 +49,7 @@ impl Scope {
         if level > 0 {
             scope.push_node("input", &at, NodeKind::Junction);
             scope.push_node("output", &at, NodeKind::Junction);
-            scope.ends = Some(Ends { input: INPUT, output: OUTPUT });
+            scope.ends = Some(Ends::OF_COMPOUND);
         }
         scope
     }
@@ -82,7 +83,9 @@ impl Scope {
         let input = self.add_anonymous("", at, NodeKind::Junction);
         // In Click's numbering a group takes three places: itself, its input and its output.
         self.places += 2;
-        Ends { input, output: self.push_node("output", at, NodeKind::Junction) }
+        let ends = Ends { input, output: self.push_node("output", at, NodeKind::Junction) };
+        self.body.groups.push(ends);
+        ends
     }
 
     pub fn add_link(&mut self, link: Link) {
