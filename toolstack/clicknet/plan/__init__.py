@@ -1,0 +1,7 @@
+"""The planner: from a `Topology` to everything that a back end needs to start it."""
+
+from clicknet.plan.planner import make_plan
+from clicknet.plan.schema import Plan
+from clicknet.plan.traffic import resolve_traffic
+
+__all__ = ["Plan", "make_plan", "resolve_traffic"]

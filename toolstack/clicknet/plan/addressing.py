@@ -1,0 +1,146 @@
+"""Gives every interface its MAC and IP addresses."""
+
+from itertools import count
+from typing import NamedTuple
+
+from clicknet.errors import Place
+from clicknet.plan.pool import allocate_subnets
+from clicknet.plan.wiring import IP_KINDS, End, Wiring
+from clicknet.topology.addresses import Prefix
+from clicknet.topology.nodes import GivenAddress, GivenMac
+from clicknet.topology.reader import Problems, elsewhere
+
+# Locally administered and unicast. Below it come 24 bits for the node and 16 for the port.
+_MAC_BASE = 0x02 << 40
+_SPARE_MAC_BASE = 0x06 << 40
+
+
+class _Claim(NamedTuple):
+    """A subnet that a given address puts on a segment."""
+
+    subnet: Prefix
+    segment: int
+    place: Place
+    owner: str
+
+
+def assign_macs(wiring: Wiring, problems: Problems) -> list[list[int]]:
+    """By node and port."""
+    given = {mac.mac for node in wiring.nodes for mac in node.macs}
+    spares = (mac for mac in count(_SPARE_MAC_BASE + 1) if mac not in given)
+    macs = []
+    for index, (node, ports) in enumerate(zip(wiring.nodes, wiring.attached, strict=True)):
+        first = _MAC_BASE | (index + 1) << 16
+        own = [next(spares) if mac in given else mac for mac in range(first, first + len(ports))]
+        for wanted in node.macs:
+            if _has_interface(wiring, index, wanted, problems):
+                own[wanted.port] = wanted.mac
+        macs.append(own)
+    return macs
+
+
+def assign_addresses(
+    wiring: Wiring, pool: Prefix, pool_place: Place, problems: Problems
+) -> dict[End, list[Prefix]]:
+    """The addresses of each interface that has any."""
+    given: dict[End, list[GivenAddress]] = {}
+    for index, node in enumerate(wiring.nodes):
+        for address in node.addresses:
+            if _has_interface(wiring, index, address, problems):
+                given.setdefault((index, address.port), []).append(address)
+    members = _members(wiring, given)
+    fixed, claims = _given_subnets(wiring, members, given, problems)
+    _find_overlaps(claims, problems)
+
+    open_segments = [segment for segment in members if segment not in fixed]
+    advertised = [prefix for node in wiring.nodes for prefix in node.advertise if prefix.length > pool.length]
+    linked = [len(members[segment]) for segment in open_segments if segment >= 0]
+    reserved = [claim.subnet for claim in claims] + advertised
+    allocated = allocate_subnets(pool, reserved, linked, len(open_segments) - len(linked))
+    if allocated is None:
+        problems.add(
+            pool_place if pool_place.file else wiring.nodes[members[open_segments[0]][0][0]].place,
+            f"the pool {pool} has no room for {len(open_segments):,} automatic subnets; set a larger 'pool'",
+        )
+        problems.raise_any()
+    subnets = dict(zip(open_segments, allocated or [], strict=True))
+    subnets |= {segment: claim.subnet for segment, claim in fixed.items()}
+
+    addresses = {end: [address.prefix for address in own] for end, own in given.items()}
+    taken = {prefix.address for own in addresses.values() for prefix in own}
+    taken |= {prefix.address for node in wiring.nodes for prefix in node.advertise if prefix.length == 32}
+    for segment, ends in members.items():
+        subnet = subnets[segment]
+        free = (address for address in subnet.hosts if address not in taken)
+        for end in ends:
+            if end in given:
+                continue
+            if (chosen := next(free, None)) is None:
+                message = f"the subnet {subnet} is too small for the {len(ends)} interfaces on it"
+                problems.add(fixed[segment].place, message)
+                break
+            addresses[end] = [Prefix(chosen, subnet.length)]
+    return addresses
+
+
+def _has_interface(wiring: Wiring, index: int, wanted: GivenAddress | GivenMac, problems: Problems) -> bool:
+    ports = wiring.attached[index]
+    if wanted.port < len(ports) and (ports[wanted.port] is not None or len(ports) == 1):
+        return True
+    problems.add(wanted.place, f"no link uses {wiring.nodes[index].name}:eth{wanted.port}")
+    return False
+
+
+def _members(wiring: Wiring, given: dict[End, list[GivenAddress]]) -> dict[int, list[End]]:
+    """The interfaces with an address on each segment, in link order, so that later links change nothing.
+
+    A node without links comes last, on a segment of its own with a negative number.
+    """
+    speaks_ip = [node.kind in IP_KINDS for node in wiring.nodes]
+    members: dict[int, list[End]] = {}
+    for segment, ends in zip(wiring.segments, wiring.ends, strict=True):
+        for end in ends:
+            if speaks_ip[end[0]] or end in given:
+                members.setdefault(segment, []).append(end)
+    for index, ports in enumerate(wiring.attached):
+        if ports == [None] and (speaks_ip[index] or (index, 0) in given):
+            members[-1 - index] = [(index, 0)]
+    return members
+
+
+def _given_subnets(
+    wiring: Wiring, members: dict[int, list[End]], given: dict[End, list[GivenAddress]], problems: Problems
+) -> tuple[dict[int, _Claim], list[_Claim]]:
+    """The subnet that first addresses fix for a segment; and those with the subnets of further addresses."""
+    fixed: dict[int, _Claim] = {}
+    further: list[_Claim] = []
+    for segment, ends in members.items() if given else ():
+        for end in ends:
+            owner = f"{wiring.nodes[end[0]].name}:eth{end[1]}"
+            claims = [_Claim(each.prefix.subnet, segment, each.place, owner) for each in given.get(end, [])]
+            if not claims:
+                continue
+            first = fixed.setdefault(segment, claims[0])
+            if claims[0].subnet != first.subnet:
+                problems.add(
+                    claims[0].place,
+                    f"{owner} is in {claims[0].subnet}, but shares a segment with {first.owner} "
+                    f"in {first.subnet}{elsewhere(first.place)}; only a router joins two subnets",
+                )
+            further += claims[1:]
+    return fixed, [*fixed.values(), *further]
+
+
+def _find_overlaps(claims: list[_Claim], problems: Problems) -> None:
+    # Prefixes nest or lie apart, so in order each one need only meet the widest that is still open.
+    widest: _Claim | None = None
+    for claim in sorted(claims):
+        if widest is None or claim.subnet.address >= widest.subnet.address + widest.subnet.size:
+            widest = claim
+        elif claim.segment != widest.segment:
+            first, second = sorted((widest, claim), key=lambda each: each.place)
+            problems.add(
+                second.place,
+                f"the subnet {second.subnet} of {second.owner} overlaps {first.subnet} "
+                f"of {first.owner}{elsewhere(first.place)}, which is on another segment",
+            )

@@ -1,0 +1,64 @@
+"""The faults that hold whatever the rest of a topology says, so that even a half-read one can be checked."""
+
+from collections.abc import Hashable
+
+from clicknet.errors import Place
+from clicknet.topology.addresses import format_address, format_mac
+from clicknet.topology.contents import Contents
+from clicknet.topology.names import ADDRESS_REFERENCE
+from clicknet.topology.reader import Problems, elsewhere
+
+
+def find_conflicts(contents: Contents, problems: Problems) -> None:
+    _find_reused_ports(contents, problems)
+    _find_clashing_addresses(contents, problems)
+    if not contents.link_table.nodes_were_lost:
+        _find_unknown_nodes(contents, problems)
+
+
+def _find_reused_ports(contents: Contents, problems: Problems) -> None:
+    users: dict[tuple[str, int], tuple[str, Place]] = {}
+    reported: set[Place] = set()
+    for link in contents.link_table.links:
+        if link.ports == (None, None):
+            continue
+        for node, port in zip(link.endpoints, link.ports, strict=True):
+            if port is None:
+                continue
+            name, place = users.setdefault((node, port), (link.name, link.place))
+            if name != link.name and link.place not in reported:
+                reported.add(link.place)
+                problems.add(link.place, f"{node}:eth{port} is already used by {name}{elsewhere(place)}")
+
+
+def _find_clashing_addresses(contents: Contents, problems: Problems) -> None:
+    owners: dict[str, tuple[str, Place]] = {}
+    # A range repeats one mistake for each of its nodes, and once is enough.
+    reported: set[Hashable] = set()
+    for node in contents.nodes.values():
+        if not (node.addresses or node.macs):
+            continue
+        claims = [(format_address(prefix.address), port, place) for port, prefix, place in node.addresses]
+        claims += [(format_mac(mac), port, place) for port, mac, place in node.macs]
+        for address, port, place in claims:
+            if address not in owners:
+                owners[address] = (f"{node.name}:eth{port}", place)
+            elif (address, place) not in reported:
+                reported.add((address, place))
+                owner, first = owners[address]
+                message = f"{node.name}:eth{port} cannot have {address}: {owner} has it{elsewhere(first)}"
+                problems.add(place, message)
+
+
+def _find_unknown_nodes(contents: Contents, problems: Problems) -> None:
+    mentions = [
+        (text, entry.place) for entry in contents.traffic for text in (entry.source, entry.to) if text
+    ]
+    for node in contents.nodes.values():
+        mentions += [(route.via, route.place) for route in node.routes]
+        for text, place in node.params.values():
+            mentions += [(reference[0], place) for reference in ADDRESS_REFERENCE.finditer(text)]
+    for text, place in dict.fromkeys(mentions):
+        name = text.partition(":")[0]
+        if "." not in name and name not in contents.nodes:
+            problems.unknown(place, "node", name, contents.nodes)

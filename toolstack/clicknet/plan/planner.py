@@ -1,0 +1,142 @@
+"""Puts the plan together."""
+
+import os
+
+from clicknet.plan import builtin
+from clicknet.plan.addressing import assign_addresses, assign_macs
+from clicknet.plan.conflicts import find_conflicts
+from clicknet.plan.references import Directory, NextHops
+from clicknet.plan.schema import Plan, PlannedConfig, PlannedLink, PlannedNode
+from clicknet.plan.spanning_tree import blocked_links
+from clicknet.plan.traffic import resolve_entries
+from clicknet.plan.wiring import BRIDGE_KINDS, Wiring, wire
+from clicknet.topology import Topology
+from clicknet.topology.addresses import format_mac
+from clicknet.topology.contents import Contents
+from clicknet.topology.link_settings import DEFAULT_MTU, Way
+from clicknet.topology.nodes import Node, Text
+from clicknet.topology.reader import Problems
+
+
+def make_plan(topology: Topology) -> Plan:
+    """Adds interfaces, addresses and configurations. It reads no files. Raises InputError."""
+    contents, problems = topology._contents, Problems()
+    find_conflicts(contents, problems)
+    wiring = wire(list(contents.nodes.values()), contents.link_table.links, problems)
+    blocked = blocked_links(wiring)
+    configs, config_of_node = _configs(wiring, blocked)
+    plan: Plan = {
+        "name": contents.name,
+        "seed": contents.seed,
+        "routing": contents.routing,
+        "arp": contents.arp,
+        "configs": configs,
+        "nodes": _nodes(contents, wiring, config_of_node, problems),
+        "links": _links(wiring, blocked),
+    }
+    directory = Directory(plan["nodes"], wiring.node_index, problems)
+    next_hops = NextHops(wiring, directory, blocked)
+    for index, (node, planned) in enumerate(zip(wiring.nodes, plan["nodes"], strict=True)):
+        for name, param in _click_params(contents, node).items():
+            planned["params"][name] = directory.resolve(*param) or ""
+        for route in node.routes:
+            if planned_route := next_hops.plan(index, route):
+                planned["routes"].append(planned_route)
+        if node.advertise and not any(interface["addresses"] for interface in planned["interfaces"]):
+            problems.add(node.place, f"{node.name} needs an address to draw a prefix to; give it 'addresses'")
+    resolve_entries(plan, contents.traffic, directory)
+    problems.raise_any()
+    return plan
+
+
+def _nodes(contents: Contents, wiring: Wiring, configs: list[int], problems: Problems) -> list[PlannedNode]:
+    macs = assign_macs(wiring, problems)
+    addresses = assign_addresses(wiring, contents.pool, contents.pool_place, problems)
+    return [
+        {
+            "name": node.name,
+            "kind": node.kind,
+            "config": configs[index],
+            "params": {},
+            "interfaces": [
+                {"mac": format_mac(mac), "addresses": list(map(str, addresses.get((index, port), ())))}
+                for port, mac in enumerate(macs[index])
+            ],
+            "routes": [],
+            "advertise": list(map(str, node.advertise)),
+        }
+        for index, node in enumerate(wiring.nodes)
+    ]
+
+
+def _links(wiring: Wiring, blocked: set[int]) -> list[PlannedLink]:
+    return [
+        {
+            "name": link.name,
+            "ends": [list(wiring.ends[position][0]), list(wiring.ends[position][1])],
+            "segment": wiring.segments[position],
+            "cost": link.cost,
+            "routed": link.routed,
+            "blocked": position in blocked,
+            "ways": [_way(link.ways.forward), _way(link.ways.reverse)],
+        }
+        for position, link in enumerate(wiring.links)
+    ]
+
+
+def _way(settings: Way) -> Way:
+    """A copy of its own, in which a rate of zero, being no limit, is left out."""
+    way = settings.copy()
+    if way.get("rate_bps") == 0:
+        del way["rate_bps"]
+    if "queue" in way:
+        way["queue"] = way["queue"].copy()
+    return way
+
+
+def _click_params(contents: Contents, node: Node) -> dict[str, Text]:
+    if node.click is None:
+        return dict(node.params)
+    shared = contents.params
+    if node.click.key == "forward":  # The built-in text around it has variables of its own.
+        text = node.click.text
+        shared = {name: param for name, param in shared.items() if f"${name}" in text or f"${{{name}" in text}
+    return {**shared, **node.params}
+
+
+def _configs(wiring: Wiring, blocked: set[int]) -> tuple[list[PlannedConfig], list[int]]:
+    """The distinct configurations, and the one of each node."""
+    configs: list[PlannedConfig] = []
+    # The same text means something else in another folder, where it finds other libraries.
+    known: dict[tuple[str, str], int] = {}
+    config_of_node = []
+    for index, node in enumerate(wiring.nodes):
+        if node.click and node.click.key != "forward":
+            (file, line), text = node.click.place, node.click.text
+            key = (os.path.dirname(file), text)
+        else:
+            file, line, text = f"<{node.kind}>", 1, _builtin_config(wiring, index, blocked)
+            key = (file, text)
+        if key not in known:
+            known[key] = len(configs)
+            configs.append({"file": file, "line": line, "text": text})
+        config_of_node.append(known[key])
+    return configs, config_of_node
+
+
+def _builtin_config(wiring: Wiring, index: int, blocked: set[int]) -> str:
+    node, links = wiring.nodes[index], wiring.attached[index]
+    if node.kind in BRIDGE_KINDS:
+        bridge_config = builtin.switch_config if node.kind == "switch" else builtin.hub_config
+        return bridge_config(len(links), tuple(port for port, link in enumerate(links) if link in blocked))
+    mtus = tuple(_mtu_out(wiring, index, link) for link in links)
+    if node.kind == "host":
+        return builtin.host_config(mtus)
+    return builtin.router_config(mtus, (node.click.text, node.click.place) if node.click else None)
+
+
+def _mtu_out(wiring: Wiring, index: int, link: int | None) -> int:
+    if link is None:
+        return DEFAULT_MTU
+    ways = wiring.links[link].ways
+    return (ways.forward if wiring.ends[link][0][0] == index else ways.reverse).get("mtu", DEFAULT_MTU)

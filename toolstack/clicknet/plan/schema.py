@@ -1,0 +1,61 @@
+"""The shape of a plan, which is plain JSON."""
+
+from typing import TypedDict
+
+from clicknet.topology.link_settings import Way
+
+
+class PlannedConfig(TypedDict):
+    """Click text, and where its first line stands. A built-in one has a file such as `<router>`."""
+
+    file: str
+    line: int
+    text: str
+
+
+class PlannedInterface(TypedDict):
+    mac: str
+    # With prefix lengths. The first is in the subnet of the interface's segment.
+    addresses: list[str]
+
+
+class PlannedRoute(TypedDict):
+    to: str
+    port: int
+    via: str
+
+
+class PlannedNode(TypedDict):
+    name: str
+    kind: str
+    # An index into the plan's `configs`.
+    config: int
+    params: dict[str, str]
+    # Index N is ethN.
+    interfaces: list[PlannedInterface]
+    routes: list[PlannedRoute]
+    advertise: list[str]
+
+
+class PlannedLink(TypedDict):
+    name: str
+    # Two of [node index, port].
+    ends: list[list[int]]
+    # The links that switches, hubs and click nodes join into one subnet share a number.
+    segment: int
+    cost: int
+    routed: bool
+    # Kept out of use, to break a loop of switches.
+    blocked: bool
+    # From the first end to the second, then back.
+    ways: list[Way]
+
+
+class Plan(TypedDict):
+    name: str
+    seed: int
+    routing: str
+    arp: str
+    configs: list[PlannedConfig]
+    nodes: list[PlannedNode]
+    links: list[PlannedLink]

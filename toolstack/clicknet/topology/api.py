@@ -1,0 +1,133 @@
+"""The public face of a topology."""
+
+import os
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+
+from clicknet.topology import files, loader
+from clicknet.topology.contents import Contents
+from clicknet.topology.document import from_python
+from clicknet.topology.links import Link
+from clicknet.topology.nodes import Node
+from clicknet.topology.reader import Reader
+from clicknet.topology.traffic import Traffic, read_entry
+
+
+class Topology:
+    """A network and its test traffic, described but not running.
+
+    Keys and values are those of the topology file. A call that is given bad input raises InputError and
+    changes nothing.
+    """
+
+    def __init__(self, name: str = "lab") -> None:
+        self._contents = Contents("lab")
+        self.name = name
+
+    @classmethod
+    def load(cls, source: str | os.PathLike[str], params: Mapping[str, object] | None = None) -> "Topology":
+        """Reads a topology file, a GraphML or GML file, or a generator such as `"tree,3,2"`.
+
+        `params` overrides the values that the file declares.
+        """
+        topology = cls()
+        topology._contents, problems = loader.load(os.fspath(source), isinstance(source, str), params or {})
+        if problems:
+            # The planner will not run, so ask it now for what it would object to in any case.
+            from clicknet.plan.conflicts import find_conflicts
+
+            find_conflicts(topology._contents, problems)
+        problems.raise_any()
+        return topology
+
+    def add_node(self, name: str, kind: str | None = None, **keys: object) -> None:
+        """Adds a node, or a range such as `"r1..r8"`: a host, or a click node if it has a configuration."""
+        reader = self._contents.new_reader()
+        self._contents.node_reader.forget_files()
+        nodes = self._contents.read_nodes(reader, from_python(name), from_python({"kind": kind, **keys}))
+        reader.problems.raise_any()
+        self._contents.add_nodes(nodes)
+
+    def add_link(self, a: str, b: str, **keys: object) -> None:
+        """Links two nodes that are already there. Each end may be a range, and may name an interface."""
+        reader = self._contents.new_reader()
+        self._contents.link_table.read_entry(reader, from_python({**keys, "endpoints": [a, b]}))
+        reader.problems.raise_any()
+
+    def add_traffic(
+        self, type: str, source: str | None = None, to: str | None = None, **keys: object
+    ) -> None:
+        """Adds a traffic entry. `source` is its `from`, or the `node` of a `read`."""
+        source_key = "node" if str(type).strip().lower() == "read" else "from"
+        reader = self._contents.new_reader()
+        entry = read_entry(reader, from_python({"type": type, source_key: source, "to": to, **keys}))
+        reader.problems.raise_any()
+        assert entry is not None
+        self._contents.traffic.append(entry)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes a topology file, with ranges, defaults and the base spelled out."""
+        from clicknet.topology.writer import to_yaml
+
+        file = os.fspath(path)
+        try:
+            files.write_atomically(file, to_yaml(self._contents, os.path.dirname(files.absolute(file))))
+        except (OSError, ValueError) as error:
+            cause = (getattr(error, "strerror", None) or str(error)).lower()
+            raise files.input_error(file, 0, f"cannot write this file: {cause}") from None
+
+    @property
+    def nodes(self) -> Mapping[str, Node]:
+        """The nodes by name, each with a `name` and a `kind`."""
+        return MappingProxyType(self._contents.nodes)
+
+    @property
+    def links(self) -> Sequence[Link]:
+        """The links in order, each with a `name` and two `endpoints`, which are names of nodes."""
+        return tuple(self._contents.link_table.links)
+
+    @property
+    def traffic(self) -> list[Traffic]:
+        return self._contents.traffic
+
+    @property
+    def name(self) -> str:
+        return self._contents.name
+
+    @name.setter
+    def name(self, name: str) -> None:
+        self._set("name", name)
+
+    @property
+    def seed(self) -> int:
+        return self._contents.seed
+
+    @seed.setter
+    def seed(self, seed: int) -> None:
+        self._set("seed", seed)
+
+    @property
+    def routing(self) -> str:
+        """`static` or `none`."""
+        return self._contents.routing
+
+    @routing.setter
+    def routing(self, routing: str) -> None:
+        self._set("routing", routing)
+
+    @property
+    def arp(self) -> str:
+        """`static` or `dynamic`."""
+        return self._contents.arp
+
+    @arp.setter
+    def arp(self, arp: str) -> None:
+        self._set("arp", arp)
+
+    def __repr__(self) -> str:
+        return f"<Topology {self.name!r}: {len(self.nodes)} nodes, {len(self.links)} links>"
+
+    def _set(self, key: str, value: object) -> None:
+        reader = Reader()
+        loader.read_setting(reader, self._contents, key, from_python(value))
+        reader.problems.raise_any()

@@ -1,0 +1,36 @@
+"""The plain network that a generator or a graph file gives, and that a topology starts from."""
+
+from typing import NamedTuple
+
+from clicknet.errors import Place
+from clicknet.topology.names import MAX_LINKS, MAX_NODES
+
+
+class BaseLink(NamedTuple):
+    a: str
+    b: str
+    name: str | None
+    delay_ns: int | None
+
+
+class Base:
+    """Its methods raise ValueError when it grows beyond the limits."""
+
+    def __init__(self, place: Place) -> None:
+        self.place = place
+        self.kinds: dict[str, str] = {}
+        self.links: list[BaseLink] = []
+
+    def check_room_for(self, nodes: int) -> None:
+        if len(self.kinds) + nodes > MAX_NODES:
+            raise ValueError(f"a topology has at most {MAX_NODES:,} nodes")
+
+    def add_node(self, name: str, kind: str) -> str:
+        self.check_room_for(1)
+        self.kinds[name] = kind
+        return name
+
+    def add_link(self, a: str, b: str, name: str | None = None, delay_ns: int | None = None) -> None:
+        if len(self.links) >= MAX_LINKS:
+            raise ValueError(f"a topology has at most {MAX_LINKS:,} links")
+        self.links.append(BaseLink(a, b, name, delay_ns))

@@ -1,0 +1,73 @@
+"""Everything that a topology holds. Readers fill it in, and the planner and the writer read it."""
+
+from collections.abc import Callable
+
+from clicknet.errors import Place
+from clicknet.topology import names
+from clicknet.topology.addresses import Prefix
+from clicknet.topology.base import Base
+from clicknet.topology.document import Item
+from clicknet.topology.link_settings import Way, Ways
+from clicknet.topology.links import LinkTable, Settings
+from clicknet.topology.nodes import Node, NodeReader, Text, node_keys
+from clicknet.topology.reader import Reader, elsewhere
+from clicknet.topology.traffic import Traffic
+
+DEFAULT_POOL = Prefix(10 << 24, 8)
+
+
+class Contents:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.seed = 1
+        self.routing = "static"
+        self.arp = "static"
+        self.pool = DEFAULT_POOL
+        self.pool_place = Place()
+        self.params: dict[str, Text] = {}
+        self.nodes: dict[str, Node] = {}
+        self.link_table = LinkTable(self.nodes)
+        self.traffic: list[Traffic] = []
+        self.node_reader = NodeReader()
+        # The kinds of the base's nodes that no entry has amended yet.
+        self._amendable: dict[str, str] = {}
+
+    def new_reader(self) -> Reader:
+        return Reader({name: param.text for name, param in self.params.items()})
+
+    def start_from(self, reader: Reader, base: Base) -> None:
+        templates = {
+            kind: self.node_reader.read(reader, {}, kind, base.place)
+            for kind in dict.fromkeys(base.kinds.values())
+        }
+        for name, kind in base.kinds.items():
+            self.nodes[name] = Node(name, *templates[kind][1:])
+        self._amendable = dict(base.kinds)
+        for a, b, link_name, delay_ns in base.links:
+            way: Way = {} if delay_ns is None else {"delay_ns": delay_ns}
+            self.link_table.append(a, b, (None, None), Settings(Ways(way, way), link_name), base.place)
+
+    def read_nodes(self, reader: Reader, written_name: Item, entry: Item) -> list[Node]:
+        """The nodes of one entry, for `add_nodes`. They are there even if their keys have problems."""
+        place = entry.key_place
+        members = reader.value(written_name, "node", names.expand_range) or []
+        keys = node_keys(reader, entry, "a node")
+        declared = [name for name, _ in members if name in self.nodes and name not in self._amendable]
+        if declared:
+            first = self.nodes[declared[0]].place
+            reader.problems.add(place, f"there is already a node named {declared[0]!r}{elsewhere(first)}")
+        if len(self.nodes) + sum(name not in self.nodes for name, _ in members) > names.MAX_NODES:
+            reader.problems.add(place, f"a topology has at most {names.MAX_NODES:,} nodes")
+            return []
+
+        def template_for(base_kind: str | None) -> Callable[[int | None], Node]:
+            return reader.for_each_index(lambda: self.node_reader.read(reader, keys, base_kind, place))
+
+        base_kinds = dict.fromkeys(self._amendable.get(name) for name, _ in members)
+        templates = {kind: template_for(kind) for kind in base_kinds}
+        return [Node(name, *templates[self._amendable.get(name)](number)[1:]) for name, number in members]
+
+    def add_nodes(self, nodes: list[Node]) -> None:
+        for node in nodes:
+            self.nodes[node.name] = node
+            self._amendable.pop(node.name, None)

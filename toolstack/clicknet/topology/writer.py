@@ -1,0 +1,134 @@
+"""A topology as the text of a topology file."""
+
+import os
+from decimal import Decimal
+from typing import Any
+
+import yaml
+
+from clicknet import units
+from clicknet.topology.addresses import format_mac
+from clicknet.topology.contents import DEFAULT_POOL, Contents
+from clicknet.topology.link_settings import Way
+from clicknet.topology.links import Link
+from clicknet.topology.loader import VERSION
+from clicknet.topology.nodes import Node
+from clicknet.topology.traffic import DEFAULTS, Traffic
+
+
+class _ClickText(str):
+    """Text whose dollar signs are Click's, and must not be escaped."""
+
+
+def to_yaml(contents: Contents, folder: str) -> str:
+    """The text for a file in `folder`, to which its paths are relative."""
+    document = {
+        "version": VERSION,
+        "name": contents.name,
+        "seed": contents.seed,
+        "routing": contents.routing,
+        "arp": contents.arp,
+        "pool": None if contents.pool == DEFAULT_POOL else str(contents.pool),
+        "params": {name: param.text for name, param in contents.params.items()},
+        "nodes": {name: _node(node, folder) for name, node in contents.nodes.items()},
+        "links": [_link(link) for link in contents.link_table.links],
+        "traffic": [_traffic(entry) for entry in contents.traffic],
+    }
+    dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+    text: str = yaml.serialize(_yaml_node(_given(document), 0), Dumper=dumper, allow_unicode=True, width=4096)
+    return text
+
+
+def _given(keys: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in keys.items() if value not in (None, [], {})}
+
+
+def _yaml_node(value: object, depth: int) -> yaml.Node:
+    """Collections inside an entry go on one line, and so do entries that hold only short scalars."""
+    if isinstance(value, dict):
+        pairs = [(_yaml_node(key, depth), _yaml_node(item, depth + 1)) for key, item in value.items()]
+        simple = all(isinstance(item, yaml.ScalarNode) and not item.style for _, item in pairs)
+        return yaml.MappingNode(
+            "tag:yaml.org,2002:map", pairs, flow_style=depth > 2 or (depth == 2 and simple)
+        )
+    if isinstance(value, list):
+        items = [_yaml_node(item, depth + 1) for item in value]
+        return yaml.SequenceNode("tag:yaml.org,2002:seq", items, flow_style=depth > 2)
+    if isinstance(value, int):
+        return yaml.ScalarNode(f"tag:yaml.org,2002:{type(value).__name__}", str(value).lower())
+    text = str(value) if isinstance(value, _ClickText) else str(value).replace("$", "$$")
+    return yaml.ScalarNode("tag:yaml.org,2002:str", text, style="|" if "\n" in text else None)
+
+
+def _node(node: Node, folder: str) -> object:
+    keys: dict[str, Any] = {"kind": node.kind}
+    if node.click and node.click.key == "config":
+        keys["config"] = os.path.relpath(node.click.place.file, folder)
+    elif node.click:
+        keys[node.click.key] = _ClickText(node.click.text)
+    keys["params"] = {name: param.text for name, param in node.params.items()}
+    keys["addresses"] = {}
+    for address in node.addresses:
+        keys["addresses"].setdefault(f"eth{address.port}", []).append(str(address.prefix))
+    keys["macs"] = {f"eth{mac.port}": format_mac(mac.mac) for mac in node.macs}
+    keys["routes"] = [{"to": str(route.to), "via": route.via} for route in node.routes]
+    keys["advertise"] = [str(prefix) for prefix in node.advertise]
+    keys = _given(keys)
+    return keys if len(keys) > 1 else node.kind
+
+
+def _link(link: Link) -> object:
+    ends = zip(link.endpoints, link.ports, strict=True)
+    endpoints = [node if port is None else f"{node}:eth{port}" for node, port in ends]
+    forward, reverse = _way(link.ways.forward), _way(link.ways.reverse)
+    settings = _given(
+        {
+            "name": link.name if link.is_named else None,
+            "cost": None if link.cost == 1 else link.cost,
+            "routed": None if link.routed else False,
+            **forward,
+            "reverse": {key: value for key, value in reverse.items() if forward.get(key) != value},
+        }
+    )
+    # A name made of dashes would be taken for the dashes between the ends.
+    pair = endpoints if "--" in link.endpoints else " -- ".join(endpoints)
+    return {"endpoints": pair, **settings} if settings else pair
+
+
+def _way(way: Way) -> dict[str, object]:
+    keys: dict[str, object] = {}
+    if "rate_bps" in way:
+        keys["rate"] = units.exact_rate(way["rate_bps"])
+    if "delay_ns" in way:
+        keys["delay"] = units.exact_time(way["delay_ns"])
+    if "queue" in way:
+        keys["queue"] = way["queue"].get("packets") or f"{way['queue']['bytes']}B"
+    if "loss" in way:
+        percent = Decimal(repr(way["loss"])).scaleb(2).normalize()
+        keys["loss"] = f"{percent:f}%" if percent >= 1 else f"{percent}%"
+    if "mtu" in way:
+        keys["mtu"] = way["mtu"]
+    return keys
+
+
+def _traffic(entry: Traffic) -> dict[str, Any]:
+    keys: dict[str, Any] = {
+        "type": entry.type,
+        "name": entry.name,
+        "node" if entry.type == "read" else "from": entry.source,
+        "to": entry.to,
+        "after": entry.after,
+    }
+    changed = {key: value for key, value in entry.settings.items() if value != DEFAULTS[entry.type][key]}
+    for key, value in _given({"start_ns": entry.start_ns, "timeout_ns": entry.timeout_ns, **changed}).items():
+        if key.endswith("_ns"):
+            keys[key.removesuffix("_ns")] = units.exact_time(value)
+        elif key == "rate":
+            keys[key] = units.exact_rate(value["bps"]) if "bps" in value else f"{value['pps']!r}pps"
+        else:
+            keys[key] = value
+    comparisons: dict[str, list[str]] = {}
+    for expectation in entry.expect:
+        comparisons.setdefault(expectation.field, []).append(expectation.expected)
+    keys["expect"] = {field: each[0] if len(each) == 1 else each for field, each in comparisons.items()}
+    return _given(keys)
