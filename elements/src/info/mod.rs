@@ -1,5 +1,15 @@
-//! Names for addresses and ports.
+//! Elements that carry no packets, and give names to addresses and ports.
+
+mod address;
+mod port;
 
 use click::Class;
 
-pub(crate) static CLASSES: &[&Class] = &[];
+pub(crate) use port::named_port;
+
+pub(crate) static CLASSES: &[&Class] = &[&address::ADDRESS_INFO, &port::PORT_INFO];
+
+/// What is left of such an element once it has defined its names.
+struct Info;
+
+impl click::Element for Info {}
