@@ -1,0 +1,175 @@
+//! First-in, first-out queues, which differ in what they drop.
+
+use alloc::collections::VecDeque;
+use core::any::Any;
+use core::cell::{Cell, RefCell};
+
+use click::{Batch, Context, Element, Packet, Ports, element, reason};
+
+macro_rules! queue_class {
+    ($(#[doc = $manual:literal])+ $id:ident = $name:literal, $overflow:expr) => {
+        element! {
+            $(#[doc = $manual])+
+            pub static $id = $name for Queue {
+                inputs: Ports::PUSH,
+                outputs: Ports::PULL.with_rejects(),
+                traits: [Stateful],
+                args: {
+                    /// The most packets that it holds. Memory is taken only as it fills.
+                    optional capacity: u32 = 1000;
+                },
+                new: |_| Ok(Queue::new(capacity, $overflow)),
+                handlers: {
+                    /// How many packets it holds.
+                    read length: |queue, _| queue.len();
+                    /// The most that it has held.
+                    read highwater_length: |queue, _| queue.highwater.get();
+                    /// The CAPACITY argument.
+                    read capacity: |queue, _| queue.capacity.get();
+                    /// Changes CAPACITY, and drops the packets that no longer fit.
+                    write capacity: |queue, cx, capacity| queue.set_capacity(cx, capacity);
+                    /// How many packets found it full or were pushed out.
+                    read drops: |queue, _| queue.drops.get();
+                    /// Sets `drops` to zero, and `highwater_length` to `length`.
+                    write reset_counts: |queue, _, ()| queue.reset_counts();
+                    /// Drops every packet.
+                    write reset: |queue, cx, ()| queue.shed(cx, 0);
+                },
+            }
+        }
+    };
+}
+
+queue_class! {
+    /// Stores pushed packets until they are pulled. A packet that finds it full goes to output 1, or is dropped.
+    QUEUE = "Queue", Overflow::Newest
+}
+
+queue_class! {
+    /// Stores pushed packets until they are pulled. When it is full, the oldest packet makes way for the new one,
+    /// and goes to output 1 or is dropped. Sources never wait for it.
+    FRONT_DROP_QUEUE = "FrontDropQueue", Overflow::Oldest
+}
+
+/// Which packets leave a queue that is too long.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Overflow {
+    Newest,
+    Oldest,
+}
+
+struct Queue {
+    packets: RefCell<VecDeque<Packet>>,
+    capacity: Cell<u32>,
+    highwater: Cell<u32>,
+    drops: Cell<u64>,
+    overflow: Overflow,
+}
+
+impl Queue {
+    fn new(capacity: u32, overflow: Overflow) -> Self {
+        Self {
+            packets: RefCell::default(),
+            capacity: capacity.into(),
+            highwater: 0.into(),
+            drops: 0.into(),
+            overflow,
+        }
+    }
+
+    #[inline]
+    fn len(&self) -> usize {
+        self.packets.borrow().len()
+    }
+
+    #[inline]
+    fn capacity(&self) -> usize {
+        self.capacity.get() as usize
+    }
+
+    #[inline]
+    fn note_length(&self, len: usize) {
+        self.highwater.update(|highwater| highwater.max(len.min(self.capacity()) as u32));
+    }
+
+    fn reset_counts(&self) {
+        self.drops.set(0);
+        self.highwater.set(self.len() as u32);
+    }
+
+    fn set_capacity(&self, cx: &mut Context, capacity: u32) {
+        self.capacity.set(capacity);
+        self.shed(cx, self.capacity());
+    }
+
+    /// Moves all but `keep` packets to `excess`.
+    fn take_excess(&self, keep: usize, excess: &mut Batch) {
+        let mut packets = self.packets.borrow_mut();
+        let (len, keep) = (packets.len(), keep.min(packets.len()));
+        excess.extend(packets.drain(if self.overflow == Overflow::Newest {
+            keep..len
+        } else {
+            0..len - keep
+        }));
+    }
+
+    /// Drops all but `keep` packets, on the user's orders.
+    fn shed(&self, cx: &mut Context, keep: usize) {
+        let mut excess = Batch::default();
+        self.take_excess(keep, &mut excess);
+        cx.drop_batch(&mut excess, reason::QUEUE);
+        cx.wake_pushers();
+    }
+
+    /// `batch` is empty, and serves to carry them.
+    #[cold]
+    fn reject_excess(&self, cx: &mut Context, batch: &mut Batch) {
+        self.take_excess(self.capacity(), batch);
+        self.drops.update(|drops| drops + batch.len() as u64);
+        if cx.outputs() > 1 {
+            cx.push(1, batch);
+        } else {
+            cx.drop_batch(batch, reason::QUEUE);
+        }
+    }
+}
+
+impl Element for Queue {
+    fn push(&self, cx: &mut Context, _: usize, batch: &mut Batch) {
+        let before = self.len();
+        let after = before + batch.len();
+        self.packets.borrow_mut().extend(batch.drain());
+        self.note_length(after);
+        if before == 0 {
+            cx.wake_pullers();
+        }
+        if after > self.capacity() {
+            self.reject_excess(cx, batch);
+        }
+    }
+
+    fn pull(&self, cx: &mut Context, _: usize, limit: usize, batch: &mut Batch) {
+        let mut packets = self.packets.borrow_mut();
+        let len = packets.len();
+        if limit == 1 {
+            batch.extend(packets.pop_front());
+        } else {
+            batch.extend(packets.drain(..limit.min(len)));
+        }
+        if len > 0 && len >= self.capacity() {
+            cx.wake_pushers();
+        }
+    }
+
+    fn has_room(&self) -> bool {
+        self.overflow == Overflow::Oldest || self.len() < self.capacity()
+    }
+
+    fn take_state(&self, cx: &mut Context, old: &dyn Any) {
+        if let Some(old) = old.downcast_ref::<Self>() {
+            self.packets.swap(&old.packets);
+            self.note_length(self.len());
+            self.shed(cx, self.capacity());
+        }
+    }
+}
