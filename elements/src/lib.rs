@@ -11,8 +11,11 @@ mod ethernet;
 pub mod headers;
 mod info;
 pub mod ip;
+pub mod link;
 mod queue;
 mod source;
+mod switch;
+pub mod traffic;
 
 use click::Registry;
 
@@ -26,8 +29,11 @@ pub fn registry() -> Registry {
         ethernet::CLASSES,
         info::CLASSES,
         ip::CLASSES,
+        link::CLASSES,
         queue::CLASSES,
         source::CLASSES,
+        switch::CLASSES,
+        traffic::CLASSES,
     ] {
         registry.add(family);
     }

@@ -14,6 +14,7 @@ mod class;
 mod declare;
 mod element;
 mod graph;
+pub mod harness;
 pub mod lang;
 mod net;
 mod platform;

@@ -61,8 +61,8 @@ pub trait Platform {
 
     fn log(&mut self, line: &str);
 
-    /// Says that this node has measurements of a flow of test traffic, for the host to collect.
-    fn announce(&mut self, flow: u32);
+    /// Says that `element` has figures on a flow of test traffic, for the host to collect through its handlers.
+    fn announce(&mut self, element: &str, flow: u32);
 }
 
 /// What a host lends a router for the length of one call.

@@ -54,7 +54,7 @@ elementclass Stack { $ip |
   input -> IPReassembler -> protocol :: IPClassifier(udp, icmp type echo, icmp, -);
   protocol[0] -> CheckUDPHeader -> sink :: TrafficSink -> no_port :: ICMPError($ip, unreachable, port) -> output;
   protocol[1] -> CheckICMPHeader -> ICMPPingResponder -> output;
-  protocol[2] -> CheckICMPHeader -> ping :: Pinger -> output;
+  protocol[2] -> CheckICMPHeader -> sink;
   protocol[3] -> no_protocol :: ICMPError($ip, unreachable, protocol) -> output;
   source :: TrafficSource -> output;
 }

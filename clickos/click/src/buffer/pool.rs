@@ -52,6 +52,7 @@ pub struct Pool {
     made: [usize; CAPACITIES.len()],
     slabs: Vec<NonNull<u8>>,
     max_slabs: usize,
+    refusals: u64,
     home: NonNull<Home>,
     foreign: Vec<Packet>,
     tags: TagCounts,
@@ -74,6 +75,7 @@ impl Pool {
             made: Default::default(),
             slabs: Vec::new(),
             max_slabs: max_bytes / SLAB_BYTES,
+            refusals: 0,
             home: NonNull::from(Box::leak(Box::new(Home(AtomicPtr::new(ptr::null_mut()))))),
             foreign: Vec::new(),
             tags: TagCounts::default(),
@@ -154,6 +156,7 @@ impl Pool {
                 self.made[class] += 1;
             }
         }
+        self.refusals += u64::from(self.free[class].is_empty());
         self.free[class].pop()
     }
 
@@ -212,6 +215,11 @@ impl Pool {
         self.made.iter().sum::<usize>() - self.free.iter().map(Vec::len).sum::<usize>()
     }
 
+    /// How often a buffer was wanted and the pool was exhausted.
+    pub fn refusals(&self) -> u64 {
+        self.refusals
+    }
+
     #[inline]
     pub fn set_tag(&mut self, packet: &mut Packet, tag: Tag) {
         self.tags.add(tag, 1);
@@ -224,16 +232,7 @@ impl Pool {
         self.set_tag(packet, cause.header().tag);
     }
 
-    /// Keeps `tag` from draining until `release`, as a source does while it has more to send.
-    pub fn hold(&mut self, tag: Tag) {
-        self.tags.add(tag, 1);
-    }
-
-    pub fn release(&mut self, tag: Tag) {
-        self.tags.add(tag, -1);
-    }
-
-    /// The packets and holds of `tag` that this pool counts.
+    /// The packets of `tag` that this pool counts.
     pub fn live(&self, tag: Tag) -> i64 {
         self.tags.live(tag)
     }

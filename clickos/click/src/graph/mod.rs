@@ -76,13 +76,13 @@ impl Graph {
         self.by_name.get(name).copied()
     }
 
-    /// The name of the first element of a class.
-    pub fn first_of_class(&self, class: &str) -> Option<&str> {
+    /// The name and class of each element.
+    pub fn elements(&self) -> impl Iterator<Item = (&str, &'static Class)> {
         self.config
             .elements
             .iter()
-            .find(|element| element.class == class)
-            .map(|element| element.name.as_str())
+            .zip(&self.vertices)
+            .map(|(element, vertex)| (element.name.as_str(), vertex.class))
     }
 }
 

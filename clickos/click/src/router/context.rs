@@ -83,7 +83,7 @@ impl<'a> Context<'a> {
 
     /// See [`Platform::announce`].
     pub fn announce(&mut self, flow: u32) {
-        self.platform.announce(flow);
+        self.platform.announce(self.name(), flow);
     }
 
     /// See [`Platform::transmit`].

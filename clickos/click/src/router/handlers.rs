@@ -40,9 +40,14 @@ fn handlers_of(cx: &Context, element: usize) -> impl Iterator<Item = &'static Ha
     cx.graph.vertices[element].class.handlers.iter().chain(&EVERY_ELEMENT)
 }
 
+/// A name that starts with `_` is between an element and its host. It is not listed, and may change.
+fn is_public(handler: &&Handler) -> bool {
+    !handler.name.starts_with('_')
+}
+
 fn list_handlers(cx: &Context) -> String {
     let mut access = BTreeMap::<&str, (bool, bool)>::new();
-    for handler in handlers_of(cx, cx.current) {
+    for handler in handlers_of(cx, cx.current).filter(is_public) {
         let (readable, writable) = access.entry(handler.name).or_default();
         *readable |= handler.read.is_some();
         *writable |= handler.write.is_some();
@@ -116,7 +121,7 @@ fn find<F>(
     let candidates = handlers_of(cx, element).filter(|handler| function(handler).is_some());
     let found = candidates.clone().find(|handler| handler.name == name).and_then(&function);
     found.map(|function| (element, function)).ok_or_else(|| {
-        let names: Vec<_> = candidates.map(|handler| handler.name).collect();
+        let names: Vec<_> = candidates.filter(is_public).map(|handler| handler.name).collect();
         let known = if names.is_empty() { "none".into() } else { names.join(", ") };
         format!("'{element_name}' has no {direction} handler '{name}'; it has {known}")
     })

@@ -1,0 +1,88 @@
+//! The forwarding function of a learning bridge (IEEE 802.1D).
+
+use alloc::vec::Vec;
+
+use click::{Mac, Nanos, Packet, SECOND};
+use hashbrown::HashTable;
+
+use crate::{Destination, Forwarding};
+
+#[derive(Clone, Copy)]
+struct Station {
+    mac: Mac,
+    port: u32,
+    heard: Nanos,
+}
+
+/// Learns the port of each source address. Entries age as they are looked at, so an idle switch does no work.
+pub struct Learning {
+    stations: HashTable<Station>,
+    timeout: Nanos,
+    capacity: usize,
+    next_sweep: Nanos,
+}
+
+fn hash(Mac([a, b, c, d, e, f]): Mac) -> u64 {
+    let product = u128::from(u64::from_le_bytes([a, b, c, d, e, f, 0, 0])) * 0x9e37_79b9_7f4a_7c15;
+    product as u64 ^ (product >> 64) as u64
+}
+
+impl Learning {
+    /// Forgets a station that has been silent for `timeout`. Beyond `capacity` stations, frames for new ones flood.
+    pub fn new(timeout: Nanos, capacity: usize) -> Self {
+        Self { stations: HashTable::new(), timeout, capacity, next_sweep: 0 }
+    }
+
+    /// The stations that are known at `now` and their ports, by address.
+    pub fn stations(&self, now: Nanos) -> Vec<(Mac, u32)> {
+        let fresh = self.stations.iter().filter(|station| now - station.heard < self.timeout);
+        let mut stations: Vec<_> = fresh.map(|station| (station.mac, station.port)).collect();
+        stations.sort_unstable();
+        stations
+    }
+
+    fn learn(&mut self, heard: Station) {
+        if let Some(known) = self.stations.find_mut(hash(heard.mac), |station| station.mac == heard.mac) {
+            *known = heard;
+            return;
+        }
+        if self.stations.len() >= self.capacity && heard.heard >= self.next_sweep {
+            self.stations.retain(|station| heard.heard - station.heard < self.timeout);
+            self.next_sweep = heard.heard + SECOND;
+        }
+        if self.stations.len() < self.capacity {
+            self.stations.insert_unique(hash(heard.mac), heard, |station| hash(station.mac));
+        }
+    }
+
+    fn forward(&mut self, now: Nanos, input: u32, addresses: &[u8; 12]) -> Destination {
+        let [destination, source] = [0, 6].map(|at| Mac(core::array::from_fn(|byte| addresses[at + byte])));
+        if !source.is_group() {
+            self.learn(Station { mac: source, port: input, heard: now });
+        }
+        match self.stations.find(hash(destination), |station| station.mac == destination) {
+            Some(station) if now - station.heard < self.timeout => Destination::Port(station.port),
+            _ => Destination::Flood,
+        }
+    }
+}
+
+impl Forwarding for Learning {
+    fn lookup(&mut self, now: Nanos, input: u32, frames: &[Packet], destinations: &mut [Destination]) {
+        let mut previous = None;
+        for (frame, destination) in frames.iter().zip(destinations) {
+            let Some(addresses) = frame.data().first_chunk() else {
+                *destination = Destination::Drop;
+                continue;
+            };
+            *destination = match previous {
+                Some((known, answer)) if known == addresses => answer,
+                _ => previous.insert((addresses, self.forward(now, input, addresses))).1,
+            };
+        }
+    }
+
+    fn take_state(&mut self, old: &mut Self) {
+        self.stations = core::mem::take(&mut old.stations);
+    }
+}

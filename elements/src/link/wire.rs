@@ -1,0 +1,268 @@
+//! One direction of a link: loss, a queue, a rate and a delay.
+
+use alloc::collections::VecDeque;
+
+use click::{Batch, Credit, MICROSECOND, Nanos, Packet, Pool, Random, Reason, reason};
+use serde::{Deserialize, Serialize};
+
+use super::{FineTime, wire_bytes};
+use crate::headers::{EthernetHeader, View};
+
+/// The most that frames come out of order. A worker that is behind on the real clock handles at most this much
+/// time in one step, and within a step one node's frames can overtake another's.
+pub const MAX_DISORDER: Nanos = 20 * MICROSECOND;
+
+/// What may wait for the rate. The frame being sent, and those in flight, do not count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum QueueLimit {
+    Packets(u64),
+    Bytes(u64),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct WireSettings {
+    /// 0 for no limit.
+    pub rate_bps: u64,
+    pub delay_ns: Nanos,
+    pub queue: QueueLimit,
+    pub loss: f64,
+    pub mtu: usize,
+}
+
+impl Default for WireSettings {
+    fn default() -> Self {
+        Self { rate_bps: 0, delay_ns: 0, queue: QueueLimit::Packets(1000), loss: 0.0, mtu: 1500 }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct WireCounts {
+    /// What has been delivered. Bytes count as `size` does, with the FCS.
+    pub packets: u64,
+    pub bytes: u64,
+    lost: u64,
+    overflowed: u64,
+    oversize: u64,
+}
+
+impl WireCounts {
+    pub fn drops(&self) -> [(Reason, u64); 3] {
+        [("loss", self.lost), (reason::QUEUE, self.overflowed), (reason::MTU, self.oversize)]
+    }
+}
+
+/// It works on the frames' due times, not on when it is called. So frames that come late and all at once, after the
+/// machine has stalled, meet the queue that they would have met on time.
+///
+/// The queue is first in, first out, so each frame's fate is known when it arrives, and it needs no event of its own
+/// to leave.
+pub struct Wire {
+    /// Offered, and not yet committed.
+    arrivals: Batch,
+    /// Committed to a wire with neither rate nor delay.
+    ready: Batch,
+    /// Waiting or in flight, with the times at which they come out.
+    line: VecDeque<(Nanos, Packet)>,
+    counts: WireCounts,
+    settings: WireSettings,
+    /// Of the last frames of `line`: when each starts to be sent, and its size.
+    waiting: VecDeque<(Nanos, u64)>,
+    waiting_bytes: u64,
+    byte_time: FineTime,
+    free_at: FineTime,
+    last_arrival: Nanos,
+    /// Time for which the wire was recently idle, which a frame that comes out of order could have used.
+    unused: FineTime,
+    random: Random,
+}
+
+/// A frame's size as users count it: padded to Ethernet's minimum, with the FCS.
+#[inline]
+fn size(frame: &Packet) -> u64 {
+    frame.len().max(60) as u64 + 4
+}
+
+impl Wire {
+    pub fn new(settings: WireSettings, random: Random) -> Self {
+        Self {
+            arrivals: Batch::default(),
+            ready: Batch::default(),
+            line: VecDeque::new(),
+            counts: WireCounts::default(),
+            settings,
+            waiting: VecDeque::new(),
+            waiting_bytes: 0,
+            byte_time: FineTime::per_byte(settings.rate_bps),
+            free_at: FineTime::ZERO,
+            last_arrival: 0,
+            unused: FineTime::ZERO,
+            random,
+        }
+    }
+
+    pub fn settings(&self) -> WireSettings {
+        self.settings
+    }
+
+    pub fn counts(&self) -> WireCounts {
+        self.counts
+    }
+
+    /// How many frames are waiting or in flight.
+    pub fn held(&self) -> usize {
+        self.ready.len() + self.line.len()
+    }
+
+    /// Frames in flight keep their times. Those that wait are kept too, and go at the new rate and delay.
+    pub fn configure(&mut self, settings: WireSettings, now: Nanos) {
+        self.settings = settings;
+        self.byte_time = FineTime::per_byte(settings.rate_bps);
+        self.forget_started(now);
+        let Some(&(next_start, _)) = self.waiting.front() else { return };
+        let requeued = self.line.split_off(self.line.len().saturating_sub(self.waiting.len()));
+        self.waiting.clear();
+        self.waiting_bytes = 0;
+        self.free_at = FineTime::from_nanos(next_start);
+        for (_, frame) in requeued {
+            self.enqueue(frame, now);
+        }
+    }
+
+    /// Takes `batch`, none of which arrives before `earliest`. Nothing happens to it until `commit`.
+    #[inline]
+    pub fn offer(&mut self, batch: &mut Batch, earliest: Nanos, pool: &mut Pool) {
+        let longest = self.settings.mtu.saturating_add(EthernetHeader::LEN);
+        let mut any_long = false;
+        for frame in batch.iter_mut() {
+            frame.set_due(frame.due().max(earliest));
+            any_long |= frame.len() > longest;
+        }
+        if any_long {
+            self.drop_oversize(batch, longest, pool);
+        }
+        self.arrivals.append(batch);
+    }
+
+    #[cold]
+    fn drop_oversize(&mut self, batch: &mut Batch, longest: usize, pool: &mut Pool) {
+        let is_tagged = |frame: &Packet| {
+            EthernetHeader::view(frame.data()).is_some_and(|header| header.ethertype == EthernetHeader::VLAN)
+        };
+        for frame in batch.extract(|frame| frame.len() > longest + if is_tagged(frame) { 4 } else { 0 }) {
+            self.counts.oversize += 1;
+            pool.free(frame);
+        }
+    }
+
+    /// Decides the fate of all that was offered, in the order of its due times. Frames that were `credited` are not
+    /// held to the queue's limit.
+    #[inline]
+    pub fn commit(&mut self, credited: bool, pool: &mut Pool) {
+        let is_immediate = self.settings.rate_bps == 0 && self.settings.delay_ns == 0 && self.line.is_empty();
+        if is_immediate && self.settings.loss == 0.0 {
+            self.ready.append(&mut self.arrivals);
+        } else {
+            self.admit_arrivals(credited, pool);
+        }
+    }
+
+    fn admit_arrivals(&mut self, credited: bool, pool: &mut Pool) {
+        let mut arrivals = core::mem::take(&mut self.arrivals);
+        if !arrivals.is_sorted_by_key(Packet::due) {
+            arrivals.sort_by_key(Packet::due);
+        }
+        for frame in arrivals.drain() {
+            if self.settings.loss > 0.0 && self.random.chance(self.settings.loss) {
+                self.counts.lost += 1;
+                pool.free(frame);
+            } else if self.settings.rate_bps == 0 {
+                self.launch(frame.due(), frame);
+            } else if let Some(refused) = self.admit(frame, credited) {
+                self.counts.overflowed += 1;
+                pool.free(refused);
+            }
+        }
+        self.arrivals = arrivals;
+    }
+
+    /// Gives the frame back if the queue is full.
+    #[inline]
+    fn admit(&mut self, frame: Packet, credited: bool) -> Option<Packet> {
+        let length = self.byte_time * wire_bytes(size(&frame));
+        if frame.due() < self.last_arrival && self.unused >= length {
+            self.unused = self.unused - length;
+            self.launch((FineTime::from_nanos(frame.due()) + length).nanos(), frame);
+            return None;
+        }
+        self.last_arrival = self.last_arrival.max(frame.due());
+        self.forget_started(self.last_arrival);
+        let is_full = match self.settings.queue {
+            QueueLimit::Packets(limit) => self.waiting.len() as u64 >= limit,
+            QueueLimit::Bytes(limit) => self.waiting_bytes + size(&frame) > limit,
+        };
+        if is_full && !credited && self.free_at.nanos() > self.last_arrival {
+            return Some(frame);
+        }
+        self.enqueue(frame, self.last_arrival);
+        None
+    }
+
+    #[inline]
+    fn forget_started(&mut self, now: Nanos) {
+        while let Some(&(_, size)) = self.waiting.front().filter(|&&(start, _)| start <= now) {
+            self.waiting.pop_front();
+            self.waiting_bytes -= size;
+        }
+    }
+
+    #[inline]
+    fn enqueue(&mut self, frame: Packet, arrival: Nanos) {
+        let start = self.free_at.max(FineTime::from_nanos(arrival));
+        if start.nanos() > arrival {
+            self.waiting.push_back((start.nanos(), size(&frame)));
+            self.waiting_bytes += size(&frame);
+        }
+        self.unused = (self.unused + (start - self.free_at)).min(FineTime::from_nanos(MAX_DISORDER));
+        self.free_at = start + self.byte_time * wire_bytes(size(&frame));
+        self.launch(self.free_at.nanos(), frame);
+    }
+
+    /// Puts a frame in flight at time `sent`. It never overtakes.
+    #[inline]
+    fn launch(&mut self, sent: Nanos, frame: Packet) {
+        let ahead = self.line.back().map_or(0, |&(due, _)| due);
+        self.line.push_back((sent.saturating_add(self.settings.delay_ns).max(ahead), frame));
+    }
+
+    /// How many frames of any size can start by `now`, if they are there from `earliest` on.
+    pub fn credit(&self, earliest: Nanos, now: Nanos) -> Credit {
+        if self.free_at.nanos() > now {
+            return Credit::At(self.free_at.nanos());
+        }
+        let span = FineTime::from_nanos(now) - self.free_at.max(FineTime::from_nanos(earliest));
+        let longest = self.byte_time * wire_bytes(self.settings.mtu as u64 + 22);
+        Credit::Packets(usize::try_from(span.periods(longest)).unwrap_or(usize::MAX).saturating_add(1))
+    }
+
+    /// When the next frame comes out.
+    #[inline]
+    pub fn next_due(&self) -> Option<Nanos> {
+        self.ready.first().map(Packet::due).or_else(|| self.line.front().map(|&(due, _)| due))
+    }
+
+    /// Moves the frames that have come out by `now` to the empty `batch`.
+    #[inline]
+    pub fn take(&mut self, now: Nanos, batch: &mut Batch) {
+        batch.append(&mut self.ready);
+        while self.line.front().is_some_and(|&(due, _)| due <= now) {
+            batch.extend(self.line.pop_front().map(|(due, mut frame)| {
+                frame.set_due(due);
+                frame
+            }));
+        }
+        self.counts.packets += batch.len() as u64;
+        self.counts.bytes += batch.iter().map(size).sum::<u64>();
+    }
+}

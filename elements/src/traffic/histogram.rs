@@ -1,0 +1,90 @@
+//! Percentiles of times, in bounded memory.
+
+use alloc::vec::Vec;
+
+use click::Nanos;
+use serde::{Deserialize, Serialize};
+
+/// Each doubling has 64 buckets, so a bucket is at most 1.6% wide.
+const PRECISION: u32 = 6;
+
+/// A percentile is the mean of its bucket, so it is exact where the times agree.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Histogram {
+    /// The number of the first of `buckets`.
+    first: usize,
+    /// The count and the sum of each.
+    buckets: Vec<(u64, f64)>,
+    range: Option<(Nanos, Nanos)>,
+}
+
+impl Histogram {
+    #[inline]
+    pub fn record(&mut self, time: Nanos, count: u64) {
+        let shift = (time | 1 << PRECISION).ilog2() - PRECISION;
+        self.add(
+            ((shift as usize) << PRECISION) + (time >> shift) as usize,
+            count,
+            time as f64 * count as f64,
+        );
+        self.cover(time, time);
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        for (&(count, sum), number) in other.buckets.iter().zip(other.first..) {
+            self.add(number, count, sum);
+        }
+        if let Some((min, max)) = other.range {
+            self.cover(min, max);
+        }
+    }
+
+    #[inline]
+    fn add(&mut self, number: usize, count: u64, sum: f64) {
+        if number.wrapping_sub(self.first) >= self.buckets.len() {
+            self.reach(number);
+        }
+        let bucket = &mut self.buckets[number - self.first];
+        *bucket = (bucket.0 + count, bucket.1 + sum);
+    }
+
+    #[cold]
+    fn reach(&mut self, number: usize) {
+        if self.buckets.is_empty() {
+            self.first = number;
+        }
+        self.buckets.splice(..0, (number..self.first).map(|_| (0, 0.0)));
+        self.first = self.first.min(number);
+        self.buckets.resize(self.buckets.len().max(number - self.first + 1), (0, 0.0));
+    }
+
+    #[inline]
+    fn cover(&mut self, low: Nanos, high: Nanos) {
+        let (min, max) = self.range.get_or_insert((low, high));
+        (*min, *max) = (low.min(*min), high.max(*max));
+    }
+
+    fn count(&self) -> u64 {
+        self.buckets.iter().map(|&(count, _)| count).sum()
+    }
+
+    /// The least and the greatest time.
+    pub fn range(&self) -> Option<(Nanos, Nanos)> {
+        self.range
+    }
+
+    pub fn mean(&self) -> Option<f64> {
+        self.range.map(|_| self.buckets.iter().map(|&(_, sum)| sum).sum::<f64>() / self.count() as f64)
+    }
+
+    /// The time that `percent` of the samples do not exceed.
+    pub fn percentile(&self, percent: u64) -> Option<f64> {
+        let rank = (self.count() * percent).div_ceil(100).max(1);
+        let mut seen = 0;
+        let &(count, sum) = self.buckets.iter().find(|&&(count, _)| {
+            seen += count;
+            seen >= rank
+        })?;
+        Some(sum / count as f64)
+    }
+}

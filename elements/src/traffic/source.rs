@@ -1,0 +1,166 @@
+use alloc::collections::BTreeMap;
+use alloc::string::String;
+use core::cell::{Cell, RefCell};
+
+use click::{
+    Batch, Context, Element, MAX_BATCH, MICROSECOND, MILLISECOND, Nanos, Ports, SECOND, element, reason,
+};
+
+use super::probe::Probes;
+use super::{Flow, Json, Pace, Protocol, Sent, report};
+use crate::link::{FineTime, wire_bytes};
+
+/// UDP that is further behind than this is dropped, so that an impossible load still ends on time. It is well above
+/// the stalls of a busy machine.
+const SHED_AFTER: Nanos = 250 * MILLISECOND;
+/// How far a flow that may slow down tries to catch up.
+const SLIP_AFTER: Nanos = 250 * MICROSECOND;
+
+element! {
+    /// Sends the test traffic of `ping`, `pingall`, `traceroute` and `udp`, as IP packets ready for a route lookup.
+    ///
+    /// The lab finds this element by its class and drives it. Its handlers are the lab's, not for users' programs.
+    pub static TRAFFIC_SOURCE = "TrafficSource" for TrafficSource {
+        inputs: Ports::NONE,
+        outputs: Ports::PUSH,
+        new: |_| Ok(TrafficSource::default()),
+        handlers: {
+            /// Adds a flow. It is announced when all of it has been sent.
+            write _start: |source, cx, flow: Json<Flow>| source.start(cx, &flow.0);
+            /// Changes the pace of a flow.
+            write _pace: |source, _, change: Json<(u32, Pace)>| source.set_pace(change.0.0, change.0.1);
+            /// How much of a flow has been sent.
+            query _report: |source, _, id: u32| report(source.flows.borrow().get(&id).map(|flow| &flow.sent), id);
+            /// Stops a flow, and removes it.
+            write _forget: |source, _, id: u32| drop(source.flows.borrow_mut().remove(&id));
+        },
+    }
+}
+
+#[derive(Default)]
+struct TrafficSource {
+    flows: RefCell<BTreeMap<u32, Sending>>,
+    ip_id: Cell<u16>,
+}
+
+struct Sending {
+    probes: Probes,
+    size: u16,
+    sheds: bool,
+    pace: Pace,
+    interval: FineTime,
+    next: FineTime,
+    count: u64,
+    end: Nanos,
+    sent: Sent,
+    is_over: bool,
+}
+
+impl TrafficSource {
+    fn start(&self, cx: &mut Context, flow: &Flow) -> Result<(), String> {
+        let sending = Sending {
+            probes: Probes::new(flow)?,
+            size: flow.size,
+            sheds: matches!(flow.protocol, Protocol::Udp { .. }),
+            pace: flow.pace,
+            interval: interval(flow.pace, flow.size),
+            next: FineTime::from_nanos(flow.start),
+            count: flow.count,
+            end: flow.end,
+            sent: Sent::default(),
+            is_over: false,
+        };
+        self.flows.borrow_mut().insert(flow.id, sending);
+        self.await_next(cx);
+        Ok(())
+    }
+
+    fn set_pace(&self, id: u32, pace: Pace) {
+        if let Some(flow) = self.flows.borrow_mut().get_mut(&id) {
+            (flow.pace, flow.interval) = (pace, interval(pace, flow.size));
+        }
+    }
+
+    fn await_next(&self, cx: &mut Context) {
+        let flows = self.flows.borrow();
+        if let Some(next) = flows.values().filter(|flow| !flow.is_over).map(|flow| flow.next).min() {
+            cx.set_timer(next.nanos());
+        }
+    }
+}
+
+fn interval(pace: Pace, size: u16) -> FineTime {
+    match pace {
+        Pace::Every(interval) => FineTime::from_nanos(interval),
+        // In whole millionths, so that three packets a second are three, and not four, in a second.
+        Pace::Pps(pps) => FineTime::fraction(1_000_000 * SECOND, ((pps * 1e6 + 0.5) as u64).max(1)),
+        Pace::Bps(bps) | Pace::UpTo(bps) => FineTime::per_byte(bps) * wire_bytes(size.into()),
+    }
+}
+
+impl Sending {
+    fn has_more(&self) -> bool {
+        self.sent.packets < self.count && self.next.nanos() < self.end
+    }
+
+    /// Moves the schedule on if it has fallen too far behind the machine's `clock`.
+    fn keep_up(&mut self, cx: &mut Context, clock: Nanos) {
+        match self.pace {
+            Pace::UpTo(0) => self.next = FineTime::from_nanos(clock),
+            Pace::UpTo(_) => {
+                self.next = self.next.max(FineTime::from_nanos(clock.saturating_sub(SLIP_AFTER)))
+            }
+            _ if self.sheds && clock.saturating_sub(self.next.nanos()) > SHED_AFTER => {
+                let missed = (FineTime::from_nanos(clock.min(self.end)) - self.next).periods(self.interval);
+                let missed = missed.min(self.count - self.sent.packets);
+                self.next += self.interval * missed;
+                self.sent.packets += missed;
+                self.sent.shed += missed;
+                cx.count_drops(reason::OVERLOAD, missed);
+            }
+            _ => {}
+        }
+    }
+
+    /// Adds the packets that are due to `batch`, up to one full batch of them.
+    fn send(&mut self, cx: &mut Context, ip_id: &Cell<u16>, batch: &mut Batch) {
+        let clock = cx.clock();
+        self.keep_up(cx, clock);
+        // A flow without a pace is always due.
+        let horizon = if self.pace == Pace::UpTo(0) { clock } else { cx.now() };
+        for _ in 0..MAX_BATCH {
+            let due = self.next.nanos();
+            if due > horizon || !self.has_more() {
+                break;
+            }
+            // The stamp is the time that was planned, so a late start shows as latency and is not hidden.
+            if let Some(mut packet) = self.probes.make(cx, self.sent.packets, due, ip_id.get()) {
+                packet.set_due(due);
+                batch.push(packet);
+            }
+            ip_id.update(|id| id.wrapping_add(1));
+            self.sent.packets += 1;
+            self.next += self.interval;
+        }
+    }
+}
+
+impl Element for TrafficSource {
+    fn run_timer(&self, cx: &mut Context) {
+        let mut batch = cx.pool().batch();
+        let now = cx.now();
+        for (&id, flow) in self.flows.borrow_mut().iter_mut() {
+            if flow.is_over || flow.next.nanos() > now {
+                continue;
+            }
+            flow.send(cx, &self.ip_id, &mut batch);
+            if !flow.has_more() {
+                flow.is_over = true;
+                cx.announce(id);
+            }
+        }
+        cx.push(0, &mut batch);
+        cx.pool().recycle(batch);
+        self.await_next(cx);
+    }
+}
