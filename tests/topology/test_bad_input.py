@@ -178,6 +178,7 @@ def test_files_that_are_no_topology(errors, content, error):
 
 
 def test_syntax_errors_come_with_a_hint(errors):
+    assert "no-break space" in errors("seed:\N{NO-BREAK SPACE}1\nbase: ring,3")[0]
     assert errors(b"nodes:\n\ta: host\n")[0].endswith("indent with spaces, not tabs")
     assert errors("expect: {bps: >= 1Gbit}")[0].endswith('put a comparison in quotes, like ">= 1Gbit"')
 
@@ -198,4 +199,29 @@ def test_a_missing_file_and_a_directory(write):
 def test_an_undeclared_override(errors):
     assert errors("params: {QUEUE: 1}\nbase: ring,3", QUEU=2) == [
         "lab.yaml: the topology declares no parameter 'QUEU'; did you mean 'QUEUE'?"
+    ]
+
+
+def test_traffic_errors_name_the_line_of_the_key(errors):
+    assert errors("""
+        base: single,2
+        traffic:
+          - type: ping
+            from: s1
+            to: h22
+          - type: udp
+            from: h1
+            to: h2
+            size: 1519
+    """) == [
+        "lab.yaml:4: s1 cannot send ping traffic: it is a switch",
+        "lab.yaml:5: unknown node 'h22'; did you mean 'h2'?",
+        "lab.yaml:9: size 1519 is too large for the links of h1: an MTU of 1500 allows a size of 1518",
+    ]
+
+
+def test_ranges_cannot_multiply_beyond_the_limit_on_links(errors):
+    ranges = "a1..a5000, " * 20_000
+    assert errors(f"nodes: {{a1..a5000: }}\nlinks: [chain: [{ranges}]]") == [
+        "lab.yaml:2: a topology has at most 500,000 links"
     ]

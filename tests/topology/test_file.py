@@ -253,3 +253,14 @@ def test_values_that_ask_for_nothing_are_accepted(plan):
         links: [{endpoints: [a, b], state: up, qdisc: FIFO}]
     """)
     assert result["links"][0]["ways"] == [{}, {}]
+
+
+def test_null_leaves_a_key_out_except_where_it_names_a_node(load):
+    topology = load("""
+        nodes: {null: {forward: null}, b: }
+        links: [{endpoints: [null, b], name: null, rate: ~}]
+        traffic: [{type: udp, from: null, to: b, payload: null, name: "null"}]
+    """)
+    (traffic,) = topology.traffic
+    assert (topology.links[0].name, traffic.source, traffic.name) == ("null -- b", "null", "null")
+    assert traffic.settings["payload"] == ""

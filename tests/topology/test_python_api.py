@@ -29,7 +29,9 @@ def test_python_and_a_file_give_the_same_plan(write, load):
         traffic: [{type: ping, from: h1, to: h2, count: 2}, {type: read, node: fw, handler: c.count}]
     """)
     assert make_plan(topology) == make_plan(loaded)
-    assert [entry[:-1] for entry in topology.traffic] == [entry[:-1] for entry in loaded.traffic]
+    assert [entry._replace(place=None, key_lines=None) for entry in topology.traffic] == [
+        entry._replace(place=None, key_lines=None) for entry in loaded.traffic
+    ]
 
 
 @pytest.mark.parametrize(

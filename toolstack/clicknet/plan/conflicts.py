@@ -51,9 +51,8 @@ def _find_clashing_addresses(contents: Contents, problems: Problems) -> None:
 
 
 def _find_unknown_nodes(contents: Contents, problems: Problems) -> None:
-    mentions = [
-        (text, entry.place) for entry in contents.traffic for text in (entry.source, entry.to) if text
-    ]
+    mentions = [(entry.source, entry.place_of("from")) for entry in contents.traffic if entry.source]
+    mentions += [(entry.to, entry.place_of("to")) for entry in contents.traffic if entry.to]
     for node in contents.nodes.values():
         mentions += [(route.via, route.place) for route in node.routes]
         for text, place in node.params.values():

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from clicknet.errors import Place
 from clicknet.plan.references import Directory
 from clicknet.plan.schema import Plan
 from clicknet.plan.wiring import BRIDGE_KINDS
@@ -26,18 +27,22 @@ def resolve_entries(plan: Plan, entries: Sequence[Traffic], directory: Directory
     for entry, after in zip(entries, find_predecessors(entries, directory.problems), strict=True):
         item: dict[str, Any] = {"type": entry.type}
         if entry.source is not None and entry.type == "read":
-            item["from"] = directory.find(entry.source, entry.place)
+            item["from"] = directory.find(entry.source, entry.place_of("from"))
         elif entry.source is not None:
-            item["from"] = _addressed_node(directory, entry, entry.source, "send")
+            item["from"] = _addressed_node(
+                directory, entry.source, entry.place_of("from"), f"send {entry.type}"
+            )
             _check_size(directory, entry, largest_mtus.get(item["from"]))
         if entry.to is not None and ("." in entry.to or ":" in entry.to):
-            item["to"] = {"address": directory.resolve(entry.to, entry.place)}
+            item["to"] = {"address": directory.resolve(entry.to, entry.place_of("to"))}
         elif entry.to is not None:
-            item["to"] = {"node": _addressed_node(directory, entry, entry.to, "receive")}
+            item["to"] = {
+                "node": _addressed_node(directory, entry.to, entry.place_of("to"), f"receive {entry.type}")
+            }
         # A mistyped node would count 0 packets, and meet some expectations for ever.
         for expectation in entry.expect:
             if expectation.path[0] == "received_by" and len(expectation.path) > 1:
-                directory.find(expectation.path[1], entry.place)
+                directory.find(expectation.path[1], entry.place_of("expect"))
         timing = {"start_ns": entry.start_ns, "after": after, "timeout_ns": entry.timeout_ns}
         resolved.append(item | timing | entry.settings)
     return resolved
@@ -51,14 +56,14 @@ def _largest_mtus(plan: Plan) -> dict[int, int]:
     return largest
 
 
-def _addressed_node(directory: Directory, entry: Traffic, name: str, verb: str) -> int | None:
-    index = directory.find(name, entry.place)
+def _addressed_node(directory: Directory, name: str, place: Place, task: str) -> int | None:
+    index = directory.find(name, place)
     if index is None:
         return None
     node = directory.nodes[index]
     if not any(interface["addresses"] for interface in node["interfaces"]):
         cause = f"it is a {node['kind']}" if node["kind"] in BRIDGE_KINDS else "it has no address"
-        directory.problems.add(entry.place, f"{name} cannot {verb} {entry.type} traffic: {cause}")
+        directory.problems.add(place, f"{name} cannot {task} traffic: {cause}")
     return index
 
 
@@ -66,7 +71,7 @@ def _check_size(directory: Directory, entry: Traffic, mtu: int | None) -> None:
     size = entry.settings["size"]
     if mtu is not None and size > mtu + FRAME_OVERHEAD:
         directory.problems.add(
-            entry.place,
+            entry.place_of("size"),
             f"size {size} is too large for the links of {entry.source}: "
             f"an MTU of {mtu} allows a size of {mtu + FRAME_OVERHEAD}",
         )

@@ -17,6 +17,7 @@ MAX_COST = 2**24 - 1
 _FORMS = ("endpoints", "chain", "star", "link")
 _SETTING_KEYS = (*WAY_KEYS, "reverse", "cost", "routed", "state")
 _KEYS = (*_FORMS, "name", *_SETTING_KEYS)
+_TOO_MANY = f"a topology has at most {names.MAX_LINKS:,} links"
 _DASHES = re.compile(r"(?<=\s)--(?=\s)")
 
 
@@ -114,7 +115,7 @@ class LinkTable:
         if "name" in keys:
             self._check_names(reader, settings, targets, keys["name"].place)
         if len(self.links) + len(pairs) > names.MAX_LINKS:
-            reader.problems.add(entry.place, f"a topology has at most {names.MAX_LINKS:,} links")
+            reader.problems.add(entry.place, _TOO_MANY)
         if len(reader.problems) > problems_before:
             self._links_were_lost |= bool(entry.place.file) and form != "link"
             return
@@ -144,7 +145,13 @@ class LinkTable:
         """The ends of each link that a `chain`, a `star` or a pair of endpoints stands for."""
         is_pair = form not in ("chain", "star")
         members = _split_pair(reader, item) if is_pair else one_or_many(item)
-        groups = [self._ends(reader, member) for member in members]
+        groups, room = [], names.MAX_LINKS + 1
+        for member in members:
+            groups.append(self._ends(reader, member))
+            room -= len(groups[-1])
+            if room < 0:
+                reader.problems.add(item.place, _TOO_MANY)
+                return []
         if not all(groups) or (is_pair and not groups):
             return []
         ends = [end for group in groups for end in group]

@@ -23,8 +23,8 @@ def parse_node_name(text: str) -> str:
 
 def parse_label(text: str) -> str:
     """The name of a link or a traffic entry, which is free text on one line."""
-    if not text or not text.isprintable():
-        raise ValueError(f"{text!r} is not a name")
+    if not text or re.search(r"[\x00-\x1f\x7f-\x9f]", text):
+        raise ValueError(f"{text!r} is not a name, as it is empty or holds a control character")
     return text
 
 

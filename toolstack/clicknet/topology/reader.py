@@ -13,6 +13,9 @@ T = TypeVar("T")
 _MOST_SUGGESTIONS = 50
 _MOST_CANDIDATES = 5000
 
+# The keys that take the name of a node, and `null` is an ordinary one.
+_NODE_KEYS = ("from", "to", "via", "node")
+
 _VARIABLE = re.compile(r"\$(?:\$|\{([A-Za-z_]\w*)(?:-[^{}]*)?\}|([A-Za-z_]\w*))", re.ASCII)
 
 
@@ -164,9 +167,14 @@ class Reader:
     def keys(
         self, item: Item, what: str, known: Collection[str], later: Collection[str] = ()
     ) -> dict[str, Item]:
-        """A mapping's `known` entries. The keys in `later` are reserved for a later version."""
+        """A mapping's `known` entries. The keys in `later` are reserved for a later version.
+
+        A key whose value is `null` counts as not given, as one whose value is None does in Python.
+        """
         entries = {}
         for key, value in self.entries(item, what).items():
+            if value.data and value.is_null and (key in known or key in later) and key not in _NODE_KEYS:
+                continue
             if key in known:
                 entries[key] = value
             elif key in later:

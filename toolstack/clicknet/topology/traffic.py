@@ -54,6 +54,12 @@ class Traffic(NamedTuple):
     settings: dict[str, Any]
     expect: tuple[Expectation, ...]
     place: Place
+    key_lines: Mapping[str, int] = {}
+
+    def place_of(self, key: str) -> Place:
+        """Where a key was written, or else the entry."""
+        key = "node" if (self.type, key) == ("read", "from") else key
+        return Place(self.place.file, self.key_lines.get(key, self.place.line))
 
 
 def read_traffic(keys: Mapping[str, object]) -> Traffic:
@@ -92,6 +98,7 @@ def read_entry(reader: Reader, entry: Item) -> Traffic | None:
         _read_settings(reader, traffic_type, keys),
         tuple(_read_expectations(reader, traffic_type, keys["expect"], "")) if "expect" in keys else (),
         entry.place,
+        {key: item.key_line for key, item in keys.items()},
     )
 
 
@@ -100,14 +107,18 @@ def find_predecessors(entries: Sequence[Traffic], problems: Problems) -> list[in
     named: dict[str, int] = {}
     for position, entry in enumerate(entries):
         if entry.name is not None and named.setdefault(entry.name, position) != position:
-            first = entries[named[entry.name]].place
-            problems.add(entry.place, f"there is already traffic named {entry.name!r}{elsewhere(first)}")
+            first = entries[named[entry.name]].place_of("name")
+            problems.add(
+                entry.place_of("name"), f"there is already traffic named {entry.name!r}{elsewhere(first)}"
+            )
     predecessors = [None if entry.after is None else named.get(entry.after) for entry in entries]
     for entry, before in zip(entries, predecessors, strict=True):
         if entry.after is not None and before is None:
-            problems.unknown(entry.place, "traffic name", entry.after, named)
+            problems.unknown(entry.place_of("after"), "traffic name", entry.after, named)
         elif before is not None and _runs_at_the_end(entries[before]):
-            problems.add(entry.place, f"nothing comes after {entry.after!r}, a read with no start or after")
+            problems.add(
+                entry.place_of("after"), f"nothing comes after {entry.after!r}, a read with no start or after"
+            )
 
     reached_from: dict[int, int] = {}
     for start in range(len(entries)):
@@ -116,7 +127,8 @@ def find_predecessors(entries: Sequence[Traffic], problems: Problems) -> list[in
             reached_from[at] = start
             at = predecessors[at]
         if at is not None and reached_from[at] == start:
-            problems.add(entries[at].place, f"'after' forms a cycle: {entries[at].name!r} waits for itself")
+            message = f"'after' forms a cycle: {entries[at].name!r} waits for itself"
+            problems.add(entries[at].place_of("after"), message)
     return predecessors
 
 

@@ -49,6 +49,10 @@ def _explain(error: yaml.MarkedYAMLError, lines: list[str]) -> tuple[int, str]:
     source = lines[line - 1]
     if "\t" in source[: len(source) - len(source.lstrip())]:
         message += "; indent with spaces, not tabs"
+    elif any("\N{NO-BREAK SPACE}" in text for text in lines[max(line - 2, 0) : line]):
+        message += "; this line or the one above has a no-break space where a space may be meant"
+    elif source.lstrip().startswith("//"):
+        message += "; a comment starts with #"
     elif re.search(r":\s+(>|!=)", source):
         message += '; put a comparison in quotes, like ">= 1Gbit"'
     elif "${" in source:
