@@ -45,7 +45,8 @@ traffic:
 GML = 'graph [ directed 1 node [ id 0 label "A" lat 1 lon 2 ] node [ id 1 ] edge [ source 0 target 1 ] ]'
 GRAPHML = (
     '<graphml><key id="k" attr.name="lat"><default>1</default></key><graph><node id="a">'
-    '<data key="k">2</data><graph><node id="b"/></graph></node><edge source="a" target="b"/></graph></graphml>'
+    '<data key="k">2</data><graph><node id="b"/></graph></node>'
+    '<edge source="a" target="b"/></graph></graphml>'
 )
 
 words = st.sampled_from(
