@@ -36,3 +36,9 @@ pub fn of(bytes: &[u8]) -> u16 {
 pub fn update(checksum: u16, old: u16, new: u16) -> u16 {
     finish(u64::from(!checksum) + u64::from(!old) + u64::from(new))
 }
+
+/// Whether `bytes` hold a right checksum.
+#[inline]
+pub fn is_right(bytes: &[u8]) -> bool {
+    of(bytes) == 0
+}

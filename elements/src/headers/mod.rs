@@ -1,10 +1,14 @@
 //! Packet formats: bytes here, behaviour in the elements.
 
+mod arp;
 pub mod checksum;
+pub(crate) mod names;
+pub(crate) mod options;
 
 use core::net::Ipv4Addr;
 
-use zerocopy::network_endian::U16;
+pub use arp::{ArpFrame, ArpMessage};
+use zerocopy::network_endian::{U16, U32};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
 
 /// A fixed-size header that is read and written in place.
@@ -103,8 +107,27 @@ impl Ipv4Header {
     }
 
     #[inline]
+    pub fn has_more_fragments(&self) -> bool {
+        self.fragment.get() & Self::MORE_FRAGMENTS != 0
+    }
+
+    #[inline]
     pub fn is_fragment(&self) -> bool {
         self.fragment.get() & (Self::MORE_FRAGMENTS | Self::OFFSET_MASK) != 0
+    }
+
+    /// Splits a packet into its header, with the options, and the rest. None if the header length is impossible.
+    pub fn split(packet: &[u8]) -> Option<(&[u8], &[u8])> {
+        let len = Self::view(packet)?.header_len();
+        packet.split_at_checked(len).filter(|_| len >= Self::LEN)
+    }
+
+    /// Computes the checksum of the header that `packet` starts with. False if there is no whole header.
+    pub fn set_checksum(packet: &mut [u8]) -> bool {
+        let Some((header, _)) = Self::split(packet) else { return false };
+        let sum = checksum::sum(&header[..10]) + checksum::sum(&header[12..]);
+        packet[10..12].copy_from_slice(&checksum::finish(sum).to_be_bytes());
+        true
     }
 
     /// The partial sum of the pseudo-header of `len` bytes of TCP or UDP.
@@ -127,6 +150,35 @@ pub struct UdpHeader {
     pub checksum: U16,
 }
 
+/// RFC 9293, without the options.
+#[derive(Clone, Copy, FromBytes, IntoBytes, KnownLayout, Immutable, Unaligned)]
+#[repr(C)]
+pub struct TcpHeader {
+    pub source_port: U16,
+    pub destination_port: U16,
+    pub sequence: U32,
+    pub acknowledgment: U32,
+    pub data_offset: u8,
+    pub flags: u8,
+    pub window: U16,
+    pub checksum: U16,
+    pub urgent: U16,
+}
+
+impl TcpHeader {
+    pub const FIN: u8 = 0x01;
+    pub const SYN: u8 = 0x02;
+    pub const RST: u8 = 0x04;
+    pub const PSH: u8 = 0x08;
+    pub const ACK: u8 = 0x10;
+
+    /// In bytes, with the options.
+    #[inline]
+    pub fn header_len(&self) -> usize {
+        usize::from(self.data_offset >> 4) * 4
+    }
+}
+
 /// RFC 792. The last two words have these names in an echo, and other meanings in an error.
 #[derive(Clone, Copy, FromBytes, IntoBytes, KnownLayout, Immutable, Unaligned)]
 #[repr(C)]
@@ -146,4 +198,25 @@ impl IcmpHeader {
     pub const ECHO: u8 = 8;
     pub const TIME_EXCEEDED: u8 = 11;
     pub const PARAMETER_PROBLEM: u8 = 12;
+
+    // Codes of UNREACHABLE.
+    pub const NO_NET: u8 = 0;
+    pub const NO_HOST: u8 = 1;
+    pub const NO_PROTOCOL: u8 = 2;
+    pub const NO_PORT: u8 = 3;
+    pub const NEEDS_FRAGMENTING: u8 = 4;
+    /// A code of TIME_EXCEEDED.
+    pub const IN_REASSEMBLY: u8 = 1;
+
+    /// Whether a message of this type reports an error, and so quotes a packet.
+    pub fn is_error(kind: u8) -> bool {
+        matches!(
+            kind,
+            Self::UNREACHABLE
+                | Self::SOURCE_QUENCH
+                | Self::REDIRECT
+                | Self::TIME_EXCEEDED
+                | Self::PARAMETER_PROBLEM
+        )
+    }
 }

@@ -1,11 +1,84 @@
 //! IPv4 and ICMP: what a host and an RFC 1812 router need.
 
+mod address;
+mod args;
+mod broadcast;
+mod check;
+mod check_transport;
+mod encap;
+mod faults;
+mod fragment;
+mod gateway_options;
+mod icmp_error;
+mod lookup;
+mod partial;
+mod ping_responder;
+mod prefix_map;
+mod print;
+pub(crate) mod printer;
+mod reassemble;
+mod routes;
+pub(crate) mod runs;
+mod summary;
+pub(crate) mod tally;
 mod ttl;
 
-use click::{Class, Reason};
+use core::net::Ipv4Addr;
 
-pub(crate) static CLASSES: &[&Class] = &[&ttl::DEC_IP_TTL];
+use click::{Class, Packet, Prefix, Reason};
+pub use prefix_map::PrefixMap;
+
+use crate::headers::{Ipv4Header, View};
+
+pub(crate) static CLASSES: &[&Class] = &[
+    &address::FIX_IP_SRC,
+    &address::GET_IP_ADDRESS,
+    &address::IP_MIRROR,
+    &address::SET_IP_ADDRESS,
+    &broadcast::DROP_BROADCASTS,
+    &check::CHECK_IP_HEADER,
+    &check::MARK_IP_HEADER,
+    &check::SET_IP_CHECKSUM,
+    &check_transport::CHECK_ICMP_HEADER,
+    &check_transport::CHECK_TCP_HEADER,
+    &check_transport::CHECK_UDP_HEADER,
+    &encap::IP_ENCAP,
+    &encap::UDP_IP_ENCAP,
+    &fragment::IP_FRAGMENTER,
+    &gateway_options::IP_GW_OPTIONS,
+    &icmp_error::ICMP_ERROR,
+    &lookup::LINEAR_IP_LOOKUP,
+    &lookup::RADIX_IP_LOOKUP,
+    &lookup::STATIC_IP_LOOKUP,
+    &ping_responder::ICMP_PING_RESPONDER,
+    &print::IP_PRINT,
+    &reassemble::IP_REASSEMBLER,
+    &ttl::DEC_IP_TTL,
+];
 
 /// The packet has no marked IP header, or is too short to hold one.
 const NOT_IP: Reason = "not_ip";
 const TTL: Reason = "ttl";
+const NO_ROUTE: Reason = "no_route";
+const BAD_OPTION: Reason = "bad_option";
+const BAD_CHECKSUM: Reason = "bad_checksum";
+const REASSEMBLY: Reason = "reassembly";
+pub(crate) const BAD_HEADER: Reason = "bad_header";
+
+/// The marked IP header and its payload without padding, if their lengths and place in the datagram are possible.
+fn datagram(packet: &Packet) -> Option<(Ipv4Header, &[u8])> {
+    let ip = *Ipv4Header::view(packet.network())?;
+    let (_, payload) = Ipv4Header::split(packet.network().get(..ip.total_len.get().into())?)?;
+    (Ipv4Header::LEN + ip.fragment_offset() + payload.len() <= u16::MAX.into()).then_some((ip, payload))
+}
+
+/// Cuts off what lies more than `len` bytes after the start of the network header.
+fn truncate_network(packet: &mut Packet, len: usize) {
+    let excess = packet.network().len().saturating_sub(len);
+    packet.truncate(packet.len().saturating_sub(excess));
+}
+
+/// A /31 (RFC 3021) or a /32 has none.
+pub(crate) fn broadcast_address(subnet: Prefix) -> Option<Ipv4Addr> {
+    (subnet.len < 31).then(|| Ipv4Addr::from_bits(subnet.address.to_bits() | !subnet.mask()))
+}

@@ -1,0 +1,38 @@
+use click::{Context, Element, Packet, PacketType, Ports, Verdict, element};
+
+use super::tally::Tally;
+
+element! {
+    /// Drops packets that arrived as link-layer broadcasts or multicasts, which a router must not forward.
+    ///
+    /// HostEtherFilter notes how a packet arrived. If there is an output 1, they go there instead.
+    pub static DROP_BROADCASTS = "DropBroadcasts" for DropBroadcasts {
+        inputs: Ports::AGNOSTIC,
+        outputs: Ports::AGNOSTIC.with_rejects(),
+        new: |_| Ok(DropBroadcasts { drops: Tally::default() }),
+        handlers: {
+            /// How many packets it has kept from output 0.
+            read drops: |element, _| element.drops.get();
+        },
+    }
+}
+
+struct DropBroadcasts {
+    drops: Tally,
+}
+
+#[inline]
+pub fn arrived_as_broadcast(packet: &Packet) -> bool {
+    matches!(packet.packet_type(), PacketType::Broadcast | PacketType::Multicast)
+}
+
+impl Element for DropBroadcasts {
+    #[inline]
+    fn process(&self, _: &mut Context, packet: &mut Packet) -> Verdict {
+        if !arrived_as_broadcast(packet) {
+            return Verdict::PASS;
+        }
+        self.drops.add();
+        Verdict::Reject("broadcast")
+    }
+}

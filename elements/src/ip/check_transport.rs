@@ -1,0 +1,129 @@
+//! Checks of the TCP, UDP and ICMP headers.
+
+use alloc::format;
+
+use click::{Context, Element, Packet, Ports, Verdict, element};
+
+use super::faults::{Catalogue, Faults};
+use super::{BAD_CHECKSUM, BAD_HEADER};
+use crate::headers::{IcmpHeader, Ipv4Header, TcpHeader, UdpHeader, View, checksum};
+
+/// In the order of every catalogue here.
+enum Fault {
+    Protocol,
+    Length,
+    Checksum,
+}
+
+macro_rules! transport_check {
+    ($(#[doc = $manual:literal])+ $id:ident = $name:literal, $protocol:ident, $heading:expr) => {
+        element! {
+            $(#[doc = $manual])+
+            ///
+            /// The IP header must be marked. A bad packet goes to output 1, or is dropped; the first is logged.
+            pub static $id = $name for CheckTransport<{ Ipv4Header::$protocol }> {
+                inputs: Ports::AGNOSTIC,
+                outputs: Ports::AGNOSTIC.with_rejects(),
+                args: {
+                    /// If true, every bad packet is logged.
+                    keyword verbose: bool = false;
+                    /// Has no effect: `drop_details` is always there.
+                    keyword _details: bool = false;
+                },
+                new: |setup| {
+                    static CATALOGUE: Catalogue = Catalogue {
+                        heading: $heading,
+                        faults: &[
+                            (concat!("not ", stringify!($protocol)), BAD_HEADER),
+                            ("bad packet length", BAD_HEADER),
+                            (concat!("bad ", stringify!($protocol), " checksum"), BAD_CHECKSUM),
+                        ],
+                    };
+                    Ok(CheckTransport(Faults::new(setup, &CATALOGUE, verbose)))
+                },
+                handlers: {
+                    /// How many packets were bad.
+                    read drops: |check, _| check.0.total();
+                    /// How many had each fault.
+                    read drop_details: |check, _| check.0.details();
+                },
+            }
+        }
+    };
+}
+
+transport_check! {
+    /// Checks the header length and checksum of TCP segments.
+    CHECK_TCP_HEADER = "CheckTCPHeader", TCP, |name| format!("{name} :: CheckTCPHeader: TCP")
+}
+
+transport_check! {
+    /// Checks the length of UDP datagrams, and their checksum unless it is zero.
+    CHECK_UDP_HEADER = "CheckUDPHeader", UDP, |_| "UDP".into()
+}
+
+transport_check! {
+    /// Checks the checksum of ICMP messages, and that their length suits their type.
+    CHECK_ICMP_HEADER = "CheckICMPHeader", ICMP, |name| format!("{name} :: CheckICMPHeader: ICMP")
+}
+
+struct CheckTransport<const PROTOCOL: u8>(Faults);
+
+impl<const PROTOCOL: u8> Element for CheckTransport<PROTOCOL> {
+    #[inline]
+    fn process(&self, cx: &mut Context, packet: &mut Packet) -> Verdict {
+        let outcome = match Ipv4Header::view(packet.network()).filter(|ip| ip.protocol == PROTOCOL) {
+            None => Err(Fault::Protocol),
+            Some(ip) if PROTOCOL == Ipv4Header::TCP => check_tcp(ip, packet.transport()),
+            Some(ip) if PROTOCOL == Ipv4Header::UDP => check_udp(ip, packet.transport()),
+            Some(_) => check_icmp(packet.transport()),
+        };
+        match outcome {
+            Ok(()) => Verdict::PASS,
+            Err(fault) => self.0.reject(cx, fault as usize),
+        }
+    }
+}
+
+#[inline]
+fn require(condition: bool, otherwise: Fault) -> Result<(), Fault> {
+    if condition { Ok(()) } else { Err(otherwise) }
+}
+
+fn check_sum_with_pseudo_header(ip: &Ipv4Header, segment: &[u8]) -> Result<(), Fault> {
+    let sum = ip.pseudo_header_sum(segment.len() as u16) + checksum::sum(segment);
+    require(checksum::finish(sum) == 0, Fault::Checksum)
+}
+
+fn check_tcp(ip: &Ipv4Header, transport: &[u8]) -> Result<(), Fault> {
+    let len = usize::from(ip.total_len.get()).saturating_sub(ip.header_len());
+    let segment = transport.get(..len).ok_or(Fault::Length)?;
+    let tcp = TcpHeader::view(segment).ok_or(Fault::Length)?;
+    require((TcpHeader::LEN..=len).contains(&tcp.header_len()), Fault::Length)?;
+    check_sum_with_pseudo_header(ip, segment)
+}
+
+#[inline]
+fn check_udp(ip: &Ipv4Header, transport: &[u8]) -> Result<(), Fault> {
+    let udp = UdpHeader::view(transport).ok_or(Fault::Length)?;
+    let len = usize::from(udp.len.get());
+    require((UdpHeader::LEN..=transport.len()).contains(&len), Fault::Length)?;
+    if udp.checksum == 0 { Ok(()) } else { check_sum_with_pseudo_header(ip, &transport[..len]) }
+}
+
+fn check_icmp(message: &[u8]) -> Result<(), Fault> {
+    const TIMESTAMP: u8 = 13;
+    const TIMESTAMP_REPLY: u8 = 14;
+    const INFORMATION_REQUEST: u8 = 15;
+    const INFORMATION_REPLY: u8 = 16;
+    let kind = IcmpHeader::view(message).ok_or(Fault::Length)?.kind;
+    let body = message.len() - IcmpHeader::LEN;
+    let fits = match kind {
+        TIMESTAMP | TIMESTAMP_REPLY => body == 12,
+        INFORMATION_REQUEST | INFORMATION_REPLY => body == 0,
+        // An error quotes an IP header and eight bytes more.
+        _ => !IcmpHeader::is_error(kind) || body >= Ipv4Header::LEN + 8,
+    };
+    require(fits, Fault::Length)?;
+    require(checksum::is_right(message), Fault::Checksum)
+}

@@ -1,0 +1,220 @@
+//! Putting IP and UDP headers on packets.
+
+use alloc::format;
+use alloc::string::String;
+use core::cell::Cell;
+use core::fmt;
+use core::net::Ipv4Addr;
+
+use click::args::{FromArg, Scope};
+use click::{Context, Element, Packet, Ports, Reason, Verdict, element, reason};
+use zerocopy::IntoBytes;
+
+use super::args::{Protocol, UdpPort};
+use crate::headers::{Ipv4Header, UdpHeader, View, checksum};
+
+element! {
+    /// Puts an IP header before each packet, marks it, and sets the destination annotation.
+    pub static IP_ENCAP = "IPEncap" for IpEncap {
+        inputs: Ports::AGNOSTIC,
+        outputs: Ports::AGNOSTIC,
+        traits: [Stateful],
+        args: {
+            /// The protocol, by number or name.
+            required proto: Protocol;
+            /// The source address.
+            required src: Ipv4Addr;
+            /// The destination address, or `DST_ANNO` for each packet's destination annotation.
+            required dst: Destination;
+            /// The time to live.
+            keyword ttl: u8 = DEFAULT_TTL;
+            /// The whole type-of-service byte, in place of DSCP, ECT and CE.
+            keyword tos: Option<u8> = None;
+            /// The differentiated services code point, up to 63.
+            keyword dscp: Option<u8> = None;
+            /// `true` or 1 for ECN's code point ECT(1), or 2 for ECT(0).
+            keyword ect: Option<Ect> = None;
+            /// If true, ECN's code point is Congestion Experienced.
+            keyword ce: Option<bool> = None;
+            /// The Don't Fragment flag.
+            keyword df: bool = false;
+        },
+        new: |_| {
+            let tos = type_of_service(tos, dscp, ect, ce)?;
+            Ok(IpEncap { ttl, tos, dont_fragment: df, ..IpEncap::new(proto.0, src, dst) })
+        },
+        handlers: {
+            /// The SRC argument.
+            cell src: |encap| &encap.source;
+            /// The DST argument.
+            cell dst: |encap| &encap.destination;
+        },
+    }
+}
+
+element! {
+    /// Puts UDP and IP headers before each packet, marks them, and sets the destination annotation.
+    pub static UDP_IP_ENCAP = "UDPIPEncap" for UdpIpEncap {
+        inputs: Ports::AGNOSTIC,
+        outputs: Ports::AGNOSTIC,
+        traits: [Stateful],
+        args: {
+            /// The source address.
+            required src: Ipv4Addr;
+            /// The source port.
+            required sport: UdpPort;
+            /// The destination address, or `DST_ANNO` for each packet's destination annotation.
+            required dst: Destination;
+            /// The destination port.
+            required dport: UdpPort;
+            /// If true, the UDP checksum is computed; if not, it is zero.
+            optional checksum: bool = false;
+        },
+        new: |_| Ok(UdpIpEncap {
+            ip: IpEncap::new(Ipv4Header::UDP, src, dst),
+            source_port: Cell::new(sport),
+            destination_port: Cell::new(dport),
+            checksum,
+        }),
+        handlers: {
+            /// The SRC argument.
+            cell src: |encap| &encap.ip.source;
+            /// The SPORT argument.
+            cell sport: |encap| &encap.source_port;
+            /// The DST argument.
+            cell dst: |encap| &encap.ip.destination;
+            /// The DPORT argument.
+            cell dport: |encap| &encap.destination_port;
+        },
+    }
+}
+
+const DEFAULT_TTL: u8 = 250;
+
+/// An address, or none for the packet's destination annotation.
+#[derive(Clone, Copy)]
+struct Destination(Option<Ipv4Addr>);
+
+impl FromArg for Destination {
+    fn from_arg(text: &str, scope: &Scope) -> Result<Self, String> {
+        if text == "DST_ANNO" { Ok(Self(None)) } else { FromArg::from_arg(text, scope).map(Self) }
+    }
+}
+
+impl fmt::Display for Destination {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            Some(address) => address.fmt(formatter),
+            None => formatter.write_str("DST_ANNO"),
+        }
+    }
+}
+
+/// The two ECN bits.
+struct Ect(u8);
+
+impl FromArg for Ect {
+    fn from_arg(text: &str, _: &Scope) -> Result<Self, String> {
+        let bits = if text == "2" { Some(2) } else { click::value::boolean(text).map(u8::from) };
+        bits.map(Self).ok_or_else(|| format!("expected true, false or 2, not '{text}'"))
+    }
+}
+
+fn type_of_service(
+    tos: Option<u8>,
+    dscp: Option<u8>,
+    ect: Option<Ect>,
+    ce: Option<bool>,
+) -> Result<u8, String> {
+    let has_parts = dscp.is_some() || ect.is_some() || ce.is_some();
+    match (tos, dscp.unwrap_or(0), ect.map_or(0, |ect| ect.0), ce.unwrap_or(false)) {
+        (Some(_), ..) if has_parts => Err("TOS cannot be given with DSCP, ECT or CE".into()),
+        (Some(tos), ..) => Ok(tos),
+        (_, dscp @ 64.., ..) => Err(format!("DSCP: {dscp} is not between 0 and 63")),
+        (_, _, 1.., true) => Err("ECT and CE cannot both be set".into()),
+        (_, dscp, ect, ce) => Ok(dscp << 2 | if ce { 3 } else { ect }),
+    }
+}
+
+struct IpEncap {
+    protocol: u8,
+    ttl: u8,
+    tos: u8,
+    dont_fragment: bool,
+    source: Cell<Ipv4Addr>,
+    destination: Cell<Destination>,
+    next_id: Cell<u16>,
+}
+
+impl IpEncap {
+    fn new(protocol: u8, source: Ipv4Addr, destination: Destination) -> Self {
+        let (source, destination) = (Cell::new(source), Cell::new(destination));
+        Self {
+            protocol,
+            ttl: DEFAULT_TTL,
+            tos: 0,
+            dont_fragment: false,
+            source,
+            destination,
+            next_id: Cell::new(0),
+        }
+    }
+
+    /// Adds the IP header, and `gap` bytes after it for the caller to fill.
+    #[inline]
+    fn wrap(&self, cx: &mut Context, packet: &mut Packet, gap: usize) -> Result<Ipv4Header, Reason> {
+        let total_len = u16::try_from(Ipv4Header::LEN + gap + packet.len()).map_err(|_| reason::MTU)?;
+        cx.extend(packet, Ipv4Header::LEN + gap, 0)?;
+        let destination = self.destination.get().0.unwrap_or(packet.annotations().dst_ip());
+        let mut ip = Ipv4Header::new(self.protocol, self.source.get(), destination, self.ttl, total_len);
+        ip.tos = self.tos;
+        ip.id.set(self.next_id.replace(self.next_id.get().wrapping_add(1)));
+        ip.fragment.set(if self.dont_fragment { Ipv4Header::DONT_FRAGMENT } else { 0 });
+        ip.checksum.set(checksum::of(ip.as_bytes()));
+        packet.data_mut()[..Ipv4Header::LEN].copy_from_slice(ip.as_bytes());
+        packet.mark_network(0, Ipv4Header::LEN);
+        packet.annotations_mut().set_dst_ip(destination);
+        Ok(ip)
+    }
+}
+
+impl Element for IpEncap {
+    #[inline]
+    fn process(&self, cx: &mut Context, packet: &mut Packet) -> Verdict {
+        self.wrap(cx, packet, 0).map_or_else(Verdict::Drop, |_| Verdict::PASS)
+    }
+}
+
+struct UdpIpEncap {
+    ip: IpEncap,
+    source_port: Cell<UdpPort>,
+    destination_port: Cell<UdpPort>,
+    checksum: bool,
+}
+
+impl Element for UdpIpEncap {
+    #[inline]
+    fn process(&self, cx: &mut Context, packet: &mut Packet) -> Verdict {
+        let ip = match self.ip.wrap(cx, packet, UdpHeader::LEN) {
+            Ok(ip) => ip,
+            Err(reason) => return Verdict::Drop(reason),
+        };
+        let len = packet.transport().len() as u16;
+        let (header, payload) = packet.transport_mut().split_at_mut(UdpHeader::LEN);
+        let mut udp = UdpHeader {
+            source_port: self.source_port.get().0.into(),
+            destination_port: self.destination_port.get().0.into(),
+            len: len.into(),
+            checksum: 0.into(),
+        };
+        if self.checksum {
+            let sum = checksum::finish(
+                ip.pseudo_header_sum(len) + checksum::sum(udp.as_bytes()) + checksum::sum(payload),
+            );
+            // Zero would say that there is no checksum (RFC 768).
+            udp.checksum.set(if sum == 0 { u16::MAX } else { sum });
+        }
+        header.copy_from_slice(udp.as_bytes());
+        Verdict::PASS
+    }
+}

@@ -1,0 +1,124 @@
+//! The route tables. Click's three differ in their data structure; these differ only in their handlers.
+
+use alloc::format;
+use alloc::string::{String, ToString};
+use alloc::vec::Vec;
+use core::cell::RefCell;
+use core::net::Ipv4Addr;
+
+use click::args::Raw;
+use click::{Batch, Class, Context, Element, NextHop, Ports, Verdict, element, text};
+
+use super::routes::{Change, RouteArg, Routes};
+use super::tally::Tally;
+
+element! {
+    /// Routes packets by the longest prefix that matches their destination annotation.
+    ///
+    /// A packet leaves by the route's output, and the route's gateway, if any, becomes its destination annotation.
+    /// A packet without a route is dropped.
+    pub static RADIX_IP_LOOKUP = "RadixIPLookup" for RouteTable {
+        inputs: Ports::PUSH,
+        outputs: Ports::PUSH.at_least(0),
+        args: {
+            /// Each is `PREFIX [GATEWAY] OUTPUT`, or `$ROUTES` for the routes planned for this node. Of two routes
+            /// for one prefix the first counts, except that a planned route replaces a written one.
+            rest routes: Vec<RouteArg>;
+        },
+        new: |setup| Ok(RouteTable { routes: Routes::new(&routes, setup)?.into(), misses: Tally::default() }),
+        handlers: {
+            /// The routes, one to a line: prefix, gateway and output.
+            read table: |table, _| table.routes.borrow().table();
+            /// The output and any gateway for an address, or -1.
+            query lookup: |table, _, address| Ok(table.describe(address));
+            /// Adds a route, unless its prefix has one.
+            write add: |table, cx, Raw(route)| table.change(cx, [("add", &*route)]);
+            /// Adds or replaces a route.
+            write set: |table, cx, Raw(route)| table.change(cx, [("set", &*route)]);
+            /// Removes the route for a prefix.
+            write remove: |table, cx, Raw(route)| table.change(cx, [("remove", &*route)]);
+            /// Takes lines that begin with `add`, `set` or `remove`, and makes all of the changes or none.
+            write ctrl: |table, cx, Raw(lines)| table.change(cx, lines.lines().map(text::first_word));
+            /// Removes every route.
+            write flush: |table, _, ()| *table.routes.borrow_mut() = Routes::default();
+        },
+    }
+}
+
+/// How many of RadixIPLookup's handlers only read, and how many come before `flush`.
+const READING: usize = 2;
+const BEFORE_FLUSH: usize = 6;
+
+pub static LINEAR_IP_LOOKUP: Class = Class {
+    name: "LinearIPLookup",
+    manual: " Routes packets as RadixIPLookup does, and as fast.\n",
+    handlers: RADIX_IP_LOOKUP.handlers.split_at(BEFORE_FLUSH).0,
+    ..RADIX_IP_LOOKUP
+};
+
+pub static STATIC_IP_LOOKUP: Class = Class {
+    name: "StaticIPLookup",
+    manual: " Routes packets as RadixIPLookup does, and as fast, by a table that no handler can change.\n",
+    handlers: RADIX_IP_LOOKUP.handlers.split_at(READING).0,
+    ..RADIX_IP_LOOKUP
+};
+
+struct RouteTable {
+    routes: RefCell<Routes>,
+    misses: Tally,
+}
+
+impl RouteTable {
+    #[inline]
+    fn lookup(&self, destination: Ipv4Addr) -> Option<NextHop> {
+        self.routes.borrow().lookup(destination)
+    }
+
+    fn describe(&self, destination: Ipv4Addr) -> String {
+        match self.lookup(destination) {
+            Some(NextHop { port, gateway: Some(gateway) }) => format!("{port} {gateway}"),
+            Some(NextHop { port, gateway: None }) => port.to_string(),
+            None => "-1".into(),
+        }
+    }
+
+    fn change<'a>(
+        &self,
+        cx: &Context,
+        lines: impl IntoIterator<Item = (&'a str, &'a str)>,
+    ) -> Result<(), String> {
+        let commands = lines.into_iter().filter(|(verb, _)| !verb.is_empty());
+        let changes: Result<Vec<_>, _> =
+            commands.map(|(verb, text)| Change::parse(verb, text, &cx.scope())).collect();
+        self.routes.borrow_mut().apply(&changes?, cx.outputs())
+    }
+
+    #[cold]
+    fn miss(&self, cx: &mut Context, destination: Ipv4Addr) -> Verdict {
+        if self.misses.add() <= 5 {
+            cx.log(&format!("IPRouteTable: no route for {destination}"));
+        }
+        Verdict::Drop(super::NO_ROUTE)
+    }
+}
+
+impl Element for RouteTable {
+    fn push(&self, cx: &mut Context, _: usize, batch: &mut Batch) {
+        // Planned routes may change between calls, so the last route is remembered only within the batch.
+        let mut last = None;
+        cx.dispatch(batch, move |cx, packet| {
+            let destination = packet.annotations().dst_ip();
+            let (output, next_hop) = match last {
+                Some((address, route)) if address == destination => route,
+                _ => {
+                    let Some(found) = self.lookup(destination) else { return self.miss(cx, destination) };
+                    let route = (found.port as usize, found.gateway.unwrap_or(destination));
+                    last = Some((destination, route));
+                    route
+                }
+            };
+            packet.annotations_mut().set_dst_ip(next_hop);
+            Verdict::To(output)
+        });
+    }
+}
