@@ -78,7 +78,7 @@ element! {
             /// The most bytes to keep.
             required length: usize;
             /// Whether to add the number of bytes lost to the extra-length annotation.
-            optional extra_length: bool = true;
+            keyword extra_length: bool = true;
         },
         new: |_| Ok(Truncate { length: Cell::new(length), extra_length }),
         handlers: {

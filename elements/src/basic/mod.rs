@@ -1,10 +1,13 @@
 //! Counting, copying, marking and switching packets of any protocol.
 
+mod average;
 mod call;
 mod counter;
 mod edit;
 mod paint;
+mod print;
 pub(crate) mod show;
+mod switch;
 mod tee;
 
 use click::Class;
@@ -12,6 +15,7 @@ use click::Class;
 pub(crate) use call::HandlerCall;
 
 pub(crate) static CLASSES: &[&Class] = &[
+    &average::AVERAGE_COUNTER,
     &counter::COUNTER,
     &edit::NULL,
     &edit::SET_TIMESTAMP,
@@ -23,5 +27,9 @@ pub(crate) static CLASSES: &[&Class] = &[
     &paint::PAINT,
     &paint::PAINT_SWITCH,
     &paint::PAINT_TEE,
+    &print::PRINT,
+    &switch::PULL_SWITCH,
+    &switch::ROUND_ROBIN_SWITCH,
+    &switch::SWITCH,
     &tee::TEE,
 ];

@@ -3,7 +3,43 @@
 use alloc::format;
 use alloc::string::String;
 
+use click::{MICROSECOND, MILLISECOND, Nanos, SECOND};
+
+/// Seconds with six decimals, or nine if they are needed.
+pub fn timestamp(time: Nanos) -> String {
+    match (time / SECOND, time % SECOND) {
+        (seconds, nanos) if nanos % MICROSECOND == 0 => format!("{seconds}.{:06}", nanos / MICROSECOND),
+        (seconds, nanos) => format!("{seconds}.{nanos:09}"),
+    }
+}
+
+/// `1.500000s`, `100ms` or `1500us`.
+pub fn interval(time: Nanos) -> String {
+    match time {
+        SECOND.. => format!("{}s", timestamp(time)),
+        _ if time.is_multiple_of(MILLISECOND) => format!("{}ms", time / MILLISECOND),
+        _ if time.is_multiple_of(MICROSECOND) => format!("{}us", time / MICROSECOND),
+        _ => format!("{time}ns"),
+    }
+}
+
+/// `8kbps` or `2.5Gbps`.
+pub fn bandwidth(bits_per_second: u64) -> String {
+    let (places, name) = match bits_per_second {
+        1_000_000_000.. => (9, "Gbps"),
+        1_000_000.. => (6, "Mbps"),
+        _ => (3, "kbps"),
+    };
+    let unit = 10u64.pow(places as u32);
+    let decimal = format!("{}.{:0places$}", bits_per_second / unit, bits_per_second % unit);
+    format!("{}{name}", without_trailing_zeros(&decimal))
+}
+
 /// With at most three decimals.
 pub fn real(number: f64) -> String {
-    format!("{number:.3}").trim_end_matches('0').trim_end_matches('.').into()
+    without_trailing_zeros(&format!("{number:.3}")).into()
+}
+
+fn without_trailing_zeros(decimal: &str) -> &str {
+    decimal.trim_end_matches('0').trim_end_matches('.')
 }

@@ -40,8 +40,8 @@ fn define_address(setup: &mut Setup, name: &str, word: &str) -> Result<(), Strin
     } else if let Some(address) = value::ipv4(word) {
         setup.define(name, "ip", address.to_string());
     } else if let Some(prefix) = Prefix::parse(word) {
-        // The number of a network does not replace an address that the name already has.
-        if prefix != prefix.network() || setup.scope().lookup(name, "ip").is_none() {
+        // The number of a network is nobody's address.
+        if prefix != prefix.network() || prefix.len == 32 {
             setup.define(name, "ip", prefix.address.to_string());
         }
         setup.define(name, "ipnet", prefix.to_string());

@@ -6,7 +6,7 @@ use click::{Batch, Context, Element, Nanos, Ports, element};
 use super::delay_until;
 
 /// No turn of a task moves more, so that an endless source cannot keep the router in it.
-const MAX_TURN: u64 = 1 << 16;
+pub(crate) const MAX_TURN: u64 = 1 << 16;
 
 element! {
     /// Pulls packets whenever there are any, and pushes them on.
@@ -68,8 +68,7 @@ impl Unqueue {
     }
 
     fn allowance(&self) -> u64 {
-        let limit = u64::try_from(self.limit.get()).unwrap_or(u64::MAX);
-        if self.active.get() { limit.saturating_sub(self.count.get()) } else { 0 }
+        allowance(self.active.get(), self.limit.get(), self.count.get())
     }
 }
 
@@ -92,6 +91,12 @@ impl Element for Unqueue {
             },
         );
     }
+}
+
+/// How many more packets the ACTIVE and LIMIT arguments allow after `count`.
+#[inline]
+pub(crate) fn allowance(active: bool, limit: i64, count: u64) -> u64 {
+    if active { u64::try_from(limit).unwrap_or(u64::MAX).saturating_sub(count) } else { 0 }
 }
 
 /// One turn of a task that pulls: hands at most `burst` packets from input 0 to `take`, which empties the batch,

@@ -1,0 +1,112 @@
+//! Elements that hold each packet until its timestamp is old enough.
+
+use alloc::string::String;
+use core::any::Any;
+use core::cell::Cell;
+
+use click::args::Interval;
+use click::{Batch, Context, Element, Nanos, Packet, Ports, element};
+
+use super::delay_until;
+use crate::basic::show;
+
+macro_rules! delay_class {
+    ($(#[doc = $manual:literal])+ $id:ident = $name:literal, $outputs:expr) => {
+        element! {
+            $(#[doc = $manual])+
+            pub static $id = $name for Delay {
+                inputs: Ports::PULL,
+                outputs: $outputs,
+                traits: [Stateful],
+                args: {
+                    /// How long after its timestamp a packet may leave. A packet without one is stamped when it is
+                    /// pulled, so such packets wait one after another.
+                    required delay: Interval;
+                },
+                new: |setup| Ok(Delay { delay: delay.0.into(), head: None.into(), pushes: !setup.output_pulls(0) }),
+                handlers: {
+                    /// The DELAY argument.
+                    read delay: |element, _| show::interval(element.delay.get());
+                    /// Changes DELAY, also for the packet that is waiting.
+                    write delay: |element, cx, Interval(delay)| element.set_delay(cx, delay);
+                },
+            }
+        }
+    };
+}
+
+delay_class! {
+    /// Lets a packet be pulled once it is DELAY older than its timestamp, and stamps it with the present time. It
+    /// holds one packet; the others wait in the Queue before it.
+    DELAY_SHAPER = "DelayShaper", Ports::PULL
+}
+
+delay_class! {
+    /// Pulls packets, and pushes each once it is DELAY older than its timestamp, to which DELAY is added. It holds
+    /// one packet; the others wait in the Queue before it.
+    DELAY_UNQUEUE = "DelayUnqueue", Ports::PUSH
+}
+
+struct Delay {
+    delay: Cell<Nanos>,
+    head: Cell<Option<Packet>>,
+    pushes: bool,
+}
+
+impl Delay {
+    fn set_delay(&self, cx: &mut Context, delay: Nanos) {
+        self.delay.set(delay);
+        self.wake(cx);
+    }
+
+    fn wake(&self, cx: &mut Context) {
+        if self.pushes { cx.schedule() } else { cx.wake_pullers() }
+    }
+
+    /// The next packet, if its time has come. If not, the timer is set for it.
+    fn release(&self, cx: &mut Context) -> Option<Packet> {
+        let mut packet = self.head.take().or_else(|| cx.pull_one(0))?;
+        let timestamp = &mut packet.annotations_mut().timestamp;
+        if *timestamp == 0 {
+            *timestamp = cx.timestamp();
+        }
+        let delayed = timestamp.saturating_add(self.delay.get());
+        let ready = delayed.saturating_sub(cx.timestamp() - cx.now());
+        if ready > cx.now() {
+            self.head.set(Some(packet));
+            cx.set_timer(ready);
+            return None;
+        }
+        *timestamp = if self.pushes { delayed } else { cx.timestamp() };
+        delay_until(&mut packet, ready);
+        Some(packet)
+    }
+}
+
+impl Element for Delay {
+    fn initialize(&self, cx: &mut Context) -> Result<(), String> {
+        self.wake(cx);
+        Ok(())
+    }
+
+    fn pull(&self, cx: &mut Context, _: usize, limit: usize, batch: &mut Batch) {
+        batch.extend(core::iter::from_fn(|| self.release(cx)).take(limit));
+    }
+
+    fn run_task(&self, cx: &mut Context) {
+        if let Some(packet) = self.release(cx) {
+            cx.push_one(0, packet);
+            cx.schedule();
+        }
+    }
+
+    fn run_timer(&self, cx: &mut Context) {
+        self.wake(cx);
+    }
+
+    fn take_state(&self, _: &mut Context, old: &dyn Any) {
+        if let Some(old) = old.downcast_ref::<Self>() {
+            self.head.swap(&old.head);
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! What the sources share: which packet to make, and how many.
+
+use alloc::format;
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::cell::{Cell, RefCell};
+
+use click::args::{Bytes, Raw};
+use click::{Context, MAX_PACKET, Packet};
+
+/// Click's default, byte for byte: it shows in the output of configurations that give no DATA.
+const USUAL_DATA: &[u8] = b"Random bullshit in a packet, at least 64 bytes long. Well, now it is.";
+
+#[derive(Default)]
+pub struct Supply {
+    data: RefCell<Vec<u8>>,
+    pub length: Cell<i32>,
+    /// `data`, cut or repeated to `length`.
+    frame: RefCell<Vec<u8>>,
+    pub limit: Cell<i64>,
+    pub count: Cell<u64>,
+    pub active: Cell<bool>,
+}
+
+impl Supply {
+    pub fn new(data: Option<Bytes>, length: i32, limit: i64, active: bool) -> Result<Self, String> {
+        let supply = Self { limit: limit.into(), active: active.into(), ..Self::default() };
+        supply.set_frame(data.map_or_else(|| USUAL_DATA.into(), |Bytes(data)| data), length)?;
+        Ok(supply)
+    }
+
+    fn set_frame(&self, data: Vec<u8>, length: i32) -> Result<(), String> {
+        let len = usize::try_from(length).unwrap_or(data.len());
+        if len > MAX_PACKET {
+            return Err(format!("a packet holds at most {MAX_PACKET} bytes, not {len}"));
+        }
+        self.frame.replace(data.iter().copied().cycle().chain(core::iter::repeat(0)).take(len).collect());
+        self.data.replace(data);
+        self.length.set(length);
+        Ok(())
+    }
+
+    pub fn data(&self) -> String {
+        String::from_utf8_lossy(&self.data.borrow()).into()
+    }
+
+    pub fn set_data(&self, Raw(data): Raw) -> Result<(), String> {
+        self.set_frame(data.into(), self.length.get())
+    }
+
+    pub fn set_length(&self, length: i32) -> Result<(), String> {
+        let data = self.data.borrow().clone();
+        self.set_frame(data, length)
+    }
+
+    pub fn packet_len(&self) -> usize {
+        self.frame.borrow().len()
+    }
+
+    /// How many more packets it may make.
+    #[inline]
+    pub fn allowance(&self) -> u64 {
+        crate::queue::allowance(self.active.get(), self.limit.get(), self.count.get())
+    }
+
+    /// A packet for which there is no buffer counts as made and dropped, so that a source still reaches its limit.
+    #[inline]
+    pub fn make(&self, cx: &mut Context, stamped: bool) -> Option<Packet> {
+        self.count.update(|count| count + 1);
+        let mut packet = cx.packet(&self.frame.borrow())?;
+        if stamped {
+            packet.annotations_mut().timestamp = cx.timestamp();
+        }
+        Some(packet)
+    }
+}
+
+/// A source whose handlers change its [`Supply`].
+pub trait Source {
+    /// Looks again at whether there is anything to send.
+    fn resume(&self, cx: &mut Context);
+
+    fn set<T>(&self, cx: &mut Context, setting: &Cell<T>, value: T) {
+        setting.set(value);
+        self.resume(cx);
+    }
+}
+
+/// Declares a source class, with the handlers that all have after its own. The element has a field `supply`.
+macro_rules! source_class {
+    ($(#[doc = $manual:literal])+ $id:ident = $name:literal for $element:ty { $($body:tt)* } handlers { $($handlers:tt)* }) => {
+        click::element! {
+            $(#[doc = $manual])+
+            pub static $id = $name for $element {
+                inputs: click::Ports::NONE,
+                $($body)*
+                handlers: {
+                    $($handlers)*
+                    /// How many packets it has made.
+                    read count: |source, _| source.supply.count.get();
+                    /// Sets `count` to zero, so that it makes LIMIT more.
+                    write reset: |source, cx, ()| source.set(cx, &source.supply.count, 0);
+                    /// The DATA argument.
+                    read data: |source, _| source.supply.data();
+                    /// Changes DATA to the text as written, quotes and all.
+                    write data: |source, _, data| source.supply.set_data(data);
+                    /// The LIMIT argument.
+                    read limit: |source, _| source.supply.limit.get();
+                    /// Changes LIMIT.
+                    write limit: |source, cx, limit| source.set(cx, &source.supply.limit, limit);
+                    /// The ACTIVE argument.
+                    read active: |source, _| source.supply.active.get();
+                    /// Changes ACTIVE.
+                    write active: |source, cx, active| source.set(cx, &source.supply.active, active);
+                },
+            }
+        }
+    };
+}
+
+pub(super) use source_class;
