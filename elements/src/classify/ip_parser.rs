@@ -165,7 +165,7 @@ impl<'a> Parser<'a> {
             _ => {
                 let comparison = self.comparison(if is_bare { "an expression" } else { "a value" })?;
                 if is_bare {
-                    qualifiers = self.previous.continued_by(&comparison, self.scope);
+                    qualifiers = self.previous.continued_by(comparison.value, self.scope);
                 }
                 let subject = qualifiers.subject_of(&comparison, self.scope)?;
                 qualifiers.subject = Some(subject);

@@ -203,13 +203,21 @@ impl Qualifiers {
         }
     }
 
-    /// The qualifiers of a bare value that follows a primitive with these.
-    pub fn continued_by(self, comparison: &Comparison, scope: &Scope) -> Self {
-        let is_number = value::integer(comparison.value).is_some();
-        match self.subject {
-            Some(Subject::Property(..) | Subject::Host | Subject::Net) => Self { subject: None, ..self },
-            _ if is_number || self.named_number(comparison.value, scope).is_some() => self,
-            _ => Self { subject: None, ..self },
+    /// The qualifiers of a bare value that follows a primitive with these. As in Click, a value of the same kind
+    /// keeps all, a port's name keeps the protocol, and an address keeps the side.
+    pub fn continued_by(self, word: &str, scope: &Scope) -> Self {
+        let takes_numbers =
+            !matches!(self.subject, Some(Subject::Property(..) | Subject::Host | Subject::Net));
+        let is_number = value::integer(word).is_some() || self.named_number(word, scope).is_some();
+        if takes_numbers && is_number {
+            self
+        } else if (Self { subject: Some(Subject::Port), ..self }).named_number(word, scope).is_some() {
+            Self {
+                protocol: self.protocol.filter(|&protocol| protocol == TCP || protocol == UDP),
+                ..Self::default()
+            }
+        } else {
+            Self { side: self.side, ..Self::default() }
         }
     }
 
@@ -227,6 +235,9 @@ impl Qualifiers {
         match (named.next(), named.next()) {
             (Some(subject), None) => Ok(subject),
             (Some(_), Some(_)) => Err(format!("'{word}' is ambiguous: put 'port' or 'icmp type' before it")),
+            _ if scope.lookup(word, "ipnet").is_some() && scope.lookup(word, "ip").is_none() => {
+                Ok(Subject::Net)
+            }
             _ if Ipv4Addr::from_arg(word, scope).is_ok() => Ok(Subject::Host),
             _ if network(word, scope).is_ok() => Ok(Subject::Net),
             _ if Mac::from_arg(word, scope).is_ok() => Ok(Subject::Ether),

@@ -93,6 +93,11 @@ impl Pace {
         self.backlogged.set(false);
     }
 
+    /// Notes that packets are on offer from now on, so that any delay is lateness to be made up.
+    pub fn assume_backlog(&self) {
+        self.backlogged.set(true);
+    }
+
     /// Fills the bucket.
     pub fn refill(&self, now: Nanos) {
         self.full_at.set(0);

@@ -97,8 +97,9 @@ impl Source for InfiniteSource {
 
 impl Element for InfiniteSource {
     fn initialize(&self, cx: &mut Context) -> Result<(), String> {
+        self.end_call.iter().try_for_each(|call| call.check(cx))?;
         self.resume(cx);
-        self.end_call.iter().try_for_each(|call| call.check(cx))
+        Ok(())
     }
 
     fn pull(&self, cx: &mut Context, _: usize, limit: usize, batch: &mut Batch) {

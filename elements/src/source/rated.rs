@@ -79,6 +79,9 @@ impl RatedSource {
 impl Source for RatedSource {
     fn resume(&self, cx: &mut Context) {
         self.pace.restart(cx.now());
+        if self.pushes {
+            self.pace.assume_backlog();
+        }
         self.wake(cx);
     }
 }
