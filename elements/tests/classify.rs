@@ -1,4 +1,4 @@
-//! Classifier, IPClassifier and IPFilter, on cases whose results were checked against Click 2.1.
+//! Classifier, IPClassifier and IPFilter: what patterns mean, and how bad ones are refused.
 
 use click::harness::Harness;
 

@@ -110,8 +110,9 @@ fn check(elements: &str, packets: &[Vec<u8>], patterns: &[Judged]) {
     }
 }
 
-const WORDS: &str = "src dst and or not ! && || & == != < >= ? : ( ) [ ] ip transp tcp icmp ether host net mask port \
-    proto type opt frag syn echo eth0 0 3 0:4 65535:1 4294967295 -1 10.0.0.0/8 1:2:3:4:5:6 é 0/ 65534/ ff ?0 % - allow";
+const WORDS: &str = "src dst and or not ! && || & == != < >= ? : ( ) [ ] ip transp tcp icmp ether \
+    host net mask port proto type opt frag syn echo eth0 0 3 0:4 65535:1 4294967295 -1 \
+    10.0.0.0/8 1:2:3:4:5:6 é 0/ 65534/ ff ?0 % - allow";
 
 proptest! {
     #![proptest_config(ProptestConfig {

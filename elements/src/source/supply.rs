@@ -88,7 +88,11 @@ pub trait Source {
 
 /// Declares a source class, with the handlers that all have after its own. The element has a field `supply`.
 macro_rules! source_class {
-    ($(#[doc = $manual:literal])+ $id:ident = $name:literal for $element:ty { $($body:tt)* } handlers { $($handlers:tt)* }) => {
+    (
+        $(#[doc = $manual:literal])+
+        $id:ident = $name:literal for $element:ty { $($body:tt)* }
+        handlers { $($handlers:tt)* }
+    ) => {
         click::element! {
             $(#[doc = $manual])+
             pub static $id = $name for $element {
