@@ -8,7 +8,7 @@ use crate::headers::{ArpMessage, EthernetHeader, View};
 use crate::ip::printer::Printer;
 
 element! {
-    /// Logs a line about each ARP message, in the manner of tcpdump.
+    /// Logs a line about each ARP message for IPv4, in the manner of tcpdump.
     ///
     /// The message must be marked as the network header, as it is by ARPQuerier, ARPResponder and `MarkIPHeader(14)`.
     pub static ARP_PRINT = "ARPPrint" for ArpPrint {
@@ -43,15 +43,13 @@ struct ArpPrint {
     shows_frame: bool,
 }
 
+fn is_for_ipv4(arp: &ArpMessage) -> bool {
+    arp.protocol == EthernetHeader::IPV4 && (arp.hardware_len, arp.protocol_len) == (6, 4)
+}
+
 fn summary(arp: &ArpMessage) -> String {
     let (sender_mac, target_mac) = (Mac(arp.sender_mac), Mac(arp.target_mac));
     let (sender_ip, target_ip) = (Ipv4Addr::from(arp.sender_ip), Ipv4Addr::from(arp.target_ip));
-    if arp.protocol != EthernetHeader::IPV4 || (arp.hardware_len, arp.protocol_len) != (6, 4) {
-        let ArpMessage { operation, protocol, protocol_len, hardware, hardware_len, .. } = arp;
-        return format!(
-            "arp-#{operation} for proto #{protocol} ({protocol_len}) hardware #{hardware} ({hardware_len})"
-        );
-    }
     let text = match arp.operation.get() {
         ArpMessage::REQUEST if target_mac == Mac::default() => {
             format!("arp who-has {target_ip} tell {sender_ip}")
@@ -75,9 +73,11 @@ impl Element for ArpPrint {
             line += &format!("{} > {}: ", Mac(frame.source), Mac(frame.destination));
         }
         let message = packet.network();
-        line +=
-            &ArpMessage::view(message).map_or_else(|| format!("truncated-arp ({})", message.len()), summary);
-        cx.log(&line);
+        match ArpMessage::view(message) {
+            None => cx.log(&format!("{line}truncated-arp ({})", message.len())),
+            Some(arp) if is_for_ipv4(arp) => cx.log(&(line + &summary(arp))),
+            Some(_) => {}
+        }
         Verdict::PASS
     }
 }

@@ -94,6 +94,7 @@ element! {
 }
 
 const UNRESOLVED: Reason = "arp";
+const NO_ADDRESS: &str = "would query for 0.0.0.0; missing dest IP addr annotation?";
 
 fn limit<T: Default + PartialEq>(argument: T, unlimited: T) -> T {
     if argument == T::default() { unlimited } else { argument }
@@ -216,6 +217,9 @@ impl ArpQuerier {
             }
             query
         } else if address.is_unspecified() {
+            if self.refused.get() == 0 {
+                cx.log(&format!("{} :: ARPQuerier: {NO_ADDRESS}", cx.name()));
+            }
             return self.refuse(cx, packet, UNRESOLVED);
         } else {
             let was_idle = self.table.borrow().waiting() == 0;

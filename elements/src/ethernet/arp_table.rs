@@ -18,7 +18,7 @@ const RETRY: Nanos = SECOND;
 
 pub const NEVER: Nanos = Nanos::MAX;
 
-/// No limit is zero: "none" is the largest value.
+/// A limit is at least 1, and the largest value stands for none.
 pub struct Policy {
     pub packets: usize,
     pub packets_per_entry: usize,
@@ -40,6 +40,15 @@ struct Entry {
 }
 
 impl Entry {
+    fn matters(&self, now: Nanos, lifetime: Nanos) -> bool {
+        let until = if self.mac.is_some() {
+            self.since.saturating_add(lifetime)
+        } else {
+            self.after_query(QUERY_GAP)
+        };
+        now < until || !self.waiting.is_empty()
+    }
+
     fn after_query(&self, gap: Nanos) -> Nanos {
         self.queried.map_or(0, |queried| queried.saturating_add(gap))
     }
@@ -109,8 +118,7 @@ impl ArpTable {
         // Sweeping as the table doubles bounds it without a timer.
         if old.is_none() && self.entries.len().is_power_of_two() {
             let lifetime = self.policy.lifetime;
-            self.entries
-                .retain(|_, entry| !entry.waiting.is_empty() || now < entry.since.saturating_add(lifetime));
+            self.entries.retain(|_, entry| entry.matters(now, lifetime));
         }
         while self.entries.len() >= self.policy.entries {
             let Some((&oldest, _)) = self.entries.iter().min_by_key(|(_, entry)| entry.rank) else { break };
@@ -130,24 +138,26 @@ impl ArpTable {
 
     /// Keeps `packet` until `address` is known.
     pub fn hold(&mut self, address: Ipv4Addr, packet: Packet, now: Nanos, lost: &mut Batch) {
-        if self.entries.get(&address).is_none_or(|entry| entry.waiting.is_empty()) {
+        if self.entries.get(&address).is_none_or(|entry| entry.mac.is_some()) {
             self.renew(address, None, now, lost);
         }
-        let waiting = &mut self.entries.entry(address).or_default().waiting;
-        waiting.push_back(packet);
-        if waiting.len() > self.policy.packets_per_entry {
-            lost.extend(waiting.pop_front());
-        } else {
-            self.waiting += 1;
-        }
-        if self.waiting > self.policy.packets {
+        if self.waiting >= self.policy.packets {
             self.shed(lost);
         }
+        let entry = self.entries.entry(address).or_default();
+        if entry.waiting.len() >= self.policy.packets_per_entry {
+            return lost.push(packet);
+        }
+        if entry.waiting.is_empty() {
+            entry.since = now;
+        }
+        entry.waiting.push_back(packet);
+        self.waiting += 1;
     }
 
     /// Gives up on the older half of the packets, as Click does.
     fn shed(&mut self, lost: &mut Batch) {
-        let keep = self.policy.packets.div_ceil(2);
+        let keep = (self.policy.packets - 1) / 2;
         let mut entries: Vec<_> =
             self.entries.values_mut().filter(|entry| !entry.waiting.is_empty()).collect();
         entries.sort_unstable_by_key(|entry| entry.rank);
@@ -156,7 +166,6 @@ impl ArpTable {
             lost.extend(entry.waiting.drain(..count));
             self.waiting -= count;
         }
-        self.entries.retain(|_, entry| entry.mac.is_some() || !entry.waiting.is_empty());
     }
 
     /// The packet that has waited for `address` for the shortest time.

@@ -5,11 +5,11 @@ use core::ops::Range;
 use super::{Ipv4Header, View};
 
 pub const END: u8 = 0;
-pub const NO_OPERATION: u8 = 1;
+const NO_OPERATION: u8 = 1;
 pub const RECORD_ROUTE: u8 = 7;
 pub const TIMESTAMP: u8 = 68;
-pub const LOOSE_SOURCE_ROUTE: u8 = 131;
-pub const STRICT_SOURCE_ROUTE: u8 = 137;
+const LOOSE_SOURCE_ROUTE: u8 = 131;
+const STRICT_SOURCE_ROUTE: u8 = 137;
 /// Set in the type of an option that every fragment carries.
 pub const COPIED: u8 = 0x80;
 
@@ -26,4 +26,20 @@ pub fn iter(header: &[u8]) -> impl Iterator<Item = &[u8]> {
     let after = move |from| next(header, from).ok().flatten();
     core::iter::successors(after(Ipv4Header::LEN), move |option| after(option.end))
         .map(|option| &header[option])
+}
+
+pub struct SourceRoute<'a> {
+    /// The type of the option: loose or strict.
+    pub kind: u8,
+    pub passed: &'a [[u8; 4]],
+    pub remaining: &'a [[u8; 4]],
+}
+
+pub fn source_route(header: &[u8]) -> Option<SourceRoute<'_>> {
+    let option = iter(header).find(|option| matches!(option[0], LOOSE_SOURCE_ROUTE | STRICT_SOURCE_ROUTE))?;
+    let (&[kind, _, pointer], hops) = option.split_first_chunk()?;
+    let (hops, _) = hops.as_chunks();
+    // The pointer is 4 at the first hop.
+    let (passed, remaining) = hops.split_at(hops.len().min(usize::from(pointer / 4).saturating_sub(1)));
+    Some(SourceRoute { kind, passed, remaining })
 }

@@ -26,13 +26,22 @@ pub fn arrived_as_broadcast(packet: &Packet) -> bool {
     matches!(packet.packet_type(), PacketType::Broadcast | PacketType::Multicast)
 }
 
+impl DropBroadcasts {
+    #[cold]
+    fn reject(&self, cx: &mut Context) -> Verdict {
+        if self.drops.add() == 1 {
+            cx.log("DropBroadcasts: dropped a packet");
+        }
+        Verdict::Reject("broadcast")
+    }
+}
+
 impl Element for DropBroadcasts {
     #[inline]
-    fn process(&self, _: &mut Context, packet: &mut Packet) -> Verdict {
+    fn process(&self, cx: &mut Context, packet: &mut Packet) -> Verdict {
         if !arrived_as_broadcast(packet) {
             return Verdict::PASS;
         }
-        self.drops.add();
-        Verdict::Reject("broadcast")
+        self.reject(cx)
     }
 }

@@ -6,7 +6,7 @@ use click::{Context, Element, Packet, Ports, Verdict, element};
 
 use super::faults::{Catalogue, Faults};
 use super::{BAD_CHECKSUM, BAD_HEADER};
-use crate::headers::{IcmpHeader, Ipv4Header, TcpHeader, UdpHeader, View, checksum};
+use crate::headers::{IcmpHeader, Ipv4Header, TcpHeader, UdpHeader, View, checksum, options};
 
 /// In the order of every catalogue here.
 enum Fault {
@@ -74,8 +74,8 @@ impl<const PROTOCOL: u8> Element for CheckTransport<PROTOCOL> {
     fn process(&self, cx: &mut Context, packet: &mut Packet) -> Verdict {
         let outcome = match Ipv4Header::view(packet.network()).filter(|ip| ip.protocol == PROTOCOL) {
             None => Err(Fault::Protocol),
-            Some(ip) if PROTOCOL == Ipv4Header::TCP => check_tcp(ip, packet.transport()),
-            Some(ip) if PROTOCOL == Ipv4Header::UDP => check_udp(ip, packet.transport()),
+            Some(ip) if PROTOCOL == Ipv4Header::TCP => check_tcp(packet, ip),
+            Some(ip) if PROTOCOL == Ipv4Header::UDP => check_udp(packet, ip),
             Some(_) => check_icmp(packet.transport()),
         };
         match outcome {
@@ -90,25 +90,33 @@ fn require(condition: bool, otherwise: Fault) -> Result<(), Fault> {
     if condition { Ok(()) } else { Err(otherwise) }
 }
 
-fn check_sum_with_pseudo_header(ip: &Ipv4Header, segment: &[u8]) -> Result<(), Fault> {
+/// The end of a source route that the packet has yet to finish, which is what the pseudo-header names.
+fn final_destination(packet: &Packet) -> Option<[u8; 4]> {
+    let (header, _) = Ipv4Header::split(packet.network())?;
+    options::source_route(header)?.remaining.last().copied()
+}
+
+fn check_sum_with_pseudo_header(packet: &Packet, ip: &Ipv4Header, segment: &[u8]) -> Result<(), Fault> {
+    let ip = Ipv4Header { destination: final_destination(packet).unwrap_or(ip.destination), ..*ip };
     let sum = ip.pseudo_header_sum(segment.len() as u16) + checksum::sum(segment);
     require(checksum::finish(sum) == 0, Fault::Checksum)
 }
 
-fn check_tcp(ip: &Ipv4Header, transport: &[u8]) -> Result<(), Fault> {
+fn check_tcp(packet: &Packet, ip: &Ipv4Header) -> Result<(), Fault> {
     let len = usize::from(ip.total_len.get()).saturating_sub(ip.header_len());
-    let segment = transport.get(..len).ok_or(Fault::Length)?;
+    let segment = packet.transport().get(..len).ok_or(Fault::Length)?;
     let tcp = TcpHeader::view(segment).ok_or(Fault::Length)?;
     require((TcpHeader::LEN..=len).contains(&tcp.header_len()), Fault::Length)?;
-    check_sum_with_pseudo_header(ip, segment)
+    check_sum_with_pseudo_header(packet, ip, segment)
 }
 
 #[inline]
-fn check_udp(ip: &Ipv4Header, transport: &[u8]) -> Result<(), Fault> {
+fn check_udp(packet: &Packet, ip: &Ipv4Header) -> Result<(), Fault> {
+    let transport = packet.transport();
     let udp = UdpHeader::view(transport).ok_or(Fault::Length)?;
     let len = usize::from(udp.len.get());
     require((UdpHeader::LEN..=transport.len()).contains(&len), Fault::Length)?;
-    if udp.checksum == 0 { Ok(()) } else { check_sum_with_pseudo_header(ip, &transport[..len]) }
+    if udp.checksum == 0 { Ok(()) } else { check_sum_with_pseudo_header(packet, ip, &transport[..len]) }
 }
 
 fn check_icmp(message: &[u8]) -> Result<(), Fault> {

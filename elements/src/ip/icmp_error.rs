@@ -9,7 +9,8 @@ use click::{Annotations, Context, Element, Packet, Ports, Reason, Verdict, eleme
 use zerocopy::IntoBytes;
 
 use super::broadcast::arrived_as_broadcast;
-use crate::headers::{IcmpHeader, Ipv4Header, View, checksum, names, options};
+use crate::headers::options::{self, SourceRoute};
+use crate::headers::{IcmpHeader, Ipv4Header, View, checksum, names};
 
 element! {
     /// Replaces each IP packet with an ICMP error for its sender, which quotes as much of it as fits.
@@ -176,14 +177,9 @@ impl IcmpError {
 /// The padded option that leads back through the hops that a source route has passed (RFC 1812, 4.3.2.6). Empty if
 /// `header` has no source route.
 fn return_route(header: &[u8]) -> Vec<u8> {
-    let is_source_route =
-        |option: &&[u8]| matches!(option[0], options::LOOSE_SOURCE_ROUTE | options::STRICT_SOURCE_ROUTE);
-    let Some([kind, _, pointer, hops @ ..]) = options::iter(header).find(is_source_route) else {
-        return Vec::new();
-    };
-    let passed = hops.chunks_exact(4).take(usize::from(pointer.saturating_sub(4) / 4));
-    let mut route = alloc::vec![*kind, 3 + 4 * passed.len() as u8, 4];
-    route.extend(passed.rev().flatten());
+    let Some(SourceRoute { kind, passed, .. }) = options::source_route(header) else { return Vec::new() };
+    let mut route = alloc::vec![kind, 3 + 4 * passed.len() as u8, 4];
+    route.extend(passed.iter().rev().flatten());
     route.push(options::END);
     route
 }

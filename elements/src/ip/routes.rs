@@ -11,7 +11,7 @@ use click::{NextHop, PlannedRoutes, Prefix, Route, Setup, text};
 
 use super::PrefixMap;
 
-/// One argument of a route table.
+/// One argument of a route table. The word `PLANNED` is what `$ROUTES` stands for.
 pub enum RouteArg {
     Written(Route),
     Planned,
@@ -204,7 +204,7 @@ impl Routes {
     pub fn table(&self) -> String {
         let line = |Route { prefix, next_hop }| {
             let gateway = next_hop.gateway.map_or("-".into(), |gateway| gateway.to_string());
-            format!("{}{}{}\n", column(prefix.to_string(), 17), column(gateway, 8), next_hop.port)
+            format!("{}{}{}\n", column(prefix.to_string(), 16), column(gateway, 8), next_hop.port)
         };
         self.expanded().as_ref().unwrap_or(self).listed().map(line).collect()
     }

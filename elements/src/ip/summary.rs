@@ -87,9 +87,11 @@ fn unreachable(message: &[u8], name: &str) -> Option<String> {
     let quoted = Ipv4Header::view(quote)?;
     let detail = match icmp.code {
         IcmpHeader::NO_PROTOCOL => format!(" {}", protocol(quoted.protocol, "")),
-        IcmpHeader::NO_PORT => match quote.get(quoted.header_len()..).and_then(UdpHeader::view) {
-            Some(ports) => format!(" {}/{}", protocol(quoted.protocol, "protocol "), ports.destination_port),
-            None => " truncated-icmp".into(),
+        IcmpHeader::NO_PORT => match quote.get(quoted.header_len()..) {
+            Some(&[_, _, high, low, ..]) => {
+                format!(" {}/{}", protocol(quoted.protocol, "protocol "), u16::from_be_bytes([high, low]))
+            }
+            _ => " truncated-icmp".into(),
         },
         IcmpHeader::NEEDS_FRAGMENTING if icmp.sequence != 0 => format!(" (mtu {})", icmp.sequence),
         _ => String::new(),
