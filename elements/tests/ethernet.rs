@@ -1,0 +1,74 @@
+mod ip_support;
+
+use click::harness::Harness;
+use click::{Context, Element, Packet, Ports, Verdict, element};
+use ip_support::*;
+
+const OWN: &str = "020000000000";
+const OTHER: &str = "040404040404";
+
+fn frame(destination: &str, source: &str) -> Vec<u8> {
+    hex(&format!("{destination} {source} 0800 61"))
+}
+
+element! {
+    /// Marks frames as a switch does when it floods them.
+    static FLOOD = "Flood" for Flood {
+        inputs: Ports::AGNOSTIC,
+        outputs: Ports::AGNOSTIC,
+        new: |_| Ok(Flood),
+    }
+}
+
+struct Flood;
+
+impl Element for Flood {
+    fn process(&self, _: &mut Context, packet: &mut Packet) -> Verdict {
+        packet.set_flooded(true);
+        Verdict::PASS
+    }
+}
+
+fn receive(chain: &str, frames: &[Vec<u8>]) -> Harness {
+    let mut registry = elements::registry();
+    registry.add(&[&FLOOD]);
+    let mut node = Harness::new(&registry, &format!("FromDevice(0) -> {chain}")).unwrap();
+    node.receive(0, frames);
+    node
+}
+
+#[test]
+fn a_header_is_added_and_mirrored() {
+    let encap = "EtherEncap(0x0800, eth0, 4:4:4:4:4:4)";
+    assert_eq!(through(encap, b"a".into()), [frame(OTHER, OWN)]);
+    assert_eq!(through(&format!("{encap} -> EtherMirror"), b"a".into()), [frame(OWN, OTHER)]);
+}
+
+#[test]
+fn a_host_takes_its_own_frames_and_a_router_forwards_no_broadcast() {
+    let frames = [OWN, "ffffffffffff", "01005e000001", OTHER].map(|destination| frame(destination, OTHER));
+    let mut node = receive("f :: HostEtherFilter(eth0) -> b :: DropBroadcasts -> ToDevice(0)", &frames);
+    assert_eq!(node.frames(0), frames[..1]);
+    assert_eq!(node.drops(), [("f", "wrong_mac", 1), ("b", "broadcast", 2)]);
+}
+
+#[test]
+fn a_filter_can_refuse_its_own_frames_instead() {
+    let frames = [frame(OWN, OWN), frame(OTHER, OTHER)].map(|frame| [vec![0; 2], frame].concat());
+    let mut node = receive(
+        "f :: HostEtherFilter(eth0, true, false, OFFSET 2) -> ToDevice(0); f[1] -> ToDevice(1)",
+        &frames,
+    );
+    assert_eq!((node.frames(1), node.frames(0)), (frames[..1].into(), frames[1..].into()));
+}
+
+#[test]
+fn a_flooded_frame_is_no_loss_until_it_is_sent_anew() {
+    let frames = [frame(OTHER, OTHER)];
+    let filter = "f :: HostEtherFilter(eth0) -> ToDevice(0)";
+    let mut node = receive(&format!("Flood -> {filter}"), &frames);
+    assert!(node.frames(0).is_empty() && node.drops().is_empty());
+    assert_eq!(receive(&format!("Flood -> {filter}; f[1] -> ToDevice(1)"), &frames).frames(1), frames);
+    let node = receive(&format!("Flood -> EtherEncap(1, eth1, eth2) -> {filter}"), &frames);
+    assert_eq!(node.drops(), [("f", "wrong_mac", 1)]);
+}

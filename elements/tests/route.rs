@@ -1,0 +1,185 @@
+mod ip_support;
+
+use std::collections::BTreeMap;
+use std::net::Ipv4Addr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use click::harness::Harness;
+use click::{Limits, NextHop, NodeInfo, PlannedRoutes, Prefix, Route};
+use elements::ip::PrefixMap;
+use ip_support::*;
+use proptest::collection::vec;
+use proptest::prelude::*;
+
+/// Addresses that share long prefixes often.
+fn address() -> impl Strategy<Value = Ipv4Addr> {
+    (prop_oneof![Just(0), Just(u32::MAX), Just(0x0a5a_c3f0)], any::<u32>(), 0..32)
+        .prop_map(|(base, noise, shift)| Ipv4Addr::from_bits(base ^ (noise >> shift)))
+}
+
+proptest! {
+    #![proptest_config(seeded(64))]
+
+    #[test]
+    fn a_prefix_map_agrees_with_a_linear_scan(steps in vec((address(), 0..=32u8, 0..3, address()), 0..200)) {
+        let mut map = PrefixMap::default();
+        let mut model = BTreeMap::new();
+        for (value, &(address, len, action, probe)) in steps.iter().enumerate() {
+            let (address, len) = if action == 0 { (steps[value / 2].0, steps[value / 2].1) } else { (address, len) };
+            let prefix = Prefix { address, len };
+            if action == 0 {
+                prop_assert_eq!(map.remove(prefix), model.remove(&prefix.network()));
+            } else {
+                prop_assert_eq!(map.insert(prefix, value), model.insert(prefix.network(), value));
+            }
+            for address in [address, probe] {
+                let matches = model.iter().filter(|(known, _)| known.contains(address));
+                let longest = matches.max_by_key(|(known, _)| known.len);
+                prop_assert_eq!(map.lookup(address), longest.map(|(_, &value)| value));
+                let prefix = Prefix { address, len };
+                prop_assert_eq!(map.get(prefix), model.get(&prefix.network()).copied());
+            }
+        }
+        prop_assert_eq!(Vec::from_iter(map.iter()), Vec::from_iter(model));
+    }
+}
+
+#[test]
+fn a_prefix_map_holds_a_million_prefixes() {
+    let subnet = |number: u32| Ipv4Addr::from_bits(number.wrapping_mul(0x9e37_79b1) << 8);
+    let mut map = PrefixMap::default();
+    assert!(
+        (0..1_000_000)
+            .all(|number| map.insert(Prefix { address: subnet(number), len: 24 }, number).is_none())
+    );
+    assert!((0..1_000_000).all(|number| map.lookup(subnet(number)) == Some(number)));
+    assert_eq!(map.lookup(subnet(1_000_000)), None);
+}
+
+/// Each output shows the destination annotation, as the destination of a new header.
+fn table(class: &str, routes: &str) -> String {
+    let output = |port| format!("r[{port}] -> IPEncap(4, 1.1.1.1, DST_ANNO) -> ToDevice({port});");
+    format!("CheckIPHeader -> r :: {class}({routes}); {}", [0, 1, 2].map(output).concat())
+}
+
+fn next_hops(node: &mut Harness, destinations: &[[u8; 4]]) -> Vec<(usize, [u8; 4])> {
+    send(node, &destinations.iter().map(|&to| packet_to(to, b"")).collect::<Vec<_>>());
+    let hops = |port| node.frames(port).into_iter().map(move |sent| (port, sent[16..20].try_into().unwrap()));
+    (0..3).flat_map(hops).collect()
+}
+
+#[test]
+fn the_longest_prefix_and_the_first_of_two_equal_routes_count() {
+    for class in ["StaticIPLookup", "LinearIPLookup", "RadixIPLookup"] {
+        let mut node =
+            start(&table(class, "10.0.0.5/24 0, 10/8 1.2.3.4 1, 10.0.0.0/24 1, 192.168.100.100 - 2"));
+        let hops = next_hops(&mut node, &[[10, 0, 0, 9], [10, 0, 1, 9], [10, 0, 1, 9], [11; 4], [11; 4]]);
+        assert_eq!(hops, [(0, [10, 0, 0, 9]), (1, [1, 2, 3, 4]), (1, [1, 2, 3, 4])]);
+        assert_eq!(node.drops(), [("r", "no_route", 2)]);
+        assert_eq!(
+            node.read("r.table").unwrap(),
+            "10.0.0.0/24\t\t-\t\t0\n10.0.0.0/8\t\t1.2.3.4\t\t1\n192.168.100.100/32\t-\t\t2\n"
+        );
+        let answers =
+            ["10.0.0.1", "10.1.0.1", "9.0.0.1"].map(|to| node.read(&format!("r.lookup {to}")).unwrap());
+        assert_eq!(answers, ["0", "1 1.2.3.4", "-1"]);
+        assert_eq!(node.write("r.add", "9/8 0").is_ok(), class != "StaticIPLookup");
+        assert_eq!(node.write("r.ctrl", "set 9/8 0").is_ok(), class != "StaticIPLookup");
+        assert_eq!(node.write("r.flush", "").is_ok(), class == "RadixIPLookup");
+    }
+}
+
+#[test]
+fn changes_are_checked_and_atomic() {
+    let mut node = start(&table("RadixIPLookup", "9/8 0, 8/8 1"));
+    let before = node.read("r.table");
+    for (handler, value, cause) in [
+        ("r.add", "9/8 1", "conflict with existing route '9.0.0.0/8 0'"),
+        ("r.set", "9/8 3", "there is no output 3"),
+        ("r.remove", "7/8", "route '7.0.0.0/8' not found"),
+        ("r.remove", "9/8 1", "route '9.0.0.0/8 1' not found"),
+        ("r.ctrl", "remove 9/8\nadd 7/8 0\nset 8/8 2\nadd 7/8 1", "conflict"),
+        ("r.ctrl", "remove 9/8\ndelete 8/8", "not 'delete'"),
+    ] {
+        assert!(node.write(handler, value).unwrap_err().contains(cause), "{handler} {value}");
+        assert_eq!(node.read("r.table"), before);
+    }
+    node.write("r.ctrl", "remove 9/8 0\n\nadd 7/8 0\nset 8/8 5.5.5.5 2").unwrap();
+    assert_eq!(next_hops(&mut node, &[[7; 4], [8; 4], [9; 4]]), [(0, [7; 4]), (2, [5; 4])]);
+    node.write("r.flush", "").unwrap();
+    assert_eq!(node.read("r.table").unwrap(), "");
+}
+
+#[test]
+fn bad_routes_are_refused() {
+    assert_refused(&table("RadixIPLookup", "9/8"), "expected a route, PREFIX [GATEWAY] OUTPUT, not '9/8'");
+    assert_refused(&table("RadixIPLookup", "9/8 nowhere 0"), "not 'nowhere'");
+    assert_refused(&table("RadixIPLookup", "9/8 3"), "there is no output 3");
+    assert_refused(&table("RadixIPLookup", "PLANNED"), "no planned routes");
+}
+
+/// One route, to 9.0.0.0/8.
+#[derive(Default)]
+struct Plan {
+    port: AtomicU32,
+    lookups: AtomicU32,
+    copies: AtomicU32,
+}
+
+impl Plan {
+    fn route(&self) -> Route {
+        let next_hop = NextHop { port: self.port.load(Relaxed), gateway: Some([5; 4].into()) };
+        Route { prefix: Prefix::parse("9/8").unwrap(), next_hop }
+    }
+}
+
+impl PlannedRoutes for Plan {
+    fn lookup(&self, destination: Ipv4Addr) -> Option<NextHop> {
+        self.lookups.fetch_add(1, Relaxed);
+        self.route().prefix.contains(destination).then(|| self.route().next_hop)
+    }
+
+    fn table(&self) -> Vec<Route> {
+        self.copies.fetch_add(1, Relaxed);
+        vec![self.route()]
+    }
+
+    fn ports(&self) -> usize {
+        2
+    }
+}
+
+fn planned(chain: &str) -> Result<(Harness, Arc<Plan>), String> {
+    let plan = Arc::new(Plan::default());
+    let node = NodeInfo { routes: Some(plan.clone()), ..Harness::node() };
+    Ok((Harness::with(&elements::registry(), &fed(chain), node, Limits::default())?, plan))
+}
+
+#[test]
+fn planned_routes_are_consulted_in_place_until_a_write() {
+    let (mut node, plan) = planned(&table("RadixIPLookup", "0/0 2, PLANNED")).unwrap();
+    assert_eq!(next_hops(&mut node, &[[8; 4], [9; 4], [9; 4]]), [(0, [5; 4]), (0, [5; 4]), (2, [8; 4])]);
+    assert_eq!((plan.lookups.load(Relaxed), plan.copies.load(Relaxed)), (2, 0));
+
+    assert_eq!(node.read("r.table").unwrap(), "0.0.0.0/0\t\t-\t\t2\n9.0.0.0/8\t\t5.5.5.5\t\t0\n");
+    assert!(node.write("r.add", "9/8 1").unwrap_err().contains("conflict"));
+    plan.port.store(1, Relaxed);
+    assert_eq!(next_hops(&mut node, &[[9; 4]]), [(1, [5; 4])]);
+
+    node.write("r.add", "9.9/16 0").unwrap();
+    assert_eq!(
+        next_hops(&mut node, &[[9; 4], [9, 0, 0, 1], [8; 4]]),
+        [(0, [9; 4]), (1, [5; 4]), (2, [8; 4])]
+    );
+}
+
+#[test]
+fn planned_routes_replace_written_ones_and_need_their_outputs() {
+    for routes in ["9/8 2, PLANNED, 9.9/16 1", "PLANNED, 9/8 2, 9.9/16 1"] {
+        let (mut node, _) = planned(&table("StaticIPLookup", routes)).unwrap();
+        assert_eq!(next_hops(&mut node, &[[9, 0, 0, 1], [9; 4]]), [(0, [5; 4]), (1, [9; 4])]);
+    }
+    let error = planned("RadixIPLookup(PLANNED) -> Discard").err().unwrap();
+    assert!(error.contains("need 2 outputs, and it has 1"), "{error}");
+}
