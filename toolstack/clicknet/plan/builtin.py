@@ -15,7 +15,8 @@ _SHARED_COLOUR = 254
 _ETHERNET = """\
 // ARP and IP on one interface. The input takes IP packets to send; the output gives those received.
 elementclass Ethernet { $dev |
-  FromDevice($dev) -> HostEtherFilter($dev:eth) -> type :: Classifier(12/0800, 12/0806 20/0001, 12/0806 20/0002, -);
+  FromDevice($dev) -> HostEtherFilter($dev:eth)
+    -> type :: Classifier(12/0800, 12/0806 20/0001, 12/0806 20/0002, -);
   input -> arp :: ARPQuerier($dev:ip, $dev:eth, GIVE_UP 3s) -> wire :: ToDevice($dev);
   type[0] -> output;
   type[1] -> ARPResponder($dev:ips $dev:eth) -> wire;
@@ -52,7 +53,8 @@ _STACK = """\
 // What the node itself answers and sends. Give it the packets for its own addresses, and route its output.
 elementclass Stack { $ip |
   input -> IPReassembler -> protocol :: IPClassifier(udp, icmp type echo, icmp, -);
-  protocol[0] -> CheckUDPHeader -> sink :: TrafficSink -> no_port :: ICMPError($ip, unreachable, port) -> output;
+  protocol[0] -> CheckUDPHeader -> sink :: TrafficSink
+    -> no_port :: ICMPError($ip, unreachable, port) -> output;
   protocol[1] -> CheckICMPHeader -> ICMPPingResponder -> output;
   protocol[2] -> CheckICMPHeader -> sink;
   protocol[3] -> no_protocol :: ICMPError($ip, unreachable, protocol) -> output;

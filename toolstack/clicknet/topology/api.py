@@ -1,6 +1,7 @@
 """The public face of a topology."""
 
 import os
+import time
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 
@@ -22,6 +23,7 @@ class Topology:
 
     def __init__(self, name: str = "lab") -> None:
         self._contents = Contents("lab")
+        self._load_seconds = 0.0
         self.name = name
 
     @classmethod
@@ -30,7 +32,7 @@ class Topology:
 
         `params` overrides the values that the file declares.
         """
-        topology = cls()
+        topology, started = cls(), time.perf_counter()
         topology._contents, problems = loader.load(os.fspath(source), isinstance(source, str), params or {})
         if problems:
             # The planner will not run, so ask it now for what it would object to in any case.
@@ -38,6 +40,7 @@ class Topology:
 
             find_conflicts(topology._contents, problems)
         problems.raise_any()
+        topology._load_seconds = time.perf_counter() - started
         return topology
 
     def add_node(self, name: str, kind: str | None = None, **keys: object) -> None:

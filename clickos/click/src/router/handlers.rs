@@ -81,6 +81,13 @@ pub(super) fn read(cx: &mut Context, caller: &str, call: &str) -> Result<String,
         .map_err(|problem| format!("{path}: {problem}"))
 }
 
+pub(super) fn check_read(cx: &Context, call: &str) -> Result<(), String> {
+    match text::first_word(call).0 {
+        global if !global.contains('.') => read_global(cx, global).map(drop),
+        path => find(cx, "", path, "read", |handler| handler.read).map(drop),
+    }
+}
+
 pub(super) fn write(cx: &mut Context, caller: &str, path: &str, value: &str) -> Result<(), String> {
     let (element, write) = find_write(cx, caller, path)?;
     check_depth(cx)?;

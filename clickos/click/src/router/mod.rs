@@ -170,6 +170,11 @@ impl Router {
         handlers::read(&mut self.context(host), "", handler)
     }
 
+    /// Fails unless `read` would find the handler.
+    pub fn check_read(&mut self, host: Host, handler: &str) -> Result<(), String> {
+        handlers::check_read(&self.context(host), handler)
+    }
+
     pub fn write(&mut self, host: Host, handler: &str, value: &str) -> Result<(), String> {
         handlers::write(&mut self.context(host), "", handler, value)
     }

@@ -1,0 +1,181 @@
+//! From a plan's Click text to a router for each node. What nodes share is parsed and checked once.
+
+use std::collections::HashMap;
+use std::io::Read;
+use std::net::Ipv4Addr;
+use std::path::Path;
+use std::sync::Arc;
+use std::{env, fs};
+
+use click::lang::{Diagnostic, Environment, Program};
+use click::{Graph, Interface, Limits, Mac, Nanos, NodeInfo, Prefix, Registry, Router, derive_seed};
+
+use crate::fault::{Fault, Problem};
+use crate::plan::{Arp, Config, Kind, Node, Plan};
+use crate::routing::Routes;
+
+const MAX_LIBRARY_BYTES: u64 = 64 << 20;
+
+type Outcome<T> = Result<T, Vec<Diagnostic>>;
+type Neighbours = Arc<[(Ipv4Addr, Mac)]>;
+
+/// Configures every node, and reports the faults of all.
+pub fn routers(
+    plan: &Plan,
+    routes: &Arc<Routes>,
+    registry: &Registry,
+    limits: Limits,
+    epoch: Nanos,
+) -> Result<Vec<Router>, Fault> {
+    let programs: Vec<_> = plan.configs.iter().map(|config| parse(config, registry)).collect();
+    let neighbours = neighbours(plan);
+    let mut graphs = HashMap::new();
+    let mut routers = Vec::with_capacity(plan.nodes.len());
+    let mut faults = Faults::default();
+    for (index, (node, neighbours)) in plan.nodes.iter().zip(neighbours).enumerate() {
+        let key = (node.config, params(node, &plan.configs[node.config]));
+        let graph = graphs
+            .entry(key)
+            .or_insert_with_key(|(config, params)| check(&programs[*config], params, registry));
+        let info = NodeInfo {
+            seed: derive_seed(plan.seed, &format!("node {}", node.name)),
+            epoch,
+            interfaces: interfaces(node, neighbours),
+            routes: (node.kind != Kind::Bridge).then(|| routes.of_node(index)),
+        };
+        match graph.clone().and_then(|graph| Router::new(graph, info, limits)) {
+            Ok(router) => routers.push(router),
+            Err(diagnostics) => faults.add(&node.name, diagnostics),
+        }
+    }
+    faults.into_result().map(|()| routers)
+}
+
+fn parse(config: &Config, registry: &Registry) -> Outcome<Program> {
+    let environment = Files(registry);
+    match config.line {
+        0 | 1 => Program::parse(&config.file, &config.text, &environment),
+        line => Program::parse(&config.file, &format!("#line {line}\n{}", config.text), &environment),
+    }
+}
+
+fn check(
+    program: &Outcome<Program>,
+    params: &[(String, String)],
+    registry: &Registry,
+) -> Outcome<Arc<Graph>> {
+    let params: Vec<_> = params.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect();
+    let flat = program.as_ref().map_err(Vec::clone)?.flatten(&params)?;
+    Graph::new(flat, registry).map(Arc::new)
+}
+
+/// The node's own parameters, and the ones that stand for its routes.
+fn params(node: &Node, config: &Config) -> Vec<(String, String)> {
+    let mut params = node.params.clone();
+    if node.kind != Kind::Bridge {
+        params.entry("ROUTES".into()).or_insert_with(|| "PLANNED".into());
+        // This one differs from node to node, so only the configurations that use it pay for it.
+        if config.text.contains("OWN_ADDRESSES") {
+            params.insert("OWN_ADDRESSES".into(), own_addresses(node));
+        }
+    }
+    params.into_iter().collect()
+}
+
+/// The arguments of a route table that sends the node's own addresses to output 0.
+pub fn own_addresses(node: &Node) -> String {
+    node.addresses().map(|address| format!("{address}/32 0")).collect::<Vec<_>>().join(", ")
+}
+
+fn interfaces(node: &Node, neighbours: Vec<Neighbours>) -> Vec<Interface> {
+    let interfaces =
+        node.interfaces.iter().zip(neighbours).enumerate().map(|(port, (interface, neighbours))| {
+            let mut addresses = interface.addresses.clone();
+            // A port that the topology skips has no address, but the built-in configurations ask for one.
+            if addresses.is_empty() && node.kind != Kind::Bridge {
+                addresses.push(Prefix::host(Ipv4Addr::UNSPECIFIED));
+            }
+            Interface { name: format!("eth{port}"), mac: interface.mac, addresses, neighbours }
+        });
+    interfaces.collect()
+}
+
+/// By node and port, the stations that ARP knows from the start.
+fn neighbours(plan: &Plan) -> Vec<Vec<Neighbours>> {
+    let none: Neighbours = Arc::new([]);
+    let mut known: Vec<_> = plan.nodes.iter().map(|node| vec![none.clone(); node.interfaces.len()]).collect();
+    for members in plan.segments().iter().filter(|_| plan.arp == Arp::Static) {
+        let interfaces = members.iter().map(|&end| plan.interface(end));
+        let mut stations: Vec<_> = interfaces
+            .flat_map(|interface| interface.addresses.iter().map(|own| (own.address, interface.mac)))
+            .collect();
+        stations.sort_unstable();
+        let stations: Neighbours = stations.into();
+        members.iter().for_each(|end| known[end.node][end.port] = stations.clone());
+    }
+    known
+}
+
+/// Faults of configurations, each once, however many nodes have it.
+#[derive(Default)]
+pub struct Faults<'a> {
+    found: Vec<(Diagnostic, &'a str, usize)>,
+    seen: HashMap<String, usize>,
+}
+
+impl<'a> Faults<'a> {
+    pub fn add(&mut self, node: &'a str, diagnostics: Vec<Diagnostic>) {
+        for diagnostic in diagnostics {
+            let index = *self.seen.entry(diagnostic.to_string()).or_insert(self.found.len());
+            match self.found.get_mut(index) {
+                Some((_, _, others)) => *others += 1,
+                None => self.found.push((diagnostic, node, 0)),
+            }
+        }
+    }
+
+    pub fn into_result(self) -> Result<(), Fault> {
+        let problem = |(Diagnostic { at, message }, node, others): (Diagnostic, &str, usize)| {
+            let others = if others > 0 { format!(" and {others} more") } else { String::new() };
+            let message = format!("{message} (node {node}{others})");
+            Problem { file: at.file.to_string(), line: at.line, entry: None, message }
+        };
+        if self.found.is_empty() {
+            Ok(())
+        } else {
+            Err(Fault::Input(self.found.into_iter().map(problem).collect()))
+        }
+    }
+}
+
+/// A registry's classes, and libraries from beside the requiring file or along `CLICKPATH`.
+struct Files<'a>(&'a Registry);
+
+impl Environment for Files<'_> {
+    fn is_class(&self, name: &str) -> bool {
+        self.0.is_class(name)
+    }
+
+    fn class_names(&self) -> Vec<&str> {
+        self.0.class_names()
+    }
+
+    fn library(&self, name: &str, from: &str) -> Result<(String, String), String> {
+        let beside = Path::new(from).parent().unwrap_or(Path::new("")).to_owned();
+        let search_path = env::var_os("CLICKPATH").unwrap_or_default();
+        let folders = env::split_paths(&search_path).filter(|folder| !folder.as_os_str().is_empty());
+        let path =
+            [beside].into_iter().chain(folders).map(|folder| folder.join(name)).find(|path| path.is_file());
+        let path = path.ok_or("there is no such file beside this one, or along CLICKPATH")?;
+        let read = || {
+            let mut bytes = Vec::new();
+            fs::File::open(&path)?.take(MAX_LIBRARY_BYTES + 1).read_to_end(&mut bytes)?;
+            Ok((fs::canonicalize(&path)?, bytes))
+        };
+        let (path, bytes) = read().map_err(|problem: std::io::Error| problem.to_string())?;
+        if bytes.len() as u64 > MAX_LIBRARY_BYTES {
+            return Err(format!("it is larger than the limit of {} MiB", MAX_LIBRARY_BYTES >> 20));
+        }
+        Ok((path.to_string_lossy().into_owned(), String::from_utf8_lossy(&bytes).into_owned()))
+    }
+}

@@ -1,0 +1,119 @@
+//! How the toolstack starts a lab and talks to it. Every message is one line of JSON.
+//!
+//! The toolstack writes a `Start` to standard input, and reads one reply from standard output. Then:
+//!
+//! - `clicknetd check` exits.
+//! - `clicknetd serve FOLDER` answers `Request`s on the socket `control` in that folder. When it is told to stop, or
+//!   its standard input closes and it is not `detached`, it removes the folder and exits.
+//!
+//! A reply is `{"ok": ...}` or `{"fault": ...}`. The protocol is private to one release, whose version it starts with.
+
+mod report;
+mod request;
+mod service;
+mod socket;
+
+use std::io::{self, BufRead, Write};
+use std::path::Path;
+use std::process::ExitCode;
+use std::sync::mpsc;
+use std::{env, thread};
+
+use click::Registry;
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use crate::fault::Fault;
+use crate::lab::{Lab, Options};
+use crate::traffic::Spec;
+use service::{Message, Service};
+use socket::Folder;
+
+const PROTOCOL: u32 = 1;
+
+#[derive(Deserialize)]
+struct Start {
+    protocol: u32,
+    plan: Box<RawValue>,
+    options: Options,
+    /// Checked, and not played.
+    traffic: Vec<Spec>,
+    detached: bool,
+    /// Kept for the toolstack, which gets it back with every status.
+    about: Value,
+}
+
+/// Runs `clicknetd` with the element classes of `registry`.
+pub fn main(registry: &Registry) -> ExitCode {
+    let arguments: Vec<_> = env::args_os().skip(1).collect();
+    let outcome = match &arguments[..] {
+        [command] if command == "check" => check(registry),
+        [command, folder] if command == "serve" => serve(registry, Path::new(folder)),
+        _ => {
+            eprintln!("clicknetd runs a lab for the clicknet command; try `clicknet --help`");
+            return ExitCode::from(2);
+        }
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(fault) => {
+            // If nobody is listening, the exit status is all that can be said.
+            let _ = reply(io::stdout(), &Err(fault));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn start(registry: &Registry) -> Result<(Lab, Start), Fault> {
+    let mut line = String::new();
+    io::stdin().lock().read_line(&mut line).map_err(failure)?;
+    let start: Start = serde_json::from_str(&line).map_err(failure)?;
+    if start.protocol != PROTOCOL {
+        return Err(failure("it is from another release than the clicknet command"));
+    }
+    let plan = serde_json::from_str(start.plan.get()).map_err(failure)?;
+    Ok((Lab::new(plan, &start.options, registry)?, start))
+}
+
+fn check(registry: &Registry) -> Result<(), Fault> {
+    let (mut lab, start) = start(registry)?;
+    lab.traffic.play(&mut lab.network, &start.traffic)?;
+    reply(io::stdout(), &Ok(Value::Null)).map_err(failure)
+}
+
+fn serve(registry: &Registry, folder: &Path) -> Result<(), Fault> {
+    let (lab, Start { plan, about, detached, .. }) = start(registry)?;
+    let (messages, inbox) = mpsc::channel();
+    let folder = Folder::listen(folder, messages.clone()).map_err(failure)?;
+    if !detached {
+        thread::spawn(move || {
+            let _ = io::copy(&mut io::stdin(), &mut io::sink());
+            let _ = messages.send(Message::Orphaned);
+        });
+    }
+    reply(io::stdout(), &Ok(Value::Null)).map_err(failure)?;
+    let mut service = Service::new(lab, plan, about);
+    service.run(&inbox);
+    drop(folder);
+    // The process is about to end, and freeing ten thousand nodes one by one would only delay that.
+    std::mem::forget(service);
+    Ok(())
+}
+
+fn failure(cause: impl std::fmt::Display) -> Fault {
+    Fault::Lab(format!("clicknetd: {cause}"))
+}
+
+fn reply(mut output: impl Write, answer: &Result<Value, Fault>) -> io::Result<()> {
+    #[derive(serde::Serialize)]
+    #[serde(rename_all = "lowercase")]
+    enum Reply<'a> {
+        Ok(&'a Value),
+        Fault(&'a Fault),
+    }
+    let mut line = serde_json::to_vec(&answer.as_ref().map_or_else(Reply::Fault, Reply::Ok))?;
+    line.push(b'\n');
+    output.write_all(&line)?;
+    output.flush()
+}

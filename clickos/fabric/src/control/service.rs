@@ -1,0 +1,218 @@
+//! The worker's main loop: it keeps the clock, and answers requests between steps.
+
+use std::collections::HashMap;
+use std::num::NonZeroU64;
+use std::sync::mpsc::{Receiver, Sender};
+use std::time::{Duration, Instant};
+
+use click::{MICROSECOND, Nanos};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use super::request::Request;
+use super::{PROTOCOL, failure, report};
+use crate::fault::Fault;
+use crate::lab::Lab;
+use crate::traffic::EntryId;
+use crate::worker::NEVER;
+
+/// A sleep may overrun by about this much, so the last part of a wait is spent spinning.
+const SPIN: Nanos = 100 * MICROSECOND;
+/// How long a client waits before it is told how far things have got.
+const PATIENCE: Duration = Duration::from_millis(200);
+/// On the virtual clock, how many steps are taken between looks at the inbox.
+const STEPS_PER_LOOK: usize = 1024;
+
+pub type ClientId = u64;
+type AnswerTo = Sender<Result<Value, Fault>>;
+
+pub enum Message {
+    Asked(ClientId, Request, AnswerTo),
+    Left(ClientId),
+    /// The process that the lab belongs to has gone.
+    Orphaned,
+}
+
+enum Goal {
+    Entries(Vec<EntryId>),
+    Time(Nanos),
+}
+
+struct Waiter {
+    goal: Goal,
+    asked: Instant,
+    answer_to: AnswerTo,
+}
+
+pub struct Service {
+    lab: Lab,
+    plan: Box<RawValue>,
+    about: Value,
+    waiters: Vec<Waiter>,
+    /// By client, the traffic that it has started and not collected.
+    playing: HashMap<ClientId, Vec<EntryId>>,
+}
+
+impl Service {
+    pub fn new(lab: Lab, plan: Box<RawValue>, about: Value) -> Self {
+        Self { lab, plan, about, waiters: Vec::new(), playing: HashMap::new() }
+    }
+
+    /// Returns when the lab is to stop.
+    pub fn run(&mut self, inbox: &Receiver<Message>) {
+        // Without this Linux lets each sleep run 50 µs over. If it is refused, timing is only less exact.
+        let _ = rustix::thread::set_current_timer_slack(NonZeroU64::new(1));
+        let is_real = self.lab.network.worker.clock().is_real();
+        loop {
+            let message = if is_real { self.run_real(inbox) } else { self.run_virtual(inbox) };
+            match message {
+                Some(Message::Asked(_, Request::Stop, _) | Message::Orphaned) => return,
+                Some(Message::Asked(client, request, answer_to)) => self.handle(client, request, answer_to),
+                Some(Message::Left(client)) => self.stop_traffic_of(client),
+                None => {}
+            }
+            self.lab.traffic.poll(&mut self.lab.network);
+            self.answer_waiters();
+        }
+    }
+
+    /// Follows the machine's clock until there is a message, or a waiter may be due its answer.
+    fn run_real(&mut self, inbox: &Receiver<Message>) -> Option<Message> {
+        let mut wall = self.lab.network.worker.wall();
+        let patience =
+            self.waiters.iter().map(|waiter| PATIENCE.saturating_sub(waiter.asked.elapsed())).min();
+        let until =
+            patience.map_or(NEVER, |patience| wall + patience.as_nanos() as Nanos).min(self.awaited_time());
+        let unfinished = self.lab.traffic.unfinished();
+        loop {
+            let next = self.lab.next_event();
+            let message = match next.min(until).saturating_sub(wall).checked_sub(SPIN) {
+                Some(sleep) if sleep > 0 => inbox.recv_timeout(Duration::from_nanos(sleep)).ok(),
+                _ => inbox.try_recv().ok(),
+            };
+            if next <= wall {
+                self.lab.network.worker.set_wall(wall);
+                self.lab.step(wall);
+            }
+            let before = std::mem::replace(&mut wall, self.lab.network.worker.wall());
+            self.lab.network.busy += if next <= before { wall - before } else { 0 };
+            if message.is_some() || wall >= until || self.lab.traffic.unfinished() != unfinished {
+                // An idle worker's time stands still, and a request must find it up to date.
+                self.lab.step(wall);
+                return message;
+            }
+        }
+    }
+
+    /// Finishes the present instant, and goes on from event to event only while somebody is waiting.
+    fn run_virtual(&mut self, inbox: &Receiver<Message>) -> Option<Message> {
+        if self.waiters.is_empty() {
+            self.lab.step(self.lab.network.worker.now());
+            return inbox.recv().ok().or(Some(Message::Orphaned));
+        }
+        let (until, unfinished) = (self.awaited_time(), self.lab.traffic.unfinished());
+        for _ in 0..STEPS_PER_LOOK {
+            self.lab.step(until);
+            if self.lab.traffic.unfinished() != unfinished || self.has_reached(until) {
+                break;
+            }
+        }
+        inbox.try_recv().ok()
+    }
+
+    fn has_reached(&self, time: Nanos) -> bool {
+        self.lab.network.worker.now() >= time && self.lab.next_event() > time
+    }
+
+    fn awaited_time(&self) -> Nanos {
+        let time = |waiter: &Waiter| if let Goal::Time(time) = waiter.goal { time } else { NEVER };
+        self.waiters.iter().map(time).min().unwrap_or(NEVER)
+    }
+
+    fn answer_waiters(&mut self) {
+        for waiter in std::mem::take(&mut self.waiters) {
+            let is_done = match &waiter.goal {
+                Goal::Entries(entries) => entries.iter().all(|&entry| self.lab.traffic.is_over(entry)),
+                Goal::Time(time) => self.has_reached(*time),
+            };
+            if is_done || waiter.asked.elapsed() >= PATIENCE {
+                // A client that has gone needs no answer.
+                let _ = waiter.answer_to.send(Ok(self.describe(&waiter.goal, is_done)));
+            } else {
+                self.waiters.push(waiter);
+            }
+        }
+    }
+
+    fn describe(&mut self, goal: &Goal, is_done: bool) -> Value {
+        let Lab { network, traffic } = &mut self.lab;
+        match goal {
+            Goal::Time(_) => json!({"done": is_done}),
+            Goal::Entries(entries) if is_done => {
+                self.playing
+                    .values_mut()
+                    .for_each(|playing| playing.retain(|entry| !entries.contains(entry)));
+                let results: Value =
+                    entries.iter().map(|&entry| traffic.take_result(network, entry)).collect();
+                json!({"done": true, "results": results})
+            }
+            Goal::Entries(entries) => {
+                json!({"done": false, "progress": traffic.progress(entries, network.worker.now())})
+            }
+        }
+    }
+
+    fn stop_traffic_of(&mut self, client: ClientId) {
+        for entry in self.playing.remove(&client).unwrap_or_default() {
+            self.lab.traffic.take_result(&mut self.lab.network, entry);
+        }
+    }
+
+    fn handle(&mut self, client: ClientId, request: Request, answer_to: AnswerTo) {
+        let goal = match request {
+            Request::Wait { entries } => Goal::Entries(entries),
+            Request::Advance { until_ns } => Goal::Time(until_ns),
+            request => return drop(answer_to.send(self.answer(client, request))),
+        };
+        self.waiters.push(Waiter { goal, asked: Instant::now(), answer_to });
+    }
+
+    fn answer(&mut self, client: ClientId, request: Request) -> Result<Value, Fault> {
+        let Lab { network, traffic } = &mut self.lab;
+        Ok(match request {
+            Request::Status => {
+                json!({"protocol": PROTOCOL, "about": self.about, "pid": std::process::id(), "time_ns": network.worker.wall()})
+            }
+            // As text, which spares the worker from parsing it.
+            Request::Plan => self.plan.get().into(),
+            Request::Routes { node } => report::routes(network, node),
+            Request::Stats => report::stats(network),
+            Request::Logs { node } => report::logs(network, node),
+            Request::Read { node, handler } => {
+                network.call_handler(node, |router, host| router.read(host, &handler))?.into()
+            }
+            Request::Write { node, handler, value } => {
+                network.call_handler(node, |router, host| router.write(host, &handler, &value))?.into()
+            }
+            Request::Link { link, ways } => {
+                for (settings, way) in ways.into_iter().flatten().zip(2 * link..) {
+                    network.worker.configure_way(way, settings);
+                    traffic.links_changed();
+                }
+                json!([2 * link, 2 * link + 1].map(|way| network.worker.wire(way).settings()))
+            }
+            Request::ResetLag => {
+                network.worker.lag().reset();
+                Value::Null
+            }
+            Request::Play { traffic: specs } => {
+                let entries = traffic.play(network, &specs)?;
+                self.playing.entry(client).or_default().extend(&entries);
+                entries.into()
+            }
+            Request::Wait { .. } | Request::Advance { .. } | Request::Stop => {
+                return Err(failure("the request has no direct answer"));
+            }
+        })
+    }
+}

@@ -1,0 +1,71 @@
+//! The control socket. Its threads read and write JSON, so that the worker never blocks on a client.
+
+use std::io::{self, BufRead, BufReader, Read};
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, Sender};
+use std::{env, fs, thread};
+
+use super::service::{ClientId, Message};
+use super::{failure, reply};
+
+const SOCKET: &str = "control";
+/// The toolstack makes this one, for our standard error.
+const LOG: &str = "log";
+const MAX_REQUEST_BYTES: u64 = 256 << 20;
+
+/// The lab's folder, which is removed with exactly the files that the lab has in it.
+pub struct Folder(PathBuf);
+
+impl Folder {
+    pub fn listen(path: &Path, messages: Sender<Message>) -> io::Result<Self> {
+        let folder = Self(fs::canonicalize(path)?);
+        // A socket's path has at most 107 bytes, which a relative one always fits.
+        env::set_current_dir(path)?;
+        let listener = UnixListener::bind(SOCKET)?;
+        fs::set_permissions(SOCKET, fs::Permissions::from_mode(0o600))?;
+        thread::spawn(move || {
+            for (stream, client) in listener.incoming().flatten().zip(0..) {
+                let messages = messages.clone();
+                thread::spawn(move || {
+                    // A client that goes away in the middle of a message is like one that goes after it.
+                    let _ = converse(&stream, client, &messages);
+                    let _ = messages.send(Message::Left(client));
+                });
+            }
+        });
+        Ok(folder)
+    }
+}
+
+impl Drop for Folder {
+    fn drop(&mut self) {
+        // Whatever cannot be removed now, the toolstack finds stale and removes later.
+        let _ = fs::remove_file(self.0.join(SOCKET));
+        let _ = fs::remove_file(self.0.join(LOG));
+        let _ = fs::remove_dir(&self.0);
+    }
+}
+
+fn converse(stream: &UnixStream, client: ClientId, messages: &Sender<Message>) -> io::Result<()> {
+    let mut reader = BufReader::new(stream);
+    let (answer_to, answers) = mpsc::channel();
+    loop {
+        let mut line = Vec::new();
+        reader.by_ref().take(MAX_REQUEST_BYTES).read_until(b'\n', &mut line)?;
+        if line.last() != Some(&b'\n') {
+            return Ok(());
+        }
+        let answer = match serde_json::from_slice(&line) {
+            Ok(request) => {
+                messages
+                    .send(Message::Asked(client, request, answer_to.clone()))
+                    .map_err(io::Error::other)?;
+                answers.recv().map_err(io::Error::other)?
+            }
+            Err(problem) => Err(failure(problem)),
+        };
+        reply(stream, &answer)?;
+    }
+}

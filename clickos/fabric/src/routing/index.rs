@@ -1,0 +1,90 @@
+//! The lab's prefixes, and the destination that each leads to.
+
+use std::collections::{BTreeMap, HashMap};
+use std::iter;
+use std::net::Ipv4Addr;
+
+use click::Prefix;
+use elements::ip::PrefixMap;
+
+use crate::plan::{End, Plan, Routing};
+
+pub(super) struct Entry {
+    prefix: Prefix,
+    /// A node's number, or that of one of `Index::networks` after all nodes.
+    pub destination: usize,
+    /// Each address has an entry of its own, so that a packet takes the cheapest way to the node itself, and not
+    /// just to the nearest end of the link that the address is on.
+    pub is_address: bool,
+    /// For an address, the length of its subnet.
+    pub subnet_len: u8,
+    /// The entry with the next shorter prefix that covers this one.
+    parent: Option<u32>,
+}
+
+/// A node where a prefix is to be found: on a port, or in the node itself if it advertises the prefix.
+#[derive(Clone, Copy)]
+pub(super) struct Member {
+    pub node: usize,
+    pub port: Option<usize>,
+}
+
+pub(super) struct Index {
+    by_prefix: PrefixMap<u32>,
+    entries: Vec<Entry>,
+    pub networks: Vec<Vec<Member>>,
+    pub owners: HashMap<Ipv4Addr, End>,
+}
+
+impl Index {
+    /// Other nodes learn only the addresses and subnets of the interfaces that are `public`.
+    pub fn new(plan: &Plan, is_public: impl Fn(End) -> bool) -> Self {
+        let mut networks = BTreeMap::<Prefix, Vec<Member>>::new();
+        let mut entries = Vec::new();
+        let mut owners = HashMap::new();
+        for (node, planned) in plan.nodes.iter().enumerate() {
+            for (port, interface) in planned.interfaces.iter().enumerate() {
+                owners.extend(interface.addresses.iter().map(|own| (own.address, End { node, port })));
+                for own in interface.addresses.iter().filter(|_| is_public(End { node, port })) {
+                    let prefix = Prefix::host(own.address);
+                    entries.push(Entry {
+                        prefix,
+                        destination: node,
+                        is_address: true,
+                        subnet_len: own.len,
+                        parent: None,
+                    });
+                    networks.entry(own.network()).or_default().push(Member { node, port: Some(port) });
+                }
+            }
+            for advertised in planned.advertise.iter().filter(|_| plan.routing == Routing::Static) {
+                networks.entry(advertised.network()).or_default().push(Member { node, port: None });
+            }
+        }
+        entries.extend(networks.keys().zip(plan.nodes.len()..).map(|(&prefix, destination)| Entry {
+            prefix,
+            destination,
+            is_address: false,
+            subnet_len: prefix.len,
+            parent: None,
+        }));
+        entries.sort_by_key(|entry| (entry.prefix.len, entry.is_address));
+        let mut by_prefix = PrefixMap::default();
+        for (entry, number) in entries.iter_mut().zip(0..) {
+            entry.parent = by_prefix.lookup(entry.prefix.address);
+            by_prefix.insert(entry.prefix, number);
+        }
+        Self { by_prefix, entries, networks: networks.into_values().collect(), owners }
+    }
+
+    /// The entries that cover `address`, longest first.
+    #[inline]
+    pub fn matches(&self, address: Ipv4Addr) -> impl Iterator<Item = &Entry> {
+        let entry = |number: Option<u32>| number.map(|number| &self.entries[number as usize]);
+        iter::successors(entry(self.by_prefix.lookup(address)), move |longer| entry(longer.parent))
+    }
+
+    pub fn prefixes(&self) -> impl Iterator<Item = Prefix> {
+        self.entries.iter().map(|entry| entry.prefix)
+    }
+}

@@ -1,0 +1,99 @@
+//! One node's next hop to every destination, by Dijkstra's algorithm.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::net::Ipv4Addr;
+
+use click::NextHop;
+
+use super::Routes;
+use super::index::Member;
+use crate::plan::{End, Kind, Plan};
+
+/// Cost decides, then delay, then the number of links, which also rules out loops where costs are 0.
+type Distance = (u64, u64, u32);
+
+const FAR: Distance = (u64::MAX, u64::MAX, u32::MAX);
+const NO_ROUTE: u16 = u16::MAX;
+
+pub(super) struct Row {
+    /// By destination, an index into `next_hops`.
+    choices: Box<[u16]>,
+    /// Each port without a gateway, then the node itself, then the neighbours.
+    next_hops: Vec<NextHop>,
+}
+
+impl Row {
+    pub fn new(routes: &Routes, source: usize) -> Self {
+        let plan = &routes.plan;
+        let local = routes.nodes[source].local_port;
+        let mut next_hops: Vec<_> = (0..=local).map(|port| NextHop { port, gateway: None }).collect();
+        let mut distances = vec![FAR; plan.nodes.len()];
+        let mut choices = vec![usize::from(NO_ROUTE); plan.nodes.len()];
+        (distances[source], choices[source]) = ((0, 0, 0), local as usize);
+        let mut frontier = BinaryHeap::from([Reverse((distances[source], source))]);
+        while let Some(Reverse((distance, node))) = frontier.pop() {
+            if distance > distances[node] || (routes.nodes[node].is_host && node != source) {
+                continue;
+            }
+            for (port, way) in routes.open_ways(node) {
+                let (link, target) = (&plan.links[way / 2], plan.way_target(way));
+                let further = (
+                    distance.0.saturating_add(link.cost),
+                    distance.1.saturating_add(link.ways[way % 2].delay_ns),
+                    distance.2 + 1,
+                );
+                if further >= distances[target.node] {
+                    continue;
+                }
+                let mut choice = if node == source { port } else { choices[node] };
+                if choice < local as usize
+                    && let Some(gateway) = gateway(plan, target)
+                {
+                    next_hops.push(NextHop { port: choice as u32, gateway: Some(gateway) });
+                    choice = next_hops.len() - 1;
+                }
+                (distances[target.node], choices[target.node]) = (further, choice);
+                frontier.push(Reverse((further, target.node)));
+            }
+        }
+        for members in &routes.index.networks {
+            let offers = |member: &&Member| {
+                member.node == source || member.port.is_none() || plan.nodes[member.node].kind == Kind::Router
+            };
+            let nearest = members.iter().filter(offers).min_by_key(|member| distances[member.node]);
+            choices.push(nearest.map_or(NO_ROUTE.into(), |member| match member.port {
+                Some(port) if member.node == source => port,
+                // It advertises the prefix from the source's own subnet, and is no gateway for anything else.
+                None if choices[member.node] < local as usize => {
+                    let gateway = plan.nodes[member.node].addresses().next();
+                    next_hops.push(NextHop { port: choices[member.node] as u32, gateway });
+                    next_hops.len() - 1
+                }
+                _ => choices[member.node],
+            }));
+        }
+        Self {
+            choices: choices.into_iter().map(|choice| choice.try_into().unwrap_or(NO_ROUTE)).collect(),
+            next_hops,
+        }
+    }
+
+    #[inline]
+    pub fn next_hop(&self, destination: usize) -> Option<NextHop> {
+        let choice = self.choices[destination];
+        (choice != NO_ROUTE).then(|| self.next_hops[usize::from(choice)])
+    }
+}
+
+/// The address at `end`, if packets for other addresses can be sent to it. Leaving out the plain hosts keeps the rows
+/// of a large subnet small.
+fn gateway(plan: &Plan, end: End) -> Option<Ipv4Addr> {
+    let node = &plan.nodes[end.node];
+    let leads_on = match node.kind {
+        Kind::Router => true,
+        Kind::Host => node.interfaces.len() > 1,
+        Kind::Bridge => false,
+    };
+    plan.interface(end).addresses.first().filter(|_| leads_on).map(|own| own.address)
+}

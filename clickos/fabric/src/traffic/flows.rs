@@ -1,0 +1,169 @@
+//! Flows in nodes: starting them, knowing when they are over, and collecting their figures.
+//!
+//! A flow is over when its source has sent all and no packet with its tag is left in the lab. So loss is known exactly
+//! and at once, with no timeout to guess.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use click::{Nanos, SECOND, Tag};
+use elements::traffic::{Arrivals, Flow, Pace, Sent};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::lab::Network;
+use crate::worker::{Announcement, NEVER, Worker};
+
+pub type FlowId = u32;
+
+/// How long the last packets of a flow may stay in the lab, unless its entry has a timeout of its own.
+const DRAIN_TIME: Nanos = 60 * SECOND;
+
+pub struct Outcome {
+    pub id: FlowId,
+    pub entry: u32,
+    pub sent: Sent,
+    /// The nodes that received any of it.
+    pub sinks: Vec<(usize, Arrivals)>,
+}
+
+/// An element of a node.
+type Place = (usize, String);
+
+struct Running {
+    entry: u32,
+    tag: Tag,
+    source: Place,
+    sinks: Vec<Place>,
+    /// When the source had sent all.
+    sent_at: Option<Nanos>,
+}
+
+#[derive(Default)]
+pub struct Flows {
+    running: BTreeMap<FlowId, Running>,
+    last_id: FlowId,
+    /// The tags that packets may carry. A flow that was cut short keeps its tag until they are gone.
+    tags: BTreeMap<u16, FlowId>,
+    last_tag: u16,
+    drain_deadlines: BTreeSet<(Nanos, FlowId)>,
+    /// Drained, and not yet collected. They go by id, since the order of draining may depend on batching.
+    over: BTreeSet<FlowId>,
+}
+
+fn write(
+    worker: &mut Worker,
+    (node, element): &Place,
+    handler: &str,
+    value: &impl Serialize,
+) -> Option<Result<(), String>> {
+    let value = serde_json::to_string(value).ok()?;
+    worker.call(*node, |router, host| router.write(host, &format!("{element}.{handler}"), &value))
+}
+
+/// Takes an element's figures on a flow. A node that has failed has none.
+fn collect<T: DeserializeOwned>(worker: &mut Worker, place: &Place, id: FlowId) -> Option<T> {
+    let report = worker.call(place.0, |router, host| router.read(host, &format!("{}._report {id}", place.1)));
+    write(worker, place, "_forget", &id);
+    serde_json::from_str(&report?.ok()?).ok()
+}
+
+impl Flows {
+    pub fn launch(
+        &mut self,
+        network: &mut Network,
+        entry: u32,
+        node: usize,
+        flow: Flow,
+    ) -> Result<FlowId, String> {
+        let stopped = format!("{} has stopped", network.plan.nodes[node].name);
+        let source = (node, network.traffic_source(node).ok_or_else(|| stopped.clone())?.to_owned());
+        let mut candidates =
+            (self.last_tag..=u16::MAX).chain(1..self.last_tag).filter(|&tag| tag != Tag::NONE.0);
+        let tag = candidates
+            .find(|tag| !self.tags.contains_key(tag))
+            .ok_or("more than 65,535 flows are running")?;
+        let id = self.last_id + 1;
+        write(&mut network.worker, &source, "_start", &Flow { id, tag, ..flow }).ok_or(stopped)??;
+        (self.last_id, self.last_tag) = (id, tag);
+        self.tags.insert(tag, id);
+        self.running.insert(id, Running { entry, tag: Tag(tag), source, sinks: Vec::new(), sent_at: None });
+        Ok(id)
+    }
+
+    pub fn set_pace(&self, worker: &mut Worker, id: FlowId, pace: Pace) {
+        if let Some(flow) = self.running.get(&id) {
+            write(worker, &flow.source, "_pace", &(id, pace));
+        }
+    }
+
+    /// The next flow that has come to its end.
+    #[inline]
+    pub fn next_outcome(&mut self, worker: &mut Worker) -> Option<Outcome> {
+        if !worker.announcements().is_empty() {
+            for announcement in std::mem::take(worker.announcements()) {
+                self.hear(worker, announcement);
+            }
+        }
+        while let Some(tag) = worker.pool().next_drained() {
+            self.check_drained(worker, tag);
+        }
+        let id = self.over.pop_first()?;
+        self.end(worker, id)
+    }
+
+    fn hear(&mut self, worker: &mut Worker, Announcement { node, element, flow: id }: Announcement) {
+        let place = (node, element);
+        match self.running.get_mut(&id) {
+            Some(flow) if flow.source == place => {
+                flow.sent_at = Some(worker.now());
+                self.drain_deadlines.insert((worker.now().saturating_add(DRAIN_TIME), id));
+                let tag = flow.tag;
+                self.check_drained(worker, tag);
+            }
+            Some(flow) => flow.sinks.push(place),
+            None => drop(write(worker, &place, "_forget", &id)),
+        }
+    }
+
+    fn check_drained(&mut self, worker: &mut Worker, tag: Tag) {
+        let Some(&id) = self.tags.get(&tag.0).filter(|_| worker.pool().live(tag) == 0) else { return };
+        match self.running.get(&id) {
+            Some(flow) => self.over.extend(flow.sent_at.map(|_| id)),
+            None => drop(self.tags.remove(&tag.0)),
+        }
+    }
+
+    /// Stops a flow wherever it has got to.
+    pub fn end(&mut self, worker: &mut Worker, id: FlowId) -> Option<Outcome> {
+        let flow = self.running.remove(&id)?;
+        self.over.remove(&id);
+        if let Some(sent_at) = flow.sent_at {
+            self.drain_deadlines.remove(&(sent_at.saturating_add(DRAIN_TIME), id));
+        }
+        if worker.pool().live(flow.tag) == 0 {
+            self.tags.remove(&flow.tag.0);
+        }
+        let sent = collect(worker, &flow.source, id).unwrap_or_default();
+        let sinks = flow.sinks.iter().filter_map(|sink| Some((sink.0, collect(worker, sink, id)?))).collect();
+        Some(Outcome { id, entry: flow.entry, sent, sinks })
+    }
+
+    pub fn of_entry(&self, entry: u32) -> Vec<FlowId> {
+        self.running.iter().filter(|(_, flow)| flow.entry == entry).map(|(&id, _)| id).collect()
+    }
+
+    pub fn entries_sent_by(&self, node: usize) -> Vec<u32> {
+        self.running.values().filter(|flow| flow.source.0 == node).map(|flow| flow.entry).collect()
+    }
+
+    #[inline]
+    pub fn next_deadline(&self) -> Nanos {
+        self.drain_deadlines.first().map_or(NEVER, |&(deadline, _)| deadline)
+    }
+
+    /// The entry of a flow whose packets have stayed too long.
+    pub fn next_overdue(&mut self, now: Nanos) -> Option<u32> {
+        let (_, id) = (self.next_deadline() <= now).then(|| self.drain_deadlines.pop_first())??;
+        self.running.get(&id).map(|flow| flow.entry)
+    }
+}

@@ -1,0 +1,295 @@
+//! Plays traffic entries: each at its time, until it is over or overdue.
+
+mod flows;
+mod job;
+mod ping;
+mod pingall;
+mod read;
+mod shares;
+mod spec;
+mod totals;
+mod traceroute;
+mod udp;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use click::{MICROSECOND, Nanos};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use flows::{Flows, Outcome};
+use job::{Job, LEAD, Launcher, Next};
+use shares::Shares;
+use spec::Kind;
+pub use spec::Spec;
+pub use totals::micros;
+
+use crate::fault::{Fault, Problem};
+use crate::lab::Network;
+use crate::worker::{NEVER, Strain};
+
+/// On the real clock, the time allowed for setting up each of the entries that start together.
+const LEAD_PER_ENTRY: Nanos = 30 * MICROSECOND;
+
+pub type EntryId = u32;
+
+struct Entry {
+    job: Box<dyn Job>,
+    /// How many entries must end before it is scheduled, `delay` after the last.
+    blockers: usize,
+    delay: Nanos,
+    followers: Vec<EntryId>,
+    /// How long before its start it is set up.
+    lead: Nanos,
+    timeout: Option<Nanos>,
+    /// The time 0 of the request that it came in.
+    played: Nanos,
+    start: Nanos,
+    /// The worker's strain when it began.
+    began: Option<Strain>,
+    wake: Nanos,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Alarm {
+    Wake,
+    Timeout,
+}
+
+/// Why an entry did not run its course.
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+enum CutShort {
+    Timeout(&'static str),
+    Error(String),
+}
+
+#[derive(Default)]
+pub struct Traffic {
+    entries: BTreeMap<EntryId, Entry>,
+    results: BTreeMap<EntryId, Value>,
+    next_id: EntryId,
+    alarms: BTreeSet<(Nanos, Alarm, EntryId)>,
+    flows: Flows,
+    shares: Shares,
+}
+
+fn job(network: &mut Network, kind: &Kind) -> Result<Box<dyn Job>, String> {
+    Ok(match kind {
+        Kind::Ping(spec) => Box::new(ping::Ping::new(network, *spec)?),
+        Kind::Traceroute(spec) => Box::new(traceroute::Traceroute::new(network, *spec)?),
+        Kind::Pingall { size } => Box::new(pingall::Pingall::new(network, *size)),
+        Kind::Udp(spec) => Box::new(udp::Udp::new(network, spec.clone())?),
+        Kind::Read { from, handler } => Box::new(read::Read::new(network, *from, handler.clone())?),
+    })
+}
+
+/// The entries that must end before entry `index` starts.
+fn blockers(specs: &[Spec], index: usize) -> Vec<usize> {
+    if !specs[index].is_final() {
+        return specs[index].after.into_iter().collect();
+    }
+    let lineage =
+        |other: usize| std::iter::successors(Some(other), |&entry| specs[entry].after).take(specs.len());
+    (0..specs.len()).filter(|&other| !lineage(other).any(|entry| specs[entry].is_final())).collect()
+}
+
+impl Traffic {
+    /// Schedules all of `specs`, or none if any is wrong.
+    pub fn play(&mut self, network: &mut Network, specs: &[Spec]) -> Result<Vec<EntryId>, Fault> {
+        let mut jobs = Vec::new();
+        let mut problems = Vec::new();
+        for (index, spec) in specs.iter().enumerate() {
+            match job(network, &spec.kind) {
+                Ok(job) => jobs.push(job),
+                Err(message) => problems.push(Problem { entry: Some(index), message, ..Problem::default() }),
+            }
+        }
+        if !problems.is_empty() {
+            return Err(Fault::Input(problems));
+        }
+        let ids: Vec<_> = (self.next_id..).take(specs.len()).collect();
+        self.next_id += specs.len() as EntryId;
+        let lead =
+            if network.worker.clock().is_real() { LEAD + LEAD_PER_ENTRY * specs.len() as u64 } else { 0 };
+        let origin = network.worker.wall() + lead;
+        for ((job, spec), &id) in jobs.into_iter().zip(specs).zip(&ids) {
+            let entry = Entry {
+                job,
+                blockers: 0,
+                delay: spec.start_ns.unwrap_or(0),
+                followers: Vec::new(),
+                lead: if matches!(spec.kind, Kind::Read { .. }) { 0 } else { lead },
+                timeout: spec.timeout_ns,
+                played: origin,
+                start: NEVER,
+                began: None,
+                wake: NEVER,
+            };
+            self.entries.insert(id, entry);
+        }
+        for (index, &id) in ids.iter().enumerate() {
+            let blockers = blockers(specs, index);
+            blockers.iter().for_each(|&blocker| self.entry(ids[blocker]).followers.push(id));
+            self.entry(id).blockers = blockers.len();
+            if blockers.is_empty() {
+                self.schedule(id, origin);
+            }
+        }
+        Ok(ids)
+    }
+
+    fn entry(&mut self, id: EntryId) -> &mut Entry {
+        self.entries.get_mut(&id).expect("the entry has not ended")
+    }
+
+    fn schedule(&mut self, id: EntryId, origin: Nanos) {
+        let entry = self.entry(id);
+        entry.start = origin.saturating_add(entry.delay);
+        let (wake, timeout) = (entry.start.saturating_sub(entry.lead), entry.deadline());
+        self.set_wake(id, wake);
+        self.alarms.extend(timeout.map(|deadline| (deadline, Alarm::Timeout, id)));
+    }
+
+    fn set_wake(&mut self, id: EntryId, wake: Nanos) {
+        let earlier = std::mem::replace(&mut self.entry(id).wake, wake);
+        self.alarms.remove(&(earlier, Alarm::Wake, id));
+        self.alarms.extend((wake != NEVER).then_some((wake, Alarm::Wake, id)));
+    }
+
+    /// When `poll` next has something to do, if no packet brings that about sooner.
+    #[inline]
+    pub fn next_event(&self) -> Nanos {
+        self.alarms.first().map_or(NEVER, |&(at, ..)| at).min(self.flows.next_deadline())
+    }
+
+    /// Follows up on what the last step did.
+    pub fn poll(&mut self, network: &mut Network) {
+        loop {
+            let now = network.worker.now();
+            if let Some(outcome) = self.flows.next_outcome(&mut network.worker) {
+                let id = outcome.entry;
+                self.record(network, outcome);
+                self.advance(network, id);
+            } else if let Some(node) = network.worker.newly_failed.pop() {
+                for id in self.flows.entries_sent_by(node) {
+                    self.end(
+                        network,
+                        id,
+                        Some(CutShort::Error(format!("{} has stopped", network.plan.nodes[node].name))),
+                    );
+                }
+            } else if self.next_event() > now {
+                break;
+            } else if let Some(id) = self.flows.next_overdue(now) {
+                if self.entry(id).timeout.is_none() {
+                    self.end(
+                        network,
+                        id,
+                        Some(CutShort::Timeout(
+                            "some packets were still in the lab 60s after the last was sent",
+                        )),
+                    );
+                }
+            } else if let Some((_, alarm, id)) = self.alarms.pop_first() {
+                match alarm {
+                    Alarm::Wake => self.advance(network, id),
+                    Alarm::Timeout => self.end(network, id, Some(CutShort::Timeout("it was still going"))),
+                }
+            }
+        }
+        self.shares.update(&mut network.worker, &self.flows);
+    }
+
+    fn record(&mut self, network: &mut Network, outcome: Outcome) {
+        network.worker.lag().strain.dropped += outcome.sent.shed;
+        self.shares.remove(outcome.id);
+        self.entry(outcome.entry).job.record(outcome);
+    }
+
+    fn advance(&mut self, network: &mut Network, id: EntryId) {
+        let Some(entry) = self.entries.get_mut(&id) else { return };
+        entry.began.get_or_insert_with(|| network.worker.strain());
+        let mut launcher = Launcher {
+            network,
+            flows: &mut self.flows,
+            shares: &mut self.shares,
+            entry: id,
+            start: entry.start,
+        };
+        match entry.job.advance(&mut launcher) {
+            Ok(Next::Outcome) => self.set_wake(id, NEVER),
+            Ok(Next::At(wake)) => self.set_wake(id, wake),
+            Ok(Next::Done) => self.end(network, id, None),
+            Err(cause) => self.end(network, id, Some(CutShort::Error(cause))),
+        }
+    }
+
+    /// Ends an entry with the figures that it has.
+    fn end(&mut self, network: &mut Network, id: EntryId, cut_short: Option<CutShort>) {
+        if !self.entries.contains_key(&id) {
+            return;
+        }
+        for flow in self.flows.of_entry(id) {
+            if let Some(outcome) = self.flows.end(&mut network.worker, flow) {
+                self.record(network, outcome);
+            }
+        }
+        self.set_wake(id, NEVER);
+        let Some(entry) = self.entries.remove(&id) else { return };
+        if let Some(deadline) = entry.deadline() {
+            self.alarms.remove(&(deadline, Alarm::Timeout, id));
+        }
+        let now = network.worker.wall();
+        let result = json!({
+            "figures": entry.job.figures(network),
+            "cut_short": cut_short,
+            "overloaded": entry.began.is_some_and(|began| network.worker.strain().is_overloaded_since(began)),
+            "played_ns": entry.played,
+            "ended_ns": now,
+        });
+        self.results.insert(id, result);
+        for follower in entry.followers {
+            if let Some(waiting) = self.entries.get_mut(&follower) {
+                waiting.blockers -= 1;
+                if waiting.blockers == 0 {
+                    let origin = now + waiting.lead;
+                    self.schedule(follower, origin);
+                }
+            }
+        }
+    }
+
+    pub fn links_changed(&mut self) {
+        self.shares.links_changed();
+    }
+
+    /// Changes whenever an entry ends.
+    #[inline]
+    pub fn unfinished(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn is_over(&self, id: EntryId) -> bool {
+        !self.entries.contains_key(&id)
+    }
+
+    /// How far `ids` have got together, from 0 to 1.
+    pub fn progress(&self, ids: &[EntryId], now: Nanos) -> f64 {
+        let part =
+            |id| self.entries.get(id).map_or(1.0, |entry| entry.job.progress(now).unwrap_or(0.0).min(1.0));
+        ids.iter().map(part).sum::<f64>() / ids.len().max(1) as f64
+    }
+
+    /// Takes the result of an entry, ending it first if need be.
+    pub fn take_result(&mut self, network: &mut Network, id: EntryId) -> Option<Value> {
+        self.end(network, id, Some(CutShort::Error("it was stopped".into())));
+        self.results.remove(&id)
+    }
+}
+
+impl Entry {
+    fn deadline(&self) -> Option<Nanos> {
+        self.timeout.map(|timeout| self.start.saturating_add(timeout))
+    }
+}

@@ -1,0 +1,39 @@
+//! `read`: the value of a handler.
+
+use serde_json::{Value, json};
+
+use super::flows::Outcome;
+use super::job::{Job, Launcher, Next};
+use crate::lab::Network;
+
+pub struct Read {
+    node: usize,
+    handler: String,
+    value: Option<String>,
+}
+
+impl Read {
+    pub fn new(network: &mut Network, node: usize, handler: String) -> Result<Self, String> {
+        let found = network.worker.call(node, |router, host| router.check_read(host, &handler));
+        found
+            .unwrap_or(Ok(()))
+            .map_err(|problem| format!("{problem} (node {})", network.plan.nodes[node].name))?;
+        Ok(Self { node, handler, value: None })
+    }
+}
+
+impl Job for Read {
+    fn advance(&mut self, launcher: &mut Launcher) -> Result<Next, String> {
+        let network = &mut *launcher.network;
+        let value = network.worker.call(self.node, |router, host| router.read(host, &self.handler));
+        self.value =
+            Some(value.ok_or_else(|| format!("{} has stopped", network.plan.nodes[self.node].name))??);
+        Ok(Next::Done)
+    }
+
+    fn record(&mut self, _: Outcome) {}
+
+    fn figures(&self, _: &Network) -> Value {
+        json!({"value": self.value})
+    }
+}

@@ -1,0 +1,56 @@
+//! The figures that all types of traffic report.
+
+use elements::traffic::Histogram;
+use serde_json::{Value, json};
+
+use super::flows::Outcome;
+
+#[derive(Default)]
+pub struct Totals {
+    pub sent: u64,
+    pub received: u64,
+    pub reordered: u64,
+    pub duplicated: u64,
+    pub latency: Histogram,
+}
+
+impl Totals {
+    pub fn add(&mut self, outcome: &Outcome) {
+        let mut received = 0;
+        for (_, arrivals) in &outcome.sinks {
+            received += arrivals.received;
+            self.reordered += arrivals.reordered;
+            self.duplicated += arrivals.duplicated;
+            self.latency.merge(&arrivals.latency);
+        }
+        // Sinks do not know each other's packets, so copies that reached different nodes show only as a surplus.
+        self.duplicated += received.saturating_sub(outcome.sent.packets);
+        self.received += received.min(outcome.sent.packets);
+        self.sent += outcome.sent.packets;
+    }
+
+    /// The common figures, followed by those of the object `more`.
+    pub fn figures(&self, more: Value) -> Value {
+        let loss = (self.sent > 0).then(|| (self.sent - self.received) as f64 / self.sent as f64);
+        let latency = self.latency.range().map(|(min, max)| {
+            json!({
+                "min": micros(min as f64),
+                "mean": self.latency.mean().map(micros),
+                "p50": self.latency.percentile(50).map(micros),
+                "p99": self.latency.percentile(99).map(micros),
+                "max": micros(max as f64),
+            })
+        });
+        let mut figures =
+            json!({"sent": self.sent, "received": self.received, "loss": loss, "latency_us": latency});
+        if let (Value::Object(figures), Value::Object(more)) = (&mut figures, more) {
+            figures.extend(more);
+        }
+        figures
+    }
+}
+
+/// To the nanosecond.
+pub fn micros(nanos: f64) -> f64 {
+    nanos.round() / 1000.0
+}

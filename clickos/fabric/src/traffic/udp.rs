@@ -1,0 +1,133 @@
+//! `udp`: one flow, measured where it arrives.
+
+use std::collections::BTreeMap;
+use std::net::Ipv4Addr;
+
+use click::{Nanos, SECOND};
+use elements::link::wire_bytes;
+use elements::traffic::{Arrivals, Flow, Pace, Protocol};
+use serde_json::{Value, json};
+
+use super::flows::Outcome;
+use super::job::{Job, Launcher, Next};
+use super::shares::Demand;
+use super::spec::{self, Rate};
+use super::totals::{Totals, micros};
+use crate::lab::Network;
+use crate::plan::WayId;
+use crate::worker::NEVER;
+
+pub struct Udp {
+    spec: spec::Udp,
+    addresses: (Ipv4Addr, Ipv4Addr),
+    path: Vec<WayId>,
+    started: Option<Nanos>,
+    totals: Totals,
+    sinks: Vec<(usize, Arrivals)>,
+}
+
+impl Udp {
+    pub fn new(network: &Network, spec: spec::Udp) -> Result<Self, String> {
+        let addresses = network.prepare(spec.from, spec.to)?;
+        let path = network.routes.path(spec.from, addresses.1);
+        let is_limited = path.iter().any(|&way| network.worker.wire(way).settings().rate_bps > 0);
+        if spec.rate == Rate::Max && spec.count.is_none() && !is_limited && !network.worker.clock().is_real()
+        {
+            return Err(
+                "`rate: max` has no bound on the virtual clock, since no link on the path has a rate; \
+                        give the traffic a rate or a count, or give a link a rate"
+                    .into(),
+            );
+        }
+        Ok(Self { spec, addresses, path, started: None, totals: Totals::default(), sinks: Vec::new() })
+    }
+
+    fn frame_bits(&self) -> f64 {
+        (8 * wire_bytes(self.spec.size.into())) as f64
+    }
+
+    fn offered_bps(&self) -> Option<f64> {
+        match self.spec.rate {
+            Rate::Max => None,
+            Rate::Bps(bps) => Some(bps as f64),
+            Rate::Pps(pps) => Some(pps * self.frame_bits()),
+        }
+    }
+
+    /// The packets that came after the first instant, over the time since. None if all came at once.
+    fn received_pps(&self) -> Option<f64> {
+        let sinks = self.sinks.iter().map(|(_, arrivals)| arrivals).filter(|arrivals| arrivals.received > 0);
+        let Some(first) = sinks.clone().map(|arrivals| arrivals.first).min() else { return Some(0.0) };
+        let last = sinks.clone().map(|arrivals| arrivals.last).max()?;
+        let later: u64 =
+            sinks.map(|sink| sink.received - if sink.first == first { sink.at_first } else { 0 }).sum();
+        (last > first).then(|| later as f64 * SECOND as f64 / (last - first) as f64)
+    }
+}
+
+impl Job for Udp {
+    fn advance(&mut self, launcher: &mut Launcher) -> Result<Next, String> {
+        if self.started.is_some() {
+            return Ok(Next::Done);
+        }
+        let spec = &self.spec;
+        let start = *self.started.insert(launcher.soonest());
+        let flow = Flow {
+            id: 0,
+            tag: 0,
+            protocol: Protocol::Udp {
+                port: spec.port,
+                source_ports: spec.flows,
+                payload: spec.payload.clone(),
+            },
+            pairs: vec![self.addresses],
+            size: spec.size,
+            ttl: spec.ttl,
+            pace: match spec.rate {
+                Rate::Max => Pace::UpTo(0),
+                Rate::Bps(bps) => Pace::Bps(bps),
+                Rate::Pps(pps) => Pace::Pps(pps),
+            },
+            start,
+            count: spec.count.unwrap_or(u64::MAX),
+            end: spec.duration_ns.map_or(NEVER, |duration| start.saturating_add(duration)),
+        };
+        let id = launcher.launch(spec.from, flow)?;
+        launcher.shares.add(id, Demand { path: self.path.clone(), size: spec.size, bps: self.offered_bps() });
+        Ok(Next::Outcome)
+    }
+
+    fn record(&mut self, outcome: Outcome) {
+        self.totals.add(&outcome);
+        self.sinks = outcome.sinks;
+    }
+
+    fn progress(&self, now: Nanos) -> Option<f64> {
+        let by_count =
+            || Some(self.spec.count? as f64 * self.frame_bits() / self.offered_bps()? * SECOND as f64);
+        let length = self.spec.duration_ns.map(|duration| duration as f64).or_else(by_count)?;
+        Some(now.saturating_sub(self.started?) as f64 / length)
+    }
+
+    fn figures(&self, network: &Network) -> Value {
+        let mut received_by = BTreeMap::<&str, u64>::new();
+        let mut sources = BTreeMap::<Ipv4Addr, u64>::new();
+        for (node, arrivals) in &self.sinks {
+            *received_by.entry(&network.plan.nodes[*node].name).or_default() += arrivals.received;
+            arrivals
+                .sources
+                .iter()
+                .for_each(|(&source, packets)| *sources.entry(source).or_default() += packets);
+        }
+        let pps = self.received_pps();
+        self.totals.figures(json!({
+            "reordered": self.totals.reordered,
+            "duplicated": self.totals.duplicated,
+            "pps": pps,
+            "bps": pps.map(|pps| pps * self.frame_bits()),
+            "outage_us": self.sinks.iter().map(|(_, arrivals)| arrivals.longest_silence).max().map(|gap| micros(gap as f64)),
+            "received_by": received_by,
+            "sources": sources,
+        }))
+    }
+}

@@ -1,0 +1,101 @@
+//! The platform that an in-process node runs on.
+
+use click::{Batch, Credit, Nanos, Platform, Pool, Reason};
+use elements::link::Wire;
+
+use super::Wake;
+use super::log::{Line, Log};
+use crate::clock::Clock;
+use crate::plan::WayId;
+
+/// The port has no link, or the node is not running.
+pub const DOWN: Reason = "down";
+
+pub struct Way {
+    pub(super) wake: Wake,
+    pub(super) is_touched: bool,
+    pub(super) target: u32,
+    pub(super) target_port: u32,
+    pub wire: Wire,
+}
+
+/// An element has figures on a flow.
+pub struct Announcement {
+    pub node: usize,
+    pub element: String,
+    pub flow: u32,
+}
+
+/// What lies outside all nodes.
+pub struct Outside {
+    pub ways: Vec<Way>,
+    /// The ways that the running node has sent on.
+    pub(super) touched: Vec<WayId>,
+    pub log: Log,
+    pub announcements: Vec<Announcement>,
+    pub clock: Clock,
+    /// Everything that was due by this time has been done, or is being done.
+    pub now: Nanos,
+}
+
+/// Drops that no element of the node made.
+#[derive(Default)]
+pub struct Drops(pub Vec<(Option<String>, Reason, u64)>);
+
+impl Drops {
+    pub fn count(&mut self, reason: Reason, packets: usize) {
+        match self.0.iter_mut().find(|(element, known, _)| element.is_none() && *known == reason) {
+            Some((_, _, count)) => *count += packets as u64,
+            None if packets > 0 => self.0.push((None, reason, packets as u64)),
+            None => {}
+        }
+    }
+
+    pub fn discard(&mut self, reason: Reason, batch: &mut Batch, pool: &mut Pool) {
+        self.count(reason, batch.len());
+        pool.free_batch(batch);
+    }
+}
+
+pub(super) struct Door<'a> {
+    pub outside: &'a mut Outside,
+    pub node: usize,
+    pub ways_out: &'a [Option<u32>],
+    pub drops: &'a mut Drops,
+    /// When the event that the node is handling was due. A packet that was held in the node leaves no earlier.
+    pub cause: Nanos,
+}
+
+impl Platform for Door<'_> {
+    fn clock(&mut self) -> Nanos {
+        self.outside.clock.read(self.outside.now)
+    }
+
+    fn transmit(&mut self, device: usize, batch: &mut Batch, credited: bool, pool: &mut Pool) {
+        let Some(id) = self.ways_out[device] else { return self.drops.discard(DOWN, batch, pool) };
+        let way = &mut self.outside.ways[id as usize];
+        way.wire.offer(batch, self.cause, pool);
+        // Pushed frames wait for the node's turn to end, so that those of all its inputs merge in order of time.
+        if credited {
+            way.wire.commit(true, pool);
+        }
+        if !std::mem::replace(&mut way.is_touched, true) {
+            self.outside.touched.push(id as usize);
+        }
+    }
+
+    fn credit(&mut self, device: usize) -> Credit {
+        match self.ways_out[device] {
+            Some(id) => self.outside.ways[id as usize].wire.credit(self.cause, self.outside.now),
+            None => Credit::Packets(usize::MAX),
+        }
+    }
+
+    fn log(&mut self, line: &str) {
+        self.outside.log.add(Line { time_ns: self.outside.now, node: self.node, text: line.into() });
+    }
+
+    fn announce(&mut self, element: &str, flow: u32) {
+        self.outside.announcements.push(Announcement { node: self.node, element: element.into(), flow });
+    }
+}

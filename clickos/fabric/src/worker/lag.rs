@@ -1,0 +1,46 @@
+//! How late work runs on the real clock.
+
+use click::{MILLISECOND, Nanos};
+use elements::traffic::Histogram;
+
+/// A lab is overloaded when more than one packet in a hundred runs later than this.
+const TOLERATED: Nanos = MILLISECOND;
+
+/// Running totals, so that any two readings give the verdict on the time between them.
+#[derive(Clone, Copy, Default)]
+pub struct Strain {
+    samples: u64,
+    late: u64,
+    /// Packets dropped because the machine was behind, or out of buffers.
+    pub dropped: u64,
+}
+
+impl Strain {
+    pub fn is_overloaded_since(self, earlier: Self) -> bool {
+        self.dropped > earlier.dropped || (self.late - earlier.late) * 100 > self.samples - earlier.samples
+    }
+}
+
+#[derive(Default)]
+pub struct Lag {
+    pub strain: Strain,
+    pub histogram: Histogram,
+}
+
+impl Lag {
+    #[inline]
+    pub fn record(&mut self, lag: Nanos, packets: u64) {
+        self.strain.samples += packets;
+        self.strain.late += if lag > TOLERATED { packets } else { 0 };
+        self.histogram.record(lag, packets);
+    }
+
+    /// Empties the histogram.
+    pub fn reset(&mut self) {
+        self.histogram = Histogram::default();
+    }
+
+    pub fn is_late_since_reset(&self) -> bool {
+        self.histogram.percentile(99).is_some_and(|lag| lag > TOLERATED as f64)
+    }
+}

@@ -1,0 +1,284 @@
+//! Runs nodes and links, in steps.
+//!
+//! A step does all that is due by its horizon. On the virtual clock that is one instant, so events have a total order.
+//! On the real clock it is the time by which the worker is behind, up to `MAX_DISORDER`: batches form by themselves
+//! under load, and a lone packet never waits for one. Only nodes with something to do are looked at.
+
+mod door;
+mod lag;
+mod log;
+mod node;
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, VecDeque};
+
+use click::{Batch, Host, Nanos, Pool, Random, Router, derive_seed};
+use elements::link::{MAX_DISORDER, Wire, WireSettings};
+
+pub use door::Announcement;
+use door::{Outside, Way};
+pub use lag::Strain;
+use log::Log;
+use node::{Node, Tools};
+
+use crate::clock::Clock;
+use crate::plan::{Plan, WayId};
+
+pub const NEVER: Nanos = Nanos::MAX;
+
+/// On the virtual clock, a node that takes this many turns in one instant will never let time go on.
+const MAX_TURNS_PER_INSTANT: u32 = 100_000;
+/// On the real clock, a step ends early when a node has taken this many, so that others get their time.
+const MAX_TURNS_PER_STEP: u32 = 256;
+
+/// When a node or a way next needs attention. An event in the heap for any other time is stale.
+#[derive(Clone, Copy)]
+struct Wake {
+    at: Nanos,
+    /// It is in the run queue or, for a way, in its target's inbox.
+    is_queued: bool,
+}
+
+impl Default for Wake {
+    fn default() -> Self {
+        Self { at: NEVER, is_queued: false }
+    }
+}
+
+pub struct Worker {
+    nodes: Vec<Node>,
+    /// Times, with a node's number or a way's after all of those.
+    events: BinaryHeap<Reverse<(Nanos, u32)>>,
+    runnable: VecDeque<u32>,
+    steps: u64,
+    /// Nodes that have failed, for the traffic to learn of.
+    pub newly_failed: Vec<usize>,
+    tools: Tools,
+}
+
+impl Worker {
+    pub fn new(plan: &Plan, routers: Vec<Router>, clock: Clock, pool: Pool) -> Self {
+        let way = |id: WayId| {
+            let (link, target) = (&plan.links[id / 2], plan.way_target(id));
+            let random = Random::new(derive_seed(plan.seed, &format!("link {} {}", link.name, id % 2)));
+            let wire = Wire::new(link.ways[id % 2], random);
+            Way {
+                wake: Wake::default(),
+                is_touched: false,
+                target: target.node as u32,
+                target_port: target.port as u32,
+                wire,
+            }
+        };
+        let ways = (0..2 * plan.links.len()).map(way).collect();
+        let outside = Outside {
+            ways,
+            touched: Vec::new(),
+            log: Log::default(),
+            announcements: Vec::new(),
+            clock,
+            now: 0,
+        };
+        let ways_out =
+            plan.ways_out().into_iter().map(|ways| ways.iter().map(|way| way.map(|id| id as u32)).collect());
+        Self {
+            nodes: routers.into_iter().zip(ways_out).map(|(router, ways)| Node::new(router, ways)).collect(),
+            events: BinaryHeap::new(),
+            runnable: VecDeque::new(),
+            steps: 0,
+            newly_failed: Vec::new(),
+            tools: Tools {
+                outside,
+                lag: lag::Lag::default(),
+                step_start: 0,
+                wall: (0, 0),
+                batch: Batch::default(),
+                pool,
+            },
+        }
+    }
+
+    #[inline]
+    pub fn now(&self) -> Nanos {
+        self.tools.outside.now
+    }
+
+    #[inline]
+    pub fn clock(&self) -> Clock {
+        self.tools.outside.clock
+    }
+
+    /// The time as a user sees it. On the real clock it is ahead of `now` while the worker is behind.
+    pub fn wall(&self) -> Nanos {
+        self.clock().read(self.now())
+    }
+
+    pub fn nodes(&self) -> &[Node] {
+        &self.nodes
+    }
+
+    pub fn wire(&self, way: WayId) -> &Wire {
+        &self.tools.outside.ways[way].wire
+    }
+
+    pub fn log(&self) -> &Log {
+        &self.tools.outside.log
+    }
+
+    #[inline]
+    pub fn pool(&mut self) -> &mut Pool {
+        &mut self.tools.pool
+    }
+
+    #[inline]
+    pub fn announcements(&mut self) -> &mut Vec<Announcement> {
+        &mut self.tools.outside.announcements
+    }
+
+    pub fn lag(&mut self) -> &mut lag::Lag {
+        &mut self.tools.lag
+    }
+
+    pub fn strain(&self) -> Strain {
+        let mut strain = self.tools.lag.strain;
+        strain.dropped += self.tools.pool.refusals();
+        strain
+    }
+
+    pub fn configure_way(&mut self, way: WayId, settings: WireSettings) {
+        let now = self.now();
+        self.tools.outside.ways[way].wire.configure(settings, now);
+        self.schedule_way(way);
+    }
+
+    /// Calls a node's router between steps. None if the node has failed, before or in the call.
+    pub fn call<R>(&mut self, node: usize, call: impl FnOnce(&mut Router, Host) -> R) -> Option<R> {
+        self.nodes[node].router()?;
+        let result = self.nodes[node].call(node, &mut self.tools, call);
+        self.newly_failed.extend(result.is_none().then_some(node));
+        self.after_turn(node);
+        result
+    }
+
+    /// When there may next be something to do.
+    #[inline]
+    pub fn next_event(&self) -> Nanos {
+        if self.runnable.is_empty() {
+            self.events.peek().map_or(NEVER, |&Reverse((at, _))| at)
+        } else {
+            self.now()
+        }
+    }
+
+    /// Does what is due by `limit` or, if that is far ahead, the first part of it.
+    pub fn step(&mut self, limit: Nanos) {
+        let start = self.next_event().min(limit);
+        let span = if self.clock().is_real() { MAX_DISORDER } else { 0 };
+        let horizon = limit.min(start.saturating_add(span)).max(self.now());
+        (self.tools.step_start, self.tools.outside.now) = (start, horizon);
+        self.tools.wall = (self.tools.wall.0.max(horizon), self.tools.wall.1);
+        self.steps += 1;
+        while let Some(&Reverse((at, id))) = self.events.peek().filter(|&&Reverse((at, _))| at <= horizon) {
+            self.events.pop();
+            match (id as usize).checked_sub(self.nodes.len()) {
+                None if self.nodes[id as usize].wake.at == at => self.queue_node(id as usize),
+                Some(way) if self.tools.outside.ways[way].wake.at == at => self.queue_way(way),
+                _ => {}
+            }
+        }
+        while let Some(node) = self.runnable.pop_front() {
+            if self.take_turn(node as usize) >= MAX_TURNS_PER_STEP && self.clock().is_real() {
+                break;
+            }
+        }
+    }
+
+    /// Tells the worker what the machine's clock has just read, which saves it a reading of its own.
+    #[inline]
+    pub fn set_wall(&mut self, wall: Nanos) {
+        self.tools.wall = (wall, 0);
+    }
+
+    /// Returns how many turns the node has now had in this step.
+    fn take_turn(&mut self, number: usize) -> u32 {
+        let node = &mut self.nodes[number];
+        let was_running = node.router.is_some();
+        node.wake.is_queued = false;
+        node.turns = (self.steps, if node.turns.0 == self.steps { node.turns.1 + 1 } else { 1 });
+        if node.turns.1 == MAX_TURNS_PER_INSTANT && was_running {
+            let cause = "it never lets the virtual clock go on: packets circle without delay, or a source has no limit";
+            node.fail(number, &mut self.tools, cause.into());
+        }
+        node.take_turn(number, &mut self.tools);
+        if was_running && node.router.is_none() {
+            self.newly_failed.push(number);
+        }
+        let turns = node.turns.1;
+        let served = node.inbox.len();
+        for index in 0..served {
+            let way = self.nodes[number].inbox[index] as usize;
+            self.tools.outside.ways[way].wake.is_queued = false;
+            self.schedule_way(way);
+        }
+        self.nodes[number].inbox.drain(..served);
+        self.after_turn(number);
+        turns
+    }
+
+    /// Sends on what the node has transmitted, and notes when it next wants to run.
+    #[inline]
+    fn after_turn(&mut self, number: usize) {
+        // In the order of the ways, since the order in which elements reached them may depend on batching.
+        self.tools.outside.touched.sort_unstable_by(|a, b| b.cmp(a));
+        while let Some(id) = self.tools.outside.touched.pop() {
+            let way = &mut self.tools.outside.ways[id];
+            way.is_touched = false;
+            way.wire.commit(false, &mut self.tools.pool);
+            self.schedule_way(id);
+        }
+        let Some(router) = self.nodes[number].router() else { return };
+        let mut at = router.next_timer().unwrap_or(NEVER);
+        if router.has_tasks() {
+            // On the real clock this is after the horizon, so a task that never rests holds nobody back.
+            at = at.min(self.wall());
+        }
+        if at <= self.now() {
+            self.queue_node(number);
+        } else if at != self.nodes[number].wake.at {
+            self.nodes[number].wake.at = at;
+            self.events.extend((at != NEVER).then_some(Reverse((at, number as u32))));
+        }
+    }
+
+    #[inline]
+    fn schedule_way(&mut self, id: WayId) {
+        let way = &mut self.tools.outside.ways[id];
+        match way.wire.next_due() {
+            Some(due) if due <= self.tools.outside.now => self.queue_way(id),
+            Some(due) if due != way.wake.at => {
+                way.wake.at = due;
+                self.events.push(Reverse((due, (self.nodes.len() + id) as u32)));
+            }
+            _ => {}
+        }
+    }
+
+    #[inline]
+    fn queue_way(&mut self, id: WayId) {
+        let way = &mut self.tools.outside.ways[id];
+        let target = way.target as usize;
+        if !std::mem::replace(&mut way.wake, Wake { at: NEVER, is_queued: true }).is_queued {
+            self.nodes[target].inbox.push(id as u32);
+        }
+        if !std::mem::replace(&mut self.nodes[target].wake.is_queued, true) {
+            self.runnable.push_back(target as u32);
+        }
+    }
+
+    #[inline]
+    fn queue_node(&mut self, number: usize) {
+        if !std::mem::replace(&mut self.nodes[number].wake, Wake { at: NEVER, is_queued: true }).is_queued {
+            self.runnable.push_back(number as u32);
+        }
+    }
+}

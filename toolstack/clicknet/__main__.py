@@ -1,0 +1,5 @@
+import sys
+
+from clicknet.cli import main
+
+sys.exit(main())

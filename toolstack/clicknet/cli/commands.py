@@ -1,0 +1,159 @@
+"""What each command does. Each returns its exit status."""
+
+import json
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+from typing import Any
+
+from clicknet.cli import render, status
+from clicknet.cli.progress import progress_line
+from clicknet.errors import InputError, LabError, Place, Problem
+from clicknet.fabric import daemon, folders
+from clicknet.fabric.connection import Connection
+from clicknet.lab import Lab, check_choices, find_running
+from clicknet.plan import make_plan
+from clicknet.topology import Topology
+from clicknet.topology.files import write_atomically
+
+# How many of the nodes' last log lines `run` shows.
+_LOG_TAIL = 50
+
+
+def run(options: Namespace) -> int:
+    topology = _load(options)
+    if options.out is not None:
+        _make_folder(options.out)
+    with Lab(topology, backend=options.backend, clock=options.clock) as lab, progress_line() as progress:
+        result = lab.run(progress)
+        log = lab.logs()
+    if options.out is not None:
+        write_atomically(os.path.join(options.out, "result.json"), json.dumps(result, indent=2) + "\n")
+        write_atomically(os.path.join(options.out, "nodes.log"), render.log(log))
+    sys.stderr.write(render.log(log, _LOG_TAIL))
+    _report(options, result, render.run)
+    if options.json and result.overloaded:
+        print(render.overload(result.lag_us), file=sys.stderr)
+    return status.LAB_FAILED if result.failures else status.SUCCESS if result.ok else status.UNMET
+
+
+def up(options: Namespace) -> int:
+    with Lab(_load(options), backend=options.backend, clock=options.clock, name=options.name, detached=True) as lab:
+        return _report(options, lab._status() | {"startup_ms": lab._startup_ms}, render.started)
+
+
+def check(options: Namespace) -> int:
+    check_choices(options.backend, options.clock)
+    topology = _load(options)
+    daemon.check(make_plan(topology), topology.traffic, options.clock)
+    counts = {"nodes": len(topology.nodes), "links": len(topology.links), "traffic": len(topology.traffic)}
+    return _report(options, {"lab": topology.name, "ok": True, **counts}, render.checked)
+
+
+def down(options: Namespace) -> int:
+    wanted = options.name or options.lab
+    running, dead = folders.survey()
+    if wanted in dead or (wanted is None and not running):
+        return _report(options, {"down": dead if wanted is None else [wanted]}, render.stopped)
+    # Without `Lab.attach`, which would wait for an answer from a lab that may give none.
+    name = find_running(wanted)
+    Connection(name).stop_lab()
+    folders.release(name)
+    return _report(options, {"down": [name]}, render.stopped)
+
+
+def ls(options: Namespace) -> int:
+    labs = []
+    for name in folders.survey()[0]:
+        try:
+            with Lab.attach(name) as lab:
+                labs.append(lab._status())
+        except (InputError, LabError):
+            continue  # It has ended since the survey.
+    return _report(options, labs, render.labs)
+
+
+def show(options: Namespace) -> int:
+    with Lab.attach(options.lab) as lab:
+        return _report(options, lab.show(), render.show)
+
+
+def stats(options: Namespace) -> int:
+    with Lab.attach(options.lab) as lab:
+        return _report(options, lab.stats(), render.stats)
+
+
+def logs(options: Namespace) -> int:
+    with Lab.attach(options.lab) as lab:
+        return _report(options, lab.logs(options.node), render.log)
+
+
+def play(options: Namespace) -> int:
+    keys = {key: getattr(options, key) for key in options.keys}
+    with Lab.attach(options.lab) as lab, progress_line() as progress:
+        result = lab.start(options.type, options.source, options.to, **keys).wait(progress)
+    _report(options, result, render.on_demand)
+    if any(failure.field == "error" for failure in result.failed):
+        return status.LAB_FAILED
+    unanswered = result.get("unreachable") or result.get("reached") is False
+    unanswered = unanswered or (result.type == "ping" and result.received == 0)
+    return status.UNMET if unanswered or not result.ok else status.SUCCESS
+
+
+def config(options: Namespace) -> int:
+    with Lab.attach(options.lab) as lab:
+        report = {"node": options.node, "config": lab[options.node].config()}
+    return _report(options, report, lambda report: report["config"])
+
+
+def read(options: Namespace) -> int:
+    with Lab.attach(options.lab) as lab:
+        value = lab[options.node].read(" ".join([options.handler, *options.value]))
+    return _report(options, {"node": options.node, "handler": options.handler, "value": value}, lambda _: value)
+
+
+def write(options: Namespace) -> int:
+    value = " ".join(options.value)
+    with Lab.attach(options.lab) as lab:
+        lab[options.node].write(options.handler, value)
+    return _report(options, {"node": options.node, "handler": options.handler, "value": value}, lambda _: "")
+
+
+def doctor(options: Namespace) -> int:
+    from clicknet.cli.doctor import examine
+
+    report = {"version": version(), **examine()}
+    _report(options, report, render.doctor)
+    return status.SUCCESS if report["ok"] else status.LAB_FAILED
+
+
+def version() -> str:
+    from importlib import metadata
+
+    return metadata.version("clicknet")
+
+
+def _load(options: Namespace) -> Topology:
+    topology = Topology.load(options.topology, dict(options.set))
+    if options.seed is not None:
+        topology.seed = options.seed
+    return topology
+
+
+def _make_folder(path: str) -> None:
+    """Before the run, so that its result is not lost to a bad path."""
+    try:
+        os.makedirs(path, exist_ok=True)
+        cause = None if os.access(path, os.W_OK | os.X_OK) else "permission denied"
+    except OSError as error:
+        cause = (error.strerror or str(error)).lower()
+    if cause:
+        raise InputError([Problem(Place(path), f"cannot write results there: {cause}")])
+
+
+def _report(options: Namespace, report: Any, describe: Callable[[Any], str]) -> int:
+    text = json.dumps(report, indent=2) if options.json else describe(report)
+    if text:
+        print(text.removesuffix("\n"))
+    return status.SUCCESS

@@ -1,0 +1,225 @@
+"""Results as text for people."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from clicknet.results import Result
+from clicknet.units import exact_rate, exact_time, format_rate, format_time
+
+# Longer lists are cut in text; the JSON has all.
+_MOST_LISTED = 20
+
+
+def run(result: Result) -> str:
+    heading = (
+        f"{result.lab}: {_size(result)}, {result.clock} clock; started in {format_time(result.startup_ms * 1e6)}, "
+        f"ran for {format_time(result.duration_s * 1e9)}"
+    )
+    unmet = sum(not entry.ok for entry in result.traffic)
+    verdict = f"FAILED: {unmet} of {_count(len(result.traffic), 'traffic entry', 'traffic entries')}" if unmet else ""
+    return _paragraphs(heading, *_traffic(result.traffic), *_health(result, _MOST_LISTED), verdict)
+
+
+def on_demand(entry: Result) -> str:
+    return _paragraphs(*_traffic([entry]), overload(None) if entry.overloaded else "")
+
+
+def overload(lag_us: Result | None) -> str:
+    lag = f" (lag: 99% within {_micros(lag_us.p99)}, at worst {_micros(lag_us.max)})" if lag_us else ""
+    return (
+        f"OVERLOADED: this machine did not keep up{lag}.\n"
+        "Rates and latencies are not the network's. Lower the load, or use --clock virtual."
+    )
+
+
+def started(lab: dict[str, Any]) -> str:
+    return f"{lab['lab']} is up: {_size(lab)}, {lab['clock']} clock, in {format_time(lab['startup_ms'] * 1e6)}"
+
+
+def checked(lab: dict[str, Any]) -> str:
+    return f"{lab['lab']} is valid: {_size(lab)}, {_count(lab['traffic'], 'traffic entry', 'traffic entries')}"
+
+
+def stopped(report: dict[str, list[str]]) -> str:
+    return "\n".join(f"{name} is down" for name in report["down"]) or "no lab is up"
+
+
+def labs(running: list[dict[str, Any]]) -> str:
+    rows = [
+        (lab["lab"], lab["backend"], lab["clock"], lab["nodes"], lab["links"], format_time(lab["time_s"] * 1e9), lab["pid"])
+        for lab in running
+    ]
+    return _table(("lab", "backend", "clock", ">nodes", ">links", ">time", ">pid"), rows) or "no lab is up"
+
+
+def show(lab: Result) -> str:
+    nodes = [
+        (node.name, node.kind, interface.name, " ".join(interface.addresses), interface.mac)
+        for node in lab.nodes
+        for interface in node.interfaces
+        if interface.addresses or node.kind == "click"
+    ]
+    listed = {row[0] for row in nodes}
+    nodes += [(node.name, node.kind, _count(len(node.interfaces), "port"), "", "") for node in lab.nodes if node.name not in listed]
+    links = [(link.name, *link.endpoints, _link_settings(link)) for link in lab.links]
+    return _paragraphs(
+        f"{lab.lab}: {lab.clock} clock, seed {lab.seed}",
+        _table(("node", "kind", "interface", "addresses", "mac"), nodes),
+        _table(("link", "from", "to", "settings"), links),
+    )
+
+
+def stats(lab: Result) -> str:
+    rows = [
+        (link.name, source, target, f"{way.packets:,}", f"{way.bytes:,}", f"{way.held:,}")
+        for link in lab.links
+        for (source, target), way in ((link.endpoints, link.forward), (link.endpoints[::-1], link.reverse))
+    ]
+    links = _table(("link", "from", "to", ">packets", ">bytes", ">held"), rows)
+    return _paragraphs(f"{lab.lab} at {format_time(lab.time_s * 1e9)}", links, *_health(lab, len(lab.drops)))
+
+
+def log(report: Result, last: int | None = None) -> str:
+    lines = report.lines[-last:] if last else report.lines
+    omitted = report.forgotten + len(report.lines) - len(lines)
+    heading = f"({_count(omitted, 'earlier line')} not shown)\n" if omitted else ""
+    return heading + "".join(f"{line.time_s:.6f} {line.node}: {line.text}\n" for line in lines)
+
+
+def doctor(report: dict[str, Any]) -> str:
+    rows = [(check["name"], "yes" if check["ok"] else "NO", check["detail"]) for check in report["checks"]]
+    return _paragraphs(f"clicknet {report['version']}", _table(("check", "ok", "detail"), rows))
+
+
+def _traffic(entries: Sequence[Result]) -> list[str]:
+    sent = [entry for entry in entries if entry.type != "read"]
+    rows = [
+        (
+            _title(entry),
+            f"{entry.sent:,}",
+            f"{entry.received:,}",
+            "-" if entry.loss is None else _percent(entry.loss),
+            "-" if entry.get("bps") is None else format_rate(entry.bps),
+            "-" if entry.get("pps") is None else f"{entry.pps:,.0f}",
+            *(_micros(entry.latency_us and entry.latency_us[key]) for key in ("mean", "p99")),
+            "ok" if entry.ok else "FAILED",
+        )
+        for entry in sent
+    ]
+    reads = [
+        (entry.node, entry.handler, (entry.value or "").rstrip("\n"), "ok" if entry.ok else "FAILED")
+        for entry in entries
+        if entry.type == "read"
+    ]
+    failures = [
+        f"{_title(entry)}: {failure.field} was {_actual(failure)}, expected {failure.expected}"
+        + (" (the lab was overloaded)" if entry.overloaded else "")
+        for entry in entries
+        for failure in entry.failed
+    ]
+    return [
+        _table(("traffic", ">sent", ">received", ">loss", ">rate", ">pps", ">latency", ">p99", ""), rows),
+        _table(("node", "handler", "value", ""), reads),
+        *map(_details, sent),
+        "\n".join(failures),
+    ]
+
+
+def _details(entry: Result) -> str:
+    if entry.type == "traceroute":
+        rows = [(ttl, hop.node or "", hop.address or "*", _micros(hop.latency_us)) for ttl, hop in enumerate(entry.hops, 1)]
+        heading = f"{_title(entry)}{'' if entry.reached else ' (not reached)'}"
+        return f"{heading}\n{_table(('>hop', 'node', 'address', '>latency'), rows)}"
+    if entry.get("unreachable"):
+        pairs = [f"{source} -> {target}" for source, target in entry.unreachable[:_MOST_LISTED]]
+        return f"unreachable: {', '.join(pairs)}{_more(len(entry.unreachable) - len(pairs), ', ')}"
+    disorder = [f"{entry[key]:,} {key}" for key in ("reordered", "duplicated") if entry.get(key)]
+    return f"{_title(entry)}: {', '.join(disorder)}" if disorder else ""
+
+
+def _health(report: Result, most_drops: int) -> list[str]:
+    drops = sorted(report.drops, key=lambda drop: -drop.packets)[:most_drops]
+    rows = [(drop.at, drop.get("element", ""), drop.reason, f"{drop.packets:,}") for drop in drops]
+    return [
+        _table(("dropped at", "element", "reason", ">packets"), rows) + _more(len(report.drops) - len(drops), "\n"),
+        "\n".join(f"node {failure.node} has stopped: {failure.cause}" for failure in report.failures),
+        overload(report.lag_us) if report.overloaded else "",
+    ]
+
+
+def _title(entry: Result) -> str:
+    what = f"{entry.node} {entry.handler}" if entry.type == "read" else ""
+    what = f"{entry.from_} -> {entry.to}" if "to" in entry else what
+    return " ".join(filter(None, (entry.get("name") and f"{entry.name}:", entry.type, what)))
+
+
+def _actual(failure: Result) -> str:
+    field, value = failure.field, failure.actual
+    if value is None:
+        return "not measured"
+    if field in ("timeout", "error"):
+        return f"reached: {value}" if field == "timeout" else repr(value)
+    if isinstance(value, list | dict):
+        return f"of length {len(value)}"
+    if isinstance(value, str):
+        return repr(value)
+    if "latency" in field or "outage" in field:
+        return _micros(value)
+    return {"loss": _percent, "bps": format_rate}.get(field, lambda number: f"{number:,.10g}")(value)
+
+
+def _link_settings(link: Result) -> str:
+    def describe(way: Result) -> str:
+        queue = f"{way.queue.packets}" if "packets" in way.queue else f"{way.queue.bytes}B"
+        settings = (
+            way.rate_bps and f"rate {exact_rate(way.rate_bps)}, queue {queue}",
+            way.delay_ns and f"delay {exact_time(way.delay_ns)}",
+            way.loss and f"loss {_percent(way.loss)}",
+            way.mtu != 1500 and f"mtu {way.mtu}",
+        )
+        return ", ".join(filter(None, settings)) or "unlimited"
+
+    parts = (
+        describe(link.forward),
+        link.reverse != link.forward and f"back: {describe(link.reverse)}",
+        link.cost != 1 and f"cost {link.cost}",
+        link.blocked and "blocked, to cut a loop",
+    )
+    return "; ".join(part for part in parts if part)
+
+
+def _table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Nothing if there are no rows. A header that starts with `>` aligns its column to the right."""
+    if not (cells := [list(map(str, row)) for row in rows]):
+        return ""
+    from tabulate import tabulate
+
+    titles = [header.removeprefix(">").upper() for header in headers]
+    alignments = ["right" if header.startswith(">") else "left" for header in headers]
+    return tabulate(cells, titles, "plain", colalign=alignments, disable_numparse=True)
+
+
+def _paragraphs(*paragraphs: str) -> str:
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def _size(lab: dict[str, Any]) -> str:
+    return f"{_count(lab['nodes'], 'node')}, {_count(lab['links'], 'link')}"
+
+
+def _count(number: int, one: str, several: str = "") -> str:
+    return f"{number:,} {one if number == 1 else several or one + 's'}"
+
+
+def _more(omitted: int, separator: str) -> str:
+    return f"{separator}and {omitted:,} more (--json lists all)" if omitted else ""
+
+
+def _micros(microseconds: float | None) -> str:
+    return "-" if microseconds is None else format_time(microseconds * 1000)
+
+
+def _percent(fraction: float) -> str:
+    """Only all or nothing reads as 100% or 0%."""
+    text = f"{fraction * 100:.4g}"
+    return f"{'>99.99' if text == '100' and fraction < 1 else text}%"

@@ -1,0 +1,100 @@
+"""The folder that each running lab has, for its socket and its log.
+
+A lab's `clicknetd` holds a lock on the folder. So one that is not locked is stale, however its lab ended.
+"""
+
+import fcntl
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from clicknet.errors import LabError
+
+SOCKET = "control"
+LOG = "log"
+
+
+def root() -> str:
+    """The user's own folder of labs, which nobody else can enter."""
+    path = os.environ.get("CLICKNET_RUN_DIR")
+    if not path:
+        candidates = (os.environ.get("XDG_RUNTIME_DIR", ""), os.environ.get("TMPDIR", ""))
+        base = next((folder for folder in candidates if os.access(folder, os.W_OK)), "/tmp")
+        path = os.path.join(base, f"clicknet-{os.geteuid()}")
+    try:
+        os.makedirs(path, 0o700, exist_ok=True)
+        status = os.lstat(path)
+    except OSError as error:
+        raise LabError(f"cannot make {path}: {error.strerror}; set CLICKNET_RUN_DIR") from None
+    if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.geteuid() or status.st_mode & 0o022:
+        raise LabError(f"{path} is not a folder that only you can write; set CLICKNET_RUN_DIR")
+    return os.path.abspath(path)
+
+
+def path_of(name: str) -> str:
+    return os.path.join(root(), f"{name}.lab")
+
+
+def claim(name: str) -> int | None:
+    """Makes the lab's folder and returns a descriptor that locks it; or None if a lab of that name runs."""
+    path = path_of(name)
+    with _alone():
+        _remove_if_stale(path)
+        try:
+            os.mkdir(path, 0o700)
+        except FileExistsError:
+            return None
+        except OSError as error:
+            raise LabError(f"cannot make {path}: {error.strerror}") from None
+        lock = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        return lock
+
+
+def survey() -> tuple[list[str], list[str]]:
+    """The names of the labs that run, and of those that had died, whose folders are now removed."""
+    running, dead = [], []
+    with _alone():
+        for entry in sorted(os.listdir(root())):
+            name, path = entry.removesuffix(".lab"), os.path.join(root(), entry)
+            if entry.endswith(".lab") and _remove_if_stale(path):
+                dead.append(name)
+            elif entry.endswith(".lab") and os.path.exists(os.path.join(path, SOCKET)):
+                running.append(name)
+    return running, dead
+
+
+def release(name: str) -> None:
+    """Removes the folder of a lab whose process has ended."""
+    with _alone():
+        _remove_if_stale(path_of(name))
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    """Keeps other commands from taking a folder for stale between its making and its locking."""
+    lock = os.open(root(), os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(lock)
+
+
+def _remove_if_stale(path: str) -> bool:
+    try:
+        folder = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    except OSError:
+        return False
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        for name in (SOCKET, LOG):
+            with suppress(FileNotFoundError):
+                os.unlink(name, dir_fd=folder)
+        os.rmdir(path)
+    except OSError:
+        return False
+    finally:
+        os.close(folder)
+    return True

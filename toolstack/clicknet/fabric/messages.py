@@ -1,0 +1,29 @@
+"""The lines of JSON that pass between the toolstack and `clicknetd`."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from clicknet.errors import InputError, LabError, Place, Problem
+
+PROTOCOL = 1
+
+
+def encode(message: dict[str, Any]) -> bytes:
+    # An argument or path that is not UTF-8 holds surrogates, which JSON cannot carry.
+    return json.dumps(message, ensure_ascii=False, separators=(",", ":")).encode(errors="replace") + b"\n"
+
+
+def decode(line: bytes, entry_places: Sequence[Place] = ()) -> Any:
+    """The value of a reply. A fault is raised; one in a traffic entry gets that entry's place."""
+    reply = json.loads(line)
+    if "ok" in reply:
+        return reply["ok"]
+    if "lab" in reply["fault"]:
+        raise LabError(reply["fault"]["lab"])
+
+    def place(problem: dict[str, Any]) -> Place:
+        entry: int | None = problem["entry"]
+        return Place(problem["file"], problem["line"]) if entry is None else entry_places[entry]
+
+    raise InputError(Problem(place(problem), problem["message"]) for problem in reply["fault"]["input"])

@@ -1,0 +1,84 @@
+"""Results, in the form that `--json` prints."""
+
+from typing import Any
+
+from clicknet.expect import judge
+from clicknet.plan import Plan
+from clicknet.traffic import Traffic
+from clicknet.units import format_time
+
+VERSION = 1
+
+
+class Result(dict[str, Any]):
+    """A dictionary whose keys are attributes too. `from` is `from_`."""
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self["from" if name == "from_" else name]
+        except KeyError:
+            raise AttributeError(f"no field {name!r}; the fields are {', '.join(self)}") from None
+
+
+def as_result(fields: dict[str, Any]) -> Result:
+    return Result({key: _nested(value) for key, value in fields.items()})
+
+
+def _nested(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_nested(item) for item in value]
+    return as_result(value) if isinstance(value, dict) else value
+
+
+def traffic_result(entry: Traffic, ended: dict[str, Any], overloaded: bool) -> Result:
+    """What the fabric says of an entry that has `ended`, judged against its expectations."""
+    source_key = "node" if entry.type == "read" else "from"
+    given = {
+        "type": entry.type,
+        "name": entry.name,
+        source_key: entry.source,
+        "to": entry.to,
+        "handler": entry.settings.get("handler"),
+        "size": entry.settings.get("size"),
+    }
+    failed = judge(entry.expect, ended["figures"], overloaded)
+    for field, cause in (ended["cut_short"] or {}).items():
+        limit = f"an end within {format_time(entry.timeout_ns)}" if entry.timeout_ns else "an end"
+        failed.append({"field": field, "expected": limit if field == "timeout" else "none", "actual": cause})
+    verdict = {"overloaded": overloaded, "ok": not failed, "failed": failed}
+    return as_result({key: value for key, value in given.items() if value is not None} | ended["figures"] | verdict)
+
+
+def drops_between(before: dict[str, Any] | None, after: dict[str, Any]) -> list[dict[str, Any]]:
+    """The drops that the fabric's statistics `after` have and those `before` have not."""
+    earlier = {tuple(place): packets for *place, packets in before["drops"]} if before else {}
+    drops = []
+    for at, element, reason, packets in after["drops"]:
+        if packets := packets - earlier.get((at, element, reason), 0):
+            drops.append({"at": at, **({"element": element} if element else {}), "reason": reason, "packets": packets})
+    return drops
+
+
+def health_between(before: dict[str, Any] | None, after: dict[str, Any]) -> dict[str, Any]:
+    """Whether the lab kept up, and what went missing."""
+    overload_drops = after["overload_drops"] - (before["overload_drops"] if before else 0)
+    return {
+        "overloaded": after["is_late"] or overload_drops > 0,
+        "lag_us": after["lag_us"],
+        "drops": drops_between(before, after),
+        "failures": after["failures"],
+    }
+
+
+def link_counters(plan: Plan, stats: dict[str, Any]) -> list[dict[str, Any]]:
+    def way(counts: list[int]) -> dict[str, int]:
+        return dict(zip(("packets", "bytes", "held"), counts, strict=True))
+
+    return [
+        {"name": link["name"], "endpoints": endpoints(plan, link["ends"]), "forward": way(there), "reverse": way(back)}
+        for link, (there, back) in zip(plan["links"], stats["links"], strict=True)
+    ]
+
+
+def endpoints(plan: Plan, ends: list[list[int]]) -> list[str]:
+    return [f"{plan['nodes'][node]['name']}:eth{port}" for node, port in ends]
