@@ -28,7 +28,8 @@ pub struct Interface {
     pub neighbours: Arc<[(Ipv4Addr, Mac)]>,
 }
 
-/// A route table that the host keeps for the node, so that a lab's routes need not exist once per node.
+/// A route table that the host keeps for the node, so that a lab's routes need not exist once per node. Its
+/// answers never change.
 pub trait PlannedRoutes: Send + Sync {
     fn lookup(&self, destination: Ipv4Addr) -> Option<NextHop>;
 

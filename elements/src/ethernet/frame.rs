@@ -42,7 +42,10 @@ struct EtherEncap {
 #[inline]
 pub fn encapsulate(cx: &mut Context, packet: &mut Packet, header: EthernetHeader) -> Result<(), Reason> {
     cx.extend(packet, EthernetHeader::LEN, 0)?;
-    *EthernetHeader::view_mut(packet.data_mut()).ok_or(BAD_HEADER)? = header;
+    // Field by field: a copy of all 14 bytes is two overlapping moves by way of the stack, which stall.
+    let frame = EthernetHeader::view_mut(packet.data_mut()).ok_or(BAD_HEADER)?;
+    (frame.destination, frame.source, frame.ethertype) =
+        (header.destination, header.source, header.ethertype);
     packet.mark_mac(0);
     packet.set_flooded(false);
     Ok(())

@@ -3,7 +3,7 @@
 use alloc::format;
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
-use core::cell::RefCell;
+use core::cell::{Cell, RefCell, RefMut};
 use core::net::Ipv4Addr;
 
 use click::args::Raw;
@@ -25,7 +25,10 @@ element! {
             /// for one prefix the first counts, except that a planned route replaces a written one.
             rest routes: Vec<RouteArg>;
         },
-        new: |setup| Ok(RouteTable { routes: Routes::new(&routes, setup)?.into(), misses: Tally::default() }),
+        new: |setup| {
+            let routes = Routes::new(&routes, setup)?.into();
+            Ok(RouteTable { last: Cell::new(None), routes, misses: Tally::default() })
+        },
         handlers: {
             /// The routes, one to a line: prefix, gateway and output.
             read table: |table, _| table.routes.borrow().table();
@@ -40,7 +43,7 @@ element! {
             /// Takes lines that begin with `add`, `set` or `remove`, and makes all of the changes or none.
             write ctrl: |table, cx, Raw(lines)| table.change(cx, lines.lines().map(text::first_word));
             /// Removes every route.
-            write flush: |table, _, ()| *table.routes.borrow_mut() = Routes::default();
+            write flush: |table, _, ()| *table.routes_mut() = Routes::default();
         },
     }
 }
@@ -63,7 +66,16 @@ pub static STATIC_IP_LOOKUP: Class = Class {
     ..RADIX_IP_LOOKUP
 };
 
+#[derive(Clone, Copy)]
+struct Found {
+    destination: Ipv4Addr,
+    next_hop: Ipv4Addr,
+    output: u32,
+}
+
 struct RouteTable {
+    /// The next packet is often of the same flow.
+    last: Cell<Option<Found>>,
     routes: RefCell<Routes>,
     misses: Tally,
 }
@@ -72,6 +84,18 @@ impl RouteTable {
     #[inline]
     fn lookup(&self, destination: Ipv4Addr) -> Option<NextHop> {
         self.routes.borrow().lookup(destination)
+    }
+
+    #[inline(never)]
+    fn find(&self, destination: Ipv4Addr) -> Option<Found> {
+        let NextHop { port, gateway } = self.lookup(destination)?;
+        self.last.set(Some(Found { destination, next_hop: gateway.unwrap_or(destination), output: port }));
+        self.last.get()
+    }
+
+    fn routes_mut(&self) -> RefMut<'_, Routes> {
+        self.last.set(None);
+        self.routes.borrow_mut()
     }
 
     fn describe(&self, destination: Ipv4Addr) -> String {
@@ -90,7 +114,7 @@ impl RouteTable {
         let commands = lines.into_iter().filter(|(verb, _)| !verb.is_empty());
         let changes: Result<Vec<_>, _> =
             commands.map(|(verb, text)| Change::parse(verb, text, &cx.scope())).collect();
-        self.routes.borrow_mut().apply(&changes?, cx.outputs())
+        self.routes_mut().apply(&changes?, cx.outputs())
     }
 
     #[cold]
@@ -104,21 +128,14 @@ impl RouteTable {
 
 impl Element for RouteTable {
     fn push(&self, cx: &mut Context, _: usize, batch: &mut Batch) {
-        // Planned routes may change between calls, so the last route is remembered only within the batch.
-        let mut last = None;
-        cx.dispatch(batch, move |cx, packet| {
+        cx.dispatch(batch, |cx, packet| {
             let destination = packet.annotations().dst_ip();
-            let (output, next_hop) = match last {
-                Some((address, route)) if address == destination => route,
-                _ => {
-                    let Some(found) = self.lookup(destination) else { return self.miss(cx, destination) };
-                    let route = (found.port as usize, found.gateway.unwrap_or(destination));
-                    last = Some((destination, route));
-                    route
-                }
+            let remembered = self.last.get().filter(|last| last.destination == destination);
+            let Some(found) = remembered.or_else(|| self.find(destination)) else {
+                return self.miss(cx, destination);
             };
-            packet.annotations_mut().set_dst_ip(next_hop);
-            Verdict::To(output)
+            packet.annotations_mut().set_dst_ip(found.next_hop);
+            Verdict::To(found.output as usize)
         });
     }
 }

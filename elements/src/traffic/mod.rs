@@ -35,6 +35,8 @@ pub struct Flow {
     pub size: u16,
     pub ttl: u8,
     pub pace: Pace,
+    /// For as many packets as it lists, this takes the place of the pace: their times after `start`, in order.
+    pub timetable: Vec<Nanos>,
     pub start: Nanos,
     /// It ends after this many packets, or at `end`.
     pub count: u64,

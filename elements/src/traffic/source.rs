@@ -1,5 +1,6 @@
 use alloc::collections::BTreeMap;
 use alloc::string::String;
+use alloc::vec::Vec;
 use core::cell::{Cell, RefCell};
 
 use click::{
@@ -50,6 +51,8 @@ struct Sending {
     pace: Pace,
     interval: FineTime,
     next: FineTime,
+    /// The times of the packets after the next, last first.
+    timetable: Vec<Nanos>,
     count: u64,
     end: Nanos,
     sent: Sent,
@@ -58,13 +61,16 @@ struct Sending {
 
 impl TrafficSource {
     fn start(&self, cx: &mut Context, flow: &Flow) -> Result<(), String> {
+        let mut timetable: Vec<_> =
+            flow.timetable.iter().rev().map(|time| flow.start.saturating_add(*time)).collect();
         let sending = Sending {
             probes: Probes::new(flow)?,
             size: flow.size,
             sheds: matches!(flow.protocol, Protocol::Udp { .. }),
             pace: flow.pace,
             interval: interval(flow.pace, flow.size),
-            next: FineTime::from_nanos(flow.start),
+            next: FineTime::from_nanos(timetable.pop().unwrap_or(flow.start)),
+            timetable,
             count: flow.count,
             end: flow.end,
             sent: Sent::default(),
@@ -140,7 +146,7 @@ impl Sending {
             }
             ip_id.update(|id| id.wrapping_add(1));
             self.sent.packets += 1;
-            self.next += self.interval;
+            self.next = self.timetable.pop().map_or(self.next + self.interval, FineTime::from_nanos);
         }
     }
 }

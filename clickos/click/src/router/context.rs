@@ -36,7 +36,7 @@ impl<'a> Context<'a> {
     }
 
     /// Runs `call` as element `index`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn enter<R>(&mut self, index: usize, call: impl FnOnce(&dyn Element, &mut Self) -> R) -> R {
         let caller = core::mem::replace(&mut self.current, index);
         self.headroom -= 1;

@@ -51,6 +51,8 @@ struct State {
     agenda: Agenda,
     /// By device, the element that receives from it.
     readers: Vec<Option<u32>>,
+    /// While a batch is being judged: where each run of packets for one output ends, and that output.
+    runs: Vec<(usize, usize)>,
     drops: Vec<(u32, Reason, u64)>,
     names: Names,
     node: NodeInfo,
@@ -72,6 +74,7 @@ impl Router {
             limits: Limits { batch, ..limits },
             agenda: Agenda::default(),
             readers: alloc::vec![None; node.interfaces.len()],
+            runs: Vec::new(),
             drops: Vec::new(),
             names: Names::new(),
             node,

@@ -9,8 +9,10 @@ use crate::{Batch, Packet, Verdict, reason};
 /// have gone too deep, everything still under way in the host's call is dropped.
 const MAX_OVERFLOWS: u32 = 1 << 16;
 
+const MAX_FRUITLESS_PULLS: usize = 1 << 16;
+
 /// In place of an output: the packet goes no further, and has been accounted for.
-const GONE: u32 = u32::MAX;
+const GONE: usize = u32::MAX as usize + 1;
 
 impl Context<'_> {
     #[inline]
@@ -42,12 +44,18 @@ impl Context<'_> {
     }
 
     /// Sends all of `batch`, of any length, out of a push output. If there is no such output it is discarded.
-    #[inline]
+    // Each element gets a call of its own, whose target the processor can learn.
+    #[inline(always)]
     pub fn push(&mut self, output: usize, batch: &mut Batch) {
         match self.vertex().outputs.get(output) {
             Some(peer) => self.push_to(peer.element as usize, peer.port as usize, batch),
-            None => self.drop_batch(batch, reason::DISCARDED),
+            None => self.discard(batch),
         }
+    }
+
+    #[cold]
+    fn discard(&mut self, batch: &mut Batch) {
+        self.drop_batch(batch, reason::DISCARDED);
     }
 
     pub fn push_one(&mut self, output: usize, packet: Packet) {
@@ -57,14 +65,14 @@ impl Context<'_> {
         self.pool.recycle(batch);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn push_to(&mut self, target: usize, input: usize, batch: &mut Batch) {
         let is_usual = batch.len() == 1 || (2..=self.limit_of(target)).contains(&batch.len());
         if is_usual && self.headroom > 0 {
             self.enter(target, |element, cx| {
                 element.push(cx, input, batch);
                 if !batch.is_empty() {
-                    cx.drop_batch(batch, reason::DISCARDED);
+                    cx.discard(batch);
                 }
             });
         } else {
@@ -127,43 +135,37 @@ impl Context<'_> {
     /// Packets leave in consecutive runs, in order; or in one batch for each output, if those never meet.
     #[inline]
     pub fn dispatch(&mut self, batch: &mut Batch, mut judge: impl FnMut(&mut Self, &mut Packet) -> Verdict) {
-        let mut shared = 0;
+        // `judge` has this one call, so that it is inlined, and the loop notes only where the output changes.
+        let mut output = 0;
+        let mut is_mixed = false;
         for (index, packet) in batch.iter_mut().enumerate() {
             match judge(self, packet) {
-                Verdict::To(output) if output == shared => {}
-                Verdict::To(output) if index == 0 => shared = output,
-                other => return self.dispatch_mixed(batch, (index, shared), other, judge),
+                Verdict::To(same) if same == output => {}
+                Verdict::To(first) if index == 0 => output = first,
+                other => {
+                    output = self.end_run(index, output, other);
+                    is_mixed = true;
+                }
             }
         }
-        self.push(shared, batch);
+        if is_mixed { self.push_runs(batch, output) } else { self.push(output, batch) }
     }
 
-    /// Goes on from a first run, of the given length and output, that the packet judged `next` has ended.
+    /// Gives the output of the packet at `index`, which was judged `next`, and notes the end of the run before it.
     #[inline(never)]
-    fn dispatch_mixed(
-        &mut self,
-        batch: &mut Batch,
-        (run, output): (usize, usize),
-        next: Verdict,
-        mut judge: impl FnMut(&mut Self, &mut Packet) -> Verdict,
-    ) {
-        let mut outputs = ArrayVec::<u32, MAX_BATCH>::new();
-        for _ in 0..run {
-            outputs.push(self.settle(Verdict::To(output)));
+    fn end_run(&mut self, index: usize, output: usize, next: Verdict) -> usize {
+        let next = self.settle(next);
+        if next != output {
+            self.state.runs.push((index, output));
         }
-        outputs.push(self.settle(next));
-        for packet in &mut batch[run + 1..] {
-            let verdict = judge(self, packet);
-            outputs.push(self.settle(verdict));
-        }
-        self.push_each(batch, &mut outputs);
+        next
     }
 
     /// The output that a verdict leads to, or `GONE`.
     #[inline]
-    fn settle(&mut self, verdict: Verdict) -> u32 {
+    fn settle(&mut self, verdict: Verdict) -> usize {
         match verdict {
-            Verdict::To(output) if output < self.outputs() => return output as u32,
+            Verdict::To(output) if output < self.outputs() => return output,
             Verdict::Reject(_) if self.outputs() > 1 => return 1,
             Verdict::To(_) => self.count_drops(reason::DISCARDED, 1),
             Verdict::Reject(reason) | Verdict::Drop(reason) => self.count_drops(reason, 1),
@@ -172,28 +174,36 @@ impl Context<'_> {
         GONE
     }
 
-    /// Sends each packet of `batch` to its own output.
-    fn push_each(&mut self, batch: &mut Batch, outputs: &mut [u32]) {
-        if !self.outputs_meet() && !outputs.is_sorted() {
-            regroup(batch, outputs);
+    /// Sends each of the runs that were noted, and the last one, to its own output.
+    #[inline(never)]
+    fn push_runs(&mut self, batch: &mut Batch, last_output: usize) {
+        // Taken, because what is pushed may come back here.
+        let mut runs = core::mem::take(&mut self.state.runs);
+        runs.push((batch.len(), last_output));
+        if !self.outputs_meet() && runs.len() > 2 {
+            regroup(batch, &mut runs);
         }
         let mut run = self.pool.batch();
-        let mut run_output = GONE;
-        for (packet, &output) in batch.drain().zip(&*outputs) {
+        let mut packets = batch.drain();
+        let (mut start, mut run_output) = (0, GONE);
+        for (end, output) in runs.drain(..) {
+            let next = packets.by_ref().take(end - start);
+            start = end;
             if output == GONE {
-                self.pool.free(packet);
+                next.for_each(|packet| self.pool.free(packet));
                 continue;
             }
             if output != run_output && !run.is_empty() {
-                self.push(run_output as usize, &mut run);
+                self.push(run_output, &mut run);
             }
             run_output = output;
-            run.push(packet);
+            run.extend(next);
         }
         if !run.is_empty() {
-            self.push(run_output as usize, &mut run);
+            self.push(run_output, &mut run);
         }
         self.pool.recycle(run);
+        self.state.runs = runs;
     }
 
     /// Pulls from input 0 until `limit` packets that `judge` passes are in `batch`, or no more are to be had.
@@ -216,7 +226,7 @@ impl Context<'_> {
                 match self.settle(verdict) {
                     0 => batch.push(packet),
                     GONE => self.pool.free(packet),
-                    output => self.push_one(output as usize, packet),
+                    output => self.push_one(output, packet),
                 }
             }
             attempts += count;
@@ -233,17 +243,16 @@ impl Context<'_> {
     }
 }
 
-const MAX_FRUITLESS_PULLS: usize = 1 << 16;
-
-/// Sorts the packets by output, keeping their order within each.
+/// Sorts the runs, given by their ends, and their packets by output. The order for each output is kept.
 #[inline(never)]
-fn regroup(batch: &mut Batch, outputs: &mut [u32]) {
-    let mut order: ArrayVec<u64, MAX_BATCH> =
-        outputs.iter().zip(0..).map(|(&output, index)| u64::from(output) << 32 | index).collect();
+fn regroup(batch: &mut Batch, runs: &mut [(usize, usize)]) {
+    let starts = [0].into_iter().chain(runs.iter().map(|&(end, _)| end));
+    let mut order: ArrayVec<_, { MAX_BATCH + 1 }> =
+        starts.zip(&*runs).map(|(start, &(end, output))| (output, start as u16, end as u16)).collect();
     order.sort_unstable();
     let mut packets: ArrayVec<Option<Packet>, MAX_BATCH> = batch.drain().map(Some).collect();
-    for (key, output) in order.into_iter().zip(outputs) {
-        *output = (key >> 32) as u32;
-        batch.extend(packets[key as u32 as usize].take());
+    for ((output, start, end), run) in order.into_iter().zip(runs) {
+        batch.extend(packets[start.into()..end.into()].iter_mut().filter_map(Option::take));
+        *run = (batch.len(), output);
     }
 }

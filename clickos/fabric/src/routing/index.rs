@@ -1,11 +1,12 @@
 //! The lab's prefixes, and the destination that each leads to.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::iter;
 use std::net::Ipv4Addr;
 
 use click::Prefix;
 use elements::ip::PrefixMap;
+use rustc_hash::FxHashMap;
 
 use crate::plan::{End, Plan, Routing};
 
@@ -30,10 +31,12 @@ pub(super) struct Member {
 }
 
 pub(super) struct Index {
+    /// Most packets are for some node's address, which needs no search by prefix.
+    by_address: FxHashMap<Ipv4Addr, u32>,
     by_prefix: PrefixMap<u32>,
     entries: Vec<Entry>,
     pub networks: Vec<Vec<Member>>,
-    pub owners: HashMap<Ipv4Addr, End>,
+    pub owners: FxHashMap<Ipv4Addr, End>,
 }
 
 impl Index {
@@ -41,7 +44,7 @@ impl Index {
     pub fn new(plan: &Plan, is_public: impl Fn(End) -> bool) -> Self {
         let mut networks = BTreeMap::<Prefix, Vec<Member>>::new();
         let mut entries = Vec::new();
-        let mut owners = HashMap::new();
+        let mut owners = FxHashMap::default();
         for (node, planned) in plan.nodes.iter().enumerate() {
             for (port, interface) in planned.interfaces.iter().enumerate() {
                 owners.extend(interface.addresses.iter().map(|own| (own.address, End { node, port })));
@@ -69,19 +72,24 @@ impl Index {
             parent: None,
         }));
         entries.sort_by_key(|entry| (entry.prefix.len, entry.is_address));
-        let mut by_prefix = PrefixMap::default();
+        let (mut by_address, mut by_prefix) = (FxHashMap::default(), PrefixMap::default());
         for (entry, number) in entries.iter_mut().zip(0..) {
             entry.parent = by_prefix.lookup(entry.prefix.address);
-            by_prefix.insert(entry.prefix, number);
+            if entry.is_address {
+                by_address.insert(entry.prefix.address, number);
+            } else {
+                by_prefix.insert(entry.prefix, number);
+            }
         }
-        Self { by_prefix, entries, networks: networks.into_values().collect(), owners }
+        Self { by_address, by_prefix, entries, networks: networks.into_values().collect(), owners }
     }
 
     /// The entries that cover `address`, longest first.
     #[inline]
     pub fn matches(&self, address: Ipv4Addr) -> impl Iterator<Item = &Entry> {
         let entry = |number: Option<u32>| number.map(|number| &self.entries[number as usize]);
-        iter::successors(entry(self.by_prefix.lookup(address)), move |longer| entry(longer.parent))
+        let longest = self.by_address.get(&address).copied().or_else(|| self.by_prefix.lookup(address));
+        iter::successors(entry(longest), move |longer| entry(longer.parent))
     }
 
     pub fn prefixes(&self) -> impl Iterator<Item = Prefix> {

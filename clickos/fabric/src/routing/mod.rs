@@ -15,6 +15,7 @@ use elements::ip::PrefixMap;
 
 use crate::plan::{End, Kind, Plan, Routing, WayId};
 use index::Index;
+pub use row::Distance;
 use row::Row;
 
 pub struct Routes {
@@ -84,8 +85,13 @@ impl Routes {
         self.row(node);
     }
 
+    /// From `node` to every node, as planned. One that cannot be reached has neither delay nor links.
+    pub fn distances(&self, node: usize) -> Vec<Distance> {
+        Row::new(self, node).1
+    }
+
     fn row(&self, node: usize) -> &Row {
-        self.nodes[node].row.get_or_init(|| Row::new(self, node))
+        self.nodes[node].row.get_or_init(|| Row::new(self, node).0)
     }
 
     pub fn lookup(&self, node: usize, destination: Ipv4Addr) -> Option<NextHop> {

@@ -13,6 +13,20 @@ impl Routes {
         linked.filter(|&(_, way)| !self.plan.links[way / 2].blocked)
     }
 
+    /// All nodes, in the order of a depth-first walk along the links.
+    pub fn nodes_by_nearness(&self) -> Vec<usize> {
+        let mut is_listed = vec![false; self.nodes.len()];
+        let mut order = Vec::new();
+        let mut pending: Vec<_> = (0..self.nodes.len()).rev().collect();
+        while let Some(node) = pending.pop() {
+            if !std::mem::replace(&mut is_listed[node], true) {
+                order.push(node);
+                pending.extend(self.open_ways(node).map(|(_, way)| self.plan.way_target(way).node));
+            }
+        }
+        order
+    }
+
     /// The interface that has `address`.
     pub fn owner(&self, address: Ipv4Addr) -> Option<End> {
         self.index.owners.get(&address).copied()

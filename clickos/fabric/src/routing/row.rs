@@ -4,16 +4,21 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::net::Ipv4Addr;
 
-use click::NextHop;
+use click::{Nanos, NextHop};
 
 use super::Routes;
 use super::index::Member;
 use crate::plan::{End, Kind, Plan};
 
 /// Cost decides, then delay, then the number of links, which also rules out loops where costs are 0.
-type Distance = (u64, u64, u32);
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Distance {
+    cost: u64,
+    pub delay: Nanos,
+    pub links: u32,
+}
 
-const FAR: Distance = (u64::MAX, u64::MAX, u32::MAX);
+const UNREACHABLE: Distance = Distance { cost: u64::MAX, delay: 0, links: 0 };
 const NO_ROUTE: u16 = u16::MAX;
 
 pub(super) struct Row {
@@ -24,13 +29,14 @@ pub(super) struct Row {
 }
 
 impl Row {
-    pub fn new(routes: &Routes, source: usize) -> Self {
+    /// Also gives the distance to every node.
+    pub fn new(routes: &Routes, source: usize) -> (Self, Vec<Distance>) {
         let plan = &routes.plan;
         let local = routes.nodes[source].local_port;
         let mut next_hops: Vec<_> = (0..=local).map(|port| NextHop { port, gateway: None }).collect();
-        let mut distances = vec![FAR; plan.nodes.len()];
+        let mut distances = vec![UNREACHABLE; plan.nodes.len()];
         let mut choices = vec![usize::from(NO_ROUTE); plan.nodes.len()];
-        (distances[source], choices[source]) = ((0, 0, 0), local as usize);
+        (distances[source], choices[source]) = (Distance::default(), local as usize);
         let mut frontier = BinaryHeap::from([Reverse((distances[source], source))]);
         while let Some(Reverse((distance, node))) = frontier.pop() {
             if distance > distances[node] || (routes.nodes[node].is_host && node != source) {
@@ -38,11 +44,11 @@ impl Row {
             }
             for (port, way) in routes.open_ways(node) {
                 let (link, target) = (&plan.links[way / 2], plan.way_target(way));
-                let further = (
-                    distance.0.saturating_add(link.cost),
-                    distance.1.saturating_add(link.ways[way % 2].delay_ns),
-                    distance.2 + 1,
-                );
+                let further = Distance {
+                    cost: distance.cost + link.cost,
+                    delay: distance.delay.saturating_add(link.ways[way % 2].delay_ns),
+                    links: distance.links + 1,
+                };
                 if further >= distances[target.node] {
                     continue;
                 }
@@ -73,10 +79,8 @@ impl Row {
                 _ => choices[member.node],
             }));
         }
-        Self {
-            choices: choices.into_iter().map(|choice| choice.try_into().unwrap_or(NO_ROUTE)).collect(),
-            next_hops,
-        }
+        let choices = choices.into_iter().map(|choice| choice.try_into().unwrap_or(NO_ROUTE)).collect();
+        (Self { choices, next_hops }, distances)
     }
 
     #[inline]

@@ -16,7 +16,7 @@ pub const LEAD: Nanos = 100 * MICROSECOND;
 
 /// One traffic entry. It launches flows, and makes its figures from their outcomes.
 pub trait Job {
-    /// Called at the start, after each outcome, and at any time that it asks for.
+    /// Called at the start, and after each outcome.
     fn advance(&mut self, launcher: &mut Launcher) -> Result<Next, String>;
 
     fn record(&mut self, outcome: Outcome);
@@ -31,8 +31,6 @@ pub trait Job {
 
 pub enum Next {
     Outcome,
-    /// At this time, or at an outcome before it.
-    At(Nanos),
     Done,
 }
 

@@ -47,12 +47,11 @@ struct Entry {
     start: Nanos,
     /// The worker's strain when it began.
     began: Option<Strain>,
-    wake: Nanos,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Alarm {
-    Wake,
+    Start,
     Timeout,
 }
 
@@ -124,7 +123,6 @@ impl Traffic {
                 played: origin,
                 start: NEVER,
                 began: None,
-                wake: NEVER,
             };
             self.entries.insert(id, entry);
         }
@@ -146,15 +144,8 @@ impl Traffic {
     fn schedule(&mut self, id: EntryId, origin: Nanos) {
         let entry = self.entry(id);
         entry.start = origin.saturating_add(entry.delay);
-        let (wake, timeout) = (entry.start.saturating_sub(entry.lead), entry.deadline());
-        self.set_wake(id, wake);
-        self.alarms.extend(timeout.map(|deadline| (deadline, Alarm::Timeout, id)));
-    }
-
-    fn set_wake(&mut self, id: EntryId, wake: Nanos) {
-        let earlier = std::mem::replace(&mut self.entry(id).wake, wake);
-        self.alarms.remove(&(earlier, Alarm::Wake, id));
-        self.alarms.extend((wake != NEVER).then_some((wake, Alarm::Wake, id)));
+        let alarms = entry.alarms(id);
+        self.alarms.extend(alarms);
     }
 
     /// When `poll` next has something to do, if no packet brings that about sooner.
@@ -193,7 +184,7 @@ impl Traffic {
                 }
             } else if let Some((_, alarm, id)) = self.alarms.pop_first() {
                 match alarm {
-                    Alarm::Wake => self.advance(network, id),
+                    Alarm::Start => self.advance(network, id),
                     Alarm::Timeout => self.end(network, id, Some(CutShort::Timeout("it was still going"))),
                 }
             }
@@ -218,8 +209,7 @@ impl Traffic {
             start: entry.start,
         };
         match entry.job.advance(&mut launcher) {
-            Ok(Next::Outcome) => self.set_wake(id, NEVER),
-            Ok(Next::At(wake)) => self.set_wake(id, wake),
+            Ok(Next::Outcome) => {}
             Ok(Next::Done) => self.end(network, id, None),
             Err(cause) => self.end(network, id, Some(CutShort::Error(cause))),
         }
@@ -235,10 +225,9 @@ impl Traffic {
                 self.record(network, outcome);
             }
         }
-        self.set_wake(id, NEVER);
         let Some(entry) = self.entries.remove(&id) else { return };
-        if let Some(deadline) = entry.deadline() {
-            self.alarms.remove(&(deadline, Alarm::Timeout, id));
+        for alarm in entry.alarms(id) {
+            self.alarms.remove(&alarm);
         }
         let now = network.worker.wall();
         let result = json!({
@@ -289,7 +278,8 @@ impl Traffic {
 }
 
 impl Entry {
-    fn deadline(&self) -> Option<Nanos> {
-        self.timeout.map(|timeout| self.start.saturating_add(timeout))
+    fn alarms(&self, id: EntryId) -> impl Iterator<Item = (Nanos, Alarm, EntryId)> + use<> {
+        let timeout = self.timeout.map(|timeout| (self.start.saturating_add(timeout), Alarm::Timeout, id));
+        [(self.start.saturating_sub(self.lead), Alarm::Start, id)].into_iter().chain(timeout)
     }
 }

@@ -24,6 +24,7 @@ pub fn echoes(pairs: Vec<(Ipv4Addr, Ipv4Addr)>, size: u16, ttl: u8, start: Nanos
         size,
         ttl,
         pace: Pace::Every(0),
+        timetable: Vec::new(),
         start,
         count,
         end: NEVER,

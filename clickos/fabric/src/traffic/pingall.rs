@@ -1,84 +1,139 @@
 //! `pingall`: one echo request for every ordered pair, few enough at a time that none is lost to the others.
+//!
+//! It goes in rounds, each from a group of sources to a group of targets. The requests for one target are timed to
+//! reach it together. So they join into batches as their paths meet, and the replies start as one batch; sent at
+//! any other times, every packet of a lab with delays would travel alone, at ten times the cost.
 
 use std::collections::HashMap;
-use std::ops::Range;
 
 use click::{MICROSECOND, Nanos};
 use elements::link::{QueueLimit, wire_bytes};
+use elements::traffic::Flow;
 use serde_json::{Value, json};
 
 use super::flows::{FlowId, Outcome};
-use super::job::{Job, LEAD, Launcher, Next};
+use super::job::{Job, Launcher, Next};
 use super::ping::echoes;
 use super::spec::Target;
 use super::totals::Totals;
 use crate::lab::Network;
 use crate::plan::{Arp, Kind};
+use crate::routing::Distance;
 
-/// One source sends to this many targets at once.
-const BURST: usize = 128;
-const MAX_WINDOW: usize = 8192;
+const MAX_WINDOW: usize = 256 * 256;
 /// Each request may wait for ARP, where an ARPQuerier holds 2048 packets, and may bring a query with it.
 const DYNAMIC_ARP_WINDOW: usize = 1024;
 /// A window of requests takes at most this many seconds to cross the slowest link.
 const MAX_BACKLOG: f64 = 0.1;
-/// On the real clock, the part of a core that the requests are paced to take, so that they run on time.
-const LOAD: f64 = 0.6;
-/// Bounds the estimate of a request's cost, which counts other traffic's work too. It is also the first estimate.
-const MAX_COST: Nanos = 50 * MICROSECOND;
+
+// On the real clock the requests are paced so that they run on time.
+/// The part of a core that they should take.
+const LOAD: f64 = 0.5;
+/// Work is counted in hops. Sending, answering and receiving a request are worth this many.
+const HOPS_PER_REQUEST: u64 = 16;
+/// The first guesses at the nanoseconds for a hop, in a batch and alone; later rounds go by the last one's.
+const BATCHED_HOP: f64 = 120.0;
+const LONE_HOP: f64 = 400.0;
+/// A measured cost counts other traffic's work too, and so is held to this many times the guess.
+const MAX_SLOWDOWN: f64 = 10.0;
+/// The time allowed for setting up a flow, and for each of its requests.
+const SET_UP: (Nanos, Nanos) = (30 * MICROSECOND, MICROSECOND / 2);
 
 pub struct Pingall {
     size: u16,
-    /// The hosts and routers.
+    /// The hosts and routers, and those of them that can send. Neighbours are close, so a group shares its paths.
     members: Vec<usize>,
-    /// Indices into `members`: the sources that have not begun, last first; and the one that has, with its next target.
-    waiting: Vec<usize>,
-    current: Option<(usize, usize)>,
-    pairs: u64,
-    window: usize,
-    bursts: HashMap<FlowId, (usize, Range<usize>)>,
-    in_flight: usize,
-    next_burst: Nanos,
-    /// The worker's busy time at the start.
-    busy_before: Option<Nanos>,
+    sources: Vec<usize>,
+    /// How many sources, and how many targets, a round has.
+    group: usize,
+    /// The first source and the first target of the next round.
+    next: (usize, usize),
+    /// From each source of the round to every node.
+    distances: Vec<Vec<Distance>>,
+    /// The source of each flow, and its targets in the order of sending.
+    flows: HashMap<FlowId, (usize, Vec<usize>)>,
+    /// The worker's busy time before the last round, and the guess at what that round would add.
+    last_round: Option<(Nanos, f64)>,
     unreachable: Vec<(usize, usize)>,
     totals: Totals,
 }
 
 impl Pingall {
     pub fn new(network: &mut Network, size: u16) -> Self {
-        let nodes = &network.plan.nodes;
-        let members: Vec<_> = (0..nodes.len()).filter(|&node| nodes[node].kind != Kind::Bridge).collect();
-        let can_send =
-            |&member: &usize| members.len() > 1 && network.traffic_source(members[member]).is_some();
-        let waiting: Vec<_> = (0..members.len()).rev().filter(can_send).collect();
+        let mut members = network.routes.nodes_by_nearness();
+        members.retain(|&node| network.plan.nodes[node].kind != Kind::Bridge);
         members.iter().for_each(|&node| network.routes.compute(node));
         Self {
             size,
-            pairs: (waiting.len() * members.len().saturating_sub(1)) as u64,
+            sources: members.iter().copied().filter(|&node| network.traffic_source(node).is_some()).collect(),
             members,
-            waiting,
-            current: None,
-            window: window(network, size),
-            bursts: HashMap::new(),
-            in_flight: 0,
-            next_burst: 0,
-            busy_before: None,
+            group: window(network, size).isqrt(),
+            next: (0, 0),
+            distances: Vec::new(),
+            flows: HashMap::new(),
+            last_round: None,
             unreachable: Vec::new(),
             totals: Totals::default(),
         }
     }
 
-    /// The node at a place among the targets of the member `source`, which are all the others.
-    fn target(&self, source: usize, place: usize) -> usize {
-        self.members[place + usize::from(place >= source)]
+    /// For each source of the round, when it sends to each of `targets`, counted from the round's start.
+    fn timetable(&mut self, network: &Network, targets: &[usize]) -> Vec<Vec<(Nanos, usize)>> {
+        let is_real = network.worker.clock().is_real();
+        let measured = self.last_round.map(|(busy, guess)| (network.busy - busy) as f64 / guess);
+        let slowdown = measured.unwrap_or(1.0).min(MAX_SLOWDOWN);
+        let sources = self.distances.len();
+        let longest = |target: usize| self.distances.iter().map(|from| from[target].delay).max().unwrap_or(0);
+        let mut arrival = targets.iter().map(|&target| longest(target)).max().unwrap_or(0);
+        let mut timetable = vec![Vec::new(); sources];
+        let mut guess = 0.0;
+        for &target in targets {
+            let hops: u64 =
+                self.distances.iter().map(|from| 2 * u64::from(from[target].links) + HOPS_PER_REQUEST).sum();
+            // Without enough delay to spread it, the work of a batch would all fall due at once, and run late.
+            let is_batched = !is_real || longest(target) as f64 > hops as f64 * BATCHED_HOP;
+            let work = hops as f64 * if is_batched { BATCHED_HOP } else { LONE_HOP };
+            let span = if is_real { (work * slowdown / LOAD) as Nanos } else { 0 };
+            for (turn, (times, from)) in timetable.iter_mut().zip(&self.distances).enumerate() {
+                let stagger = if is_batched { 0 } else { span * turn as u64 / sources as u64 };
+                times.push((arrival + stagger - from[target].delay, target));
+            }
+            arrival += span;
+            guess += work;
+        }
+        self.last_round = Some((network.busy, guess));
+        timetable
     }
 
-    /// How long to leave the worker for one request.
-    fn spacing(&mut self, network: &Network) -> Nanos {
-        let busy = network.busy - *self.busy_before.get_or_insert(network.busy);
-        let cost = busy.checked_div(self.totals.sent).unwrap_or(MAX_COST).min(MAX_COST);
-        if network.worker.clock().is_real() { (cost as f64 / LOAD) as Nanos } else { 0 }
+    fn launch_round(&mut self, launcher: &mut Launcher) -> Result<(), String> {
+        let group_of = |nodes: &[usize], first: usize| {
+            nodes[first..].iter().copied().take(self.group).collect::<Vec<_>>()
+        };
+        let (sources, targets) = (group_of(&self.sources, self.next.0), group_of(&self.members, self.next.1));
+        if self.next.1 == 0 {
+            self.distances =
+                sources.iter().map(|&source| launcher.network.routes.distances(source)).collect();
+        }
+        self.next.1 += targets.len();
+        if self.next.1 == self.members.len() {
+            self.next = (self.next.0 + sources.len(), 0);
+        }
+        let timetable = self.timetable(launcher.network, &targets);
+        let set_up = sources.len() as u64 * (SET_UP.0 + SET_UP.1 * targets.len() as u64);
+        let start = launcher.soonest() + if launcher.network.worker.clock().is_real() { set_up } else { 0 };
+        for (source, mut times) in sources.into_iter().zip(timetable) {
+            times.retain(|&(_, target)| target != source);
+            times.sort_unstable();
+            let (timetable, targets): (Vec<_>, Vec<_>) = times.into_iter().unzip();
+            let addresses = |&target| launcher.network.addresses(source, Target::Node(target));
+            let pairs: Vec<_> = targets.iter().map(addresses).collect::<Result<_, _>>()?;
+            if !pairs.is_empty() {
+                let flow = launcher
+                    .launch(source, Flow { timetable, ..echoes(pairs, self.size, u8::MAX, start) })?;
+                self.flows.insert(flow, (source, targets));
+            }
+        }
+        Ok(())
     }
 }
 
@@ -116,45 +171,24 @@ fn window(network: &mut Network, size: u16) -> usize {
 
 impl Job for Pingall {
     fn advance(&mut self, launcher: &mut Launcher) -> Result<Next, String> {
-        let targets = self.members.len().saturating_sub(1);
-        while let Some((source, first)) =
-            self.current.or_else(|| self.waiting.pop().map(|source| (source, 0)))
-        {
-            self.current = Some((source, first));
-            let places = first..targets.min(first + BURST.min(self.window));
-            if self.in_flight + places.len() > self.window {
-                return Ok(Next::Outcome);
-            }
-            if self.next_burst > launcher.soonest() {
-                return Ok(Next::At(self.next_burst - LEAD));
-            }
-            let node = self.members[source];
-            let addresses =
-                |place| launcher.network.addresses(node, Target::Node(self.target(source, place)));
-            let pairs = places.clone().map(addresses).collect::<Result<_, _>>()?;
-            let start = launcher.soonest();
-            let flow = launcher.launch(node, echoes(pairs, self.size, u8::MAX, start))?;
-            self.next_burst = start + self.spacing(launcher.network) * places.len() as u64;
-            self.in_flight += places.len();
-            self.current = (places.end < targets).then_some((source, places.end));
-            self.bursts.insert(flow, (source, places));
+        while self.flows.is_empty() && self.next.0 < self.sources.len() {
+            self.launch_round(launcher)?;
         }
-        Ok(if self.bursts.is_empty() { Next::Done } else { Next::Outcome })
+        Ok(if self.flows.is_empty() { Next::Done } else { Next::Outcome })
     }
 
     fn record(&mut self, outcome: Outcome) {
         self.totals.add(&outcome);
-        let Some((source, places)) = self.bursts.remove(&outcome.id) else { return };
-        self.in_flight -= places.len();
-        for (place, sequence) in places.zip(0..outcome.sent.packets) {
+        let Some((source, targets)) = self.flows.remove(&outcome.id) else { return };
+        for (target, sequence) in targets.into_iter().zip(0..outcome.sent.packets) {
             if !outcome.sinks.iter().any(|(_, arrivals)| arrivals.has(sequence)) {
-                self.unreachable.push((self.members[source], self.target(source, place)));
+                self.unreachable.push((source, target));
             }
         }
     }
 
     fn progress(&self, _: Nanos) -> Option<f64> {
-        Some(self.totals.sent as f64 / self.pairs.max(1) as f64)
+        Some(self.totals.sent as f64 / (self.sources.len() * self.members.len()).max(1) as f64)
     }
 
     fn figures(&self, network: &Network) -> Value {

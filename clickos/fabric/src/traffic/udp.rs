@@ -88,6 +88,7 @@ impl Job for Udp {
                 Rate::Bps(bps) => Pace::Bps(bps),
                 Rate::Pps(pps) => Pace::Pps(pps),
             },
+            timetable: Vec::new(),
             start,
             count: spec.count.unwrap_or(u64::MAX),
             end: spec.duration_ns.map_or(NEVER, |duration| start.saturating_add(duration)),
