@@ -14,6 +14,7 @@ pub mod ip;
 pub mod link;
 mod queue;
 mod source;
+mod support;
 mod switch;
 pub mod traffic;
 

@@ -4,7 +4,7 @@
 ///
 /// ```
 /// use core::cell::Cell;
-/// use click::{Context, Element, Packet, Ports, Verdict, element};
+/// use click::{Context, Element, Packet, Ports, Reason, Verdict, element};
 ///
 /// struct Sieve {
 ///     longest: Cell<usize>,
@@ -39,7 +39,7 @@
 ///             return Verdict::PASS;
 ///         }
 ///         self.drops.set(self.drops.get() + 1);
-///         Verdict::Reject("too_long")
+///         Verdict::Reject(Reason(&"too_long"))
 ///     }
 /// }
 /// ```

@@ -6,22 +6,31 @@ use core::any::Any;
 use crate::{Batch, Context, Packet};
 
 /// Why a packet was dropped: a lower-case word that appears in results.
-pub type Reason = &'static str;
+///
+/// Write it `Reason(&"word")`. The extra reference makes it one word wide, so that a `Verdict` stays in registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Reason(pub &'static &'static str);
+
+impl Reason {
+    pub fn name(self) -> &'static str {
+        self.0
+    }
+}
 
 /// The reasons that more than one part of the system gives.
 pub mod reason {
     use super::Reason;
 
     /// The machine could not keep up, or ran out of buffers.
-    pub const OVERLOAD: Reason = "overload";
+    pub const OVERLOAD: Reason = Reason(&"overload");
     /// A queue was full.
-    pub const QUEUE: Reason = "queue";
+    pub const QUEUE: Reason = Reason(&"queue");
     /// The packet was too long for a link, or for any buffer.
-    pub const MTU: Reason = "mtu";
+    pub const MTU: Reason = Reason(&"mtu");
     /// The configuration sends it nowhere.
-    pub const DISCARDED: Reason = "discarded";
+    pub const DISCARDED: Reason = Reason(&"discarded");
     /// It went round a cycle of elements too many times.
-    pub const LOOP: Reason = "loop";
+    pub const LOOP: Reason = Reason(&"loop");
 }
 
 /// What to do with one packet.

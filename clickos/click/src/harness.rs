@@ -8,8 +8,8 @@ use core::net::Ipv4Addr;
 
 use crate::lang::{Diagnostic, Environment, Program};
 use crate::{
-    Batch, Credit, Graph, Host, Interface, Limits, Mac, Nanos, NodeInfo, Platform, Pool, Prefix, Reason,
-    Registry, Router, SECOND,
+    Batch, Credit, Graph, Host, Interface, Limits, Mac, Nanos, NodeInfo, Platform, Pool, Prefix, Registry,
+    Router, SECOND,
 };
 
 /// More rounds of tasks and timers than this in one instant mean that the configuration never rests.
@@ -99,7 +99,7 @@ impl Harness {
         let recorder = Recorder { sent: vec![Vec::new(); node.interfaces.len()], ..Recorder::default() };
         let router = configure(registry, config, node, limits)?;
         let mut harness = Self { router, pool: Pool::new(256 << 20), recorder };
-        harness.call(Router::initialize).map_err(describe)?;
+        harness.initialize()?;
         Ok(harness)
     }
 
@@ -109,7 +109,13 @@ impl Harness {
         let old = core::mem::replace(&mut self.router, successor);
         let (router, host) = self.lend();
         router.take_state(host, old);
-        self.call(Router::initialize).map_err(describe)
+        self.initialize()
+    }
+
+    fn initialize(&mut self) -> Result<(), String> {
+        let (router, host) = self.lend();
+        router.initialize(host).map_err(describe)?;
+        self.call(|_, _| Ok(()))
     }
 
     fn lend(&mut self) -> (&mut Router, Host<'_>) {
@@ -175,8 +181,8 @@ impl Harness {
     }
 
     /// Each element that has dropped packets, with the reason and the count.
-    pub fn drops(&self) -> Vec<(&str, Reason, u64)> {
-        self.router.drops().map(|drops| (drops.element, drops.reason, drops.packets)).collect()
+    pub fn drops(&self) -> Vec<(&str, &str, u64)> {
+        self.router.drops().map(|drops| (drops.element, drops.reason.name(), drops.packets)).collect()
     }
 
     pub fn log(&self) -> &[String] {

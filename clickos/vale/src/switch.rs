@@ -12,7 +12,7 @@ use click::{Batch, Context, Element, MAX_BATCH, Reason, Setup, Verdict};
 use crate::{Destination, Forwarding};
 
 /// The forwarding function refused the frame, or its way on is the way it came.
-const FILTERED: Reason = "filtered";
+const FILTERED: Reason = Reason(&"filtered");
 
 /// Input N and output N are port N. There may be any number.
 pub struct Switch<F> {

@@ -4,7 +4,7 @@ use core::cell::Cell;
 use click::args::Interval;
 use click::{Context, Element, MILLISECOND, Nanos, Packet, Ports, SECOND, Verdict, element};
 
-use super::show;
+use crate::support::show;
 
 element! {
     /// Counts the packets and bytes that pass, and gives their average rate from the first packet to the latest.

@@ -6,7 +6,8 @@ use core::cell::{Cell, RefCell};
 use click::args::{FromArg, Scope};
 use click::{Batch, Context, Element, MILLISECOND, Nanos, Packet, Ports, SECOND, Setup, element, text};
 
-use super::{HandlerCall, show};
+use super::HandlerCall;
+use crate::support::show;
 
 element! {
     /// Counts the packets and bytes that pass, and measures their recent rate.

@@ -6,7 +6,6 @@ mod counter;
 mod edit;
 mod paint;
 mod print;
-pub(crate) mod show;
 mod switch;
 mod tee;
 

@@ -1,49 +1,16 @@
 //! Setting and testing a one-byte annotation.
 
-use alloc::format;
-use alloc::string::String;
 use core::cell::Cell;
 
-use click::args::{FromArg, Scope};
-use click::{Annotations, Batch, Context, Element, Packet, Ports, Reason, Verdict, element};
+use click::{Batch, Context, Element, Packet, Ports, Reason, Verdict, element};
+
+use crate::support::annotation::Annotation;
 
 use super::tee::{push_copies, push_everywhere};
 
-const WRONG_PAINT: Reason = "wrong_paint";
+const WRONG_PAINT: Reason = Reason(&"wrong_paint");
 
-/// The offset of a one-byte annotation.
-#[derive(Clone, Copy)]
-struct Anno(u8);
-
-impl Anno {
-    const PAINT: Self = Self(Annotations::PAINT as u8);
-    const LAST: usize = Annotations::EMPTY.bytes.len() - 1;
-
-    /// The bound changes nothing, but lets the compiler take the index check out of a loop over packets.
-    #[inline]
-    fn index(self) -> usize {
-        usize::from(self.0).min(Self::LAST)
-    }
-
-    #[inline]
-    fn of(self, packet: &Packet) -> u8 {
-        packet.annotations().bytes[self.index()]
-    }
-}
-
-impl FromArg for Anno {
-    fn from_arg(text: &str, scope: &Scope) -> Result<Self, String> {
-        let offset = match text {
-            "PAINT" => Some(Annotations::PAINT),
-            "ICMP_PARAMPROB" => Some(Annotations::ICMP_PARAMPROB),
-            "FIX_IP_SRC" => Some(Annotations::FIX_IP_SRC),
-            _ => usize::from_arg(text, scope).ok().filter(|&offset| offset <= Self::LAST),
-        };
-        let expected =
-            || format!("expected a one-byte annotation such as PAINT, or 0 to {}, not '{text}'", Self::LAST);
-        offset.map(|offset| Self(offset as u8)).ok_or_else(expected)
-    }
-}
+type Anno = Annotation<1>;
 
 struct Color {
     value: Cell<u8>,
@@ -57,7 +24,7 @@ impl Color {
 
     #[inline]
     fn is_on(&self, packet: &Packet) -> bool {
-        self.anno.of(packet) == self.value.get()
+        self.anno.of(packet) == [self.value.get()]
     }
 }
 
@@ -85,8 +52,8 @@ struct Paint(Color);
 impl Paint {
     #[inline]
     fn paint(&self, packets: &mut [Packet]) {
-        let (index, color) = (self.0.anno.index(), self.0.value.get());
-        packets.iter_mut().for_each(|packet| packet.annotations_mut().bytes[index] = color);
+        let (anno, color) = (self.0.anno, self.0.value.get());
+        packets.iter_mut().for_each(|packet| anno.set(packet, [color]));
     }
 }
 
@@ -220,9 +187,9 @@ struct PaintSwitch(Anno);
 
 impl Element for PaintSwitch {
     fn push(&self, cx: &mut Context, _: usize, batch: &mut Batch) {
-        let is_for_all = |packet: &Packet| self.0.of(packet) == u8::MAX;
+        let is_for_all = |packet: &Packet| self.0.of(packet) == [u8::MAX];
         let switch = |cx: &mut Context, run: &mut Batch| {
-            cx.dispatch(run, |_, packet| Verdict::To(self.0.of(packet).into()))
+            cx.dispatch(run, |_, packet| Verdict::To(self.0.of(packet)[0].into()))
         };
         if batch.iter().any(is_for_all) {
             push_around(cx, batch, is_for_all, switch, push_everywhere);

@@ -6,7 +6,7 @@ use core::fmt::{self, Write};
 use click::args::{FromArg, Scope};
 use click::{Context, Element, Packet, Ports, Verdict, element, value};
 
-use super::show;
+use crate::support::show;
 
 element! {
     /// Logs the length and first bytes of each packet: `LABEL:   60 | ffffffff ffff0200 ...`.

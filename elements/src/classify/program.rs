@@ -17,8 +17,8 @@ const MAX_STEPS: usize = 1 << 18;
 const MAX_FACTS: usize = 8;
 const MAX_SKIPS: usize = 64;
 
-const DENIED: Reason = "filtered";
-const UNMATCHED: Reason = "unmatched";
+const DENIED: Reason = Reason(&"filtered");
+const UNMATCHED: Reason = Reason(&"unmatched");
 
 /// The number of a step, or else a verdict. Verdicts lie beyond every program, so one bounds check tells both.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,9 +45,14 @@ impl Jump {
     fn verdict(self) -> Verdict {
         match self.0.checked_sub(Self::FIRST_OUTPUT) {
             Some(output) => Verdict::To(output as usize),
-            None if self == Self::DENY => Verdict::Drop(DENIED),
-            None => Verdict::Drop(UNMATCHED),
+            None => self.refusal(),
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn refusal(self) -> Verdict {
+        Verdict::Drop(if self == Self::DENY { DENIED } else { UNMATCHED })
     }
 }
 

@@ -1,7 +1,7 @@
 use core::cell::Cell;
 
 use click::args::Device;
-use click::{Batch, Context, Element, Mac, PacketType, Ports, element};
+use click::{Batch, Context, Element, Mac, Packet, PacketType, Ports, element};
 
 element! {
     /// Pushes the Ethernet frames that arrive on an interface, whomever they are addressed to.
@@ -42,17 +42,19 @@ impl Element for FromDevice {
     fn push(&self, cx: &mut Context, _: usize, batch: &mut Batch) {
         let timestamp = if self.timestamp { cx.timestamp() } else { 0 };
         for packet in batch.iter_mut() {
-            packet.clear_annotations();
-            packet.annotations_mut().timestamp = timestamp;
-            packet.mark_mac(0);
-            if let Some(destination) =
-                packet.data().first_chunk().copied().map(Mac).filter(|mac| mac.is_group())
-            {
-                let everyone = destination == Mac::BROADCAST;
-                packet.set_packet_type(if everyone { PacketType::Broadcast } else { PacketType::Multicast });
+            let is_group = packet.data().first().is_some_and(|first| first & 1 != 0);
+            packet.enter_node(timestamp);
+            if is_group {
+                set_group_type(packet);
             }
         }
         self.count.update(|count| count + batch.len() as u64);
         cx.push(0, batch);
     }
+}
+
+#[cold]
+fn set_group_type(packet: &mut Packet) {
+    let is_broadcast = packet.data().starts_with(&Mac::BROADCAST.0);
+    packet.set_packet_type(if is_broadcast { PacketType::Broadcast } else { PacketType::Multicast });
 }

@@ -14,8 +14,8 @@ use super::arp_table::{ArpTable, Known, NEVER, Policy};
 use super::frame::encapsulate;
 use crate::headers::{ArpFrame, ArpMessage, EthernetHeader, View};
 use crate::ip::broadcast_address;
-use crate::ip::runs::push_runs;
-use crate::ip::tally::Tally;
+use crate::support::runs::push_runs;
+use crate::support::tally::Tally;
 
 element! {
     /// Puts IP packets in Ethernet frames for the station that their destination annotation names, found by ARP.
@@ -93,7 +93,7 @@ element! {
     }
 }
 
-const UNRESOLVED: Reason = "arp";
+const UNRESOLVED: Reason = Reason(&"arp");
 const NO_ADDRESS: &str = "would query for 0.0.0.0; missing dest IP addr annotation?";
 
 fn limit<T: Default + PartialEq>(argument: T, unlimited: T) -> T {

@@ -9,7 +9,7 @@ use core::net::Ipv4Addr;
 
 use click::{Batch, MILLISECOND, Mac, Nanos, Packet, SECOND};
 
-use crate::ip::printer::Seconds;
+use crate::support::show;
 
 /// However many packets ask for it, queries for one address are at least this far apart.
 const QUERY_GAP: Nanos = 100 * MILLISECOND;
@@ -232,7 +232,7 @@ impl ArpTable {
             self.entries.iter().filter(|&(&address, entry)| !is_hidden(address, entry)).collect();
         entries.sort_unstable_by_key(|(_, entry)| entry.rank);
         let line = |address, usable: bool, mac, age| {
-            format!("{address} {} {mac} {}\n", u8::from(usable), Seconds(age))
+            format!("{address} {} {mac} {}\n", u8::from(usable), show::timestamp(age))
         };
         let planned = self
             .neighbours

@@ -3,6 +3,7 @@
 use core::cell::Cell;
 
 use click::{Context, Element, Mac, Packet, Ports, Reason, Verdict, element};
+use zerocopy::IntoBytes;
 
 use crate::headers::{EthernetHeader, View};
 use crate::ip::BAD_HEADER;
@@ -42,10 +43,11 @@ struct EtherEncap {
 #[inline]
 pub fn encapsulate(cx: &mut Context, packet: &mut Packet, header: EthernetHeader) -> Result<(), Reason> {
     cx.extend(packet, EthernetHeader::LEN, 0)?;
-    // Field by field: a copy of all 14 bytes is two overlapping moves by way of the stack, which stall.
-    let frame = EthernetHeader::view_mut(packet.data_mut()).ok_or(BAD_HEADER)?;
-    (frame.destination, frame.source, frame.ethertype) =
-        (header.destination, header.source, header.ethertype);
+    // In words: a copy of all 14 bytes is two overlapping moves by way of the stack, which stall.
+    let frame = packet.data_mut().first_chunk_mut::<{ EthernetHeader::LEN }>().ok_or(BAD_HEADER)?;
+    for word in [0..8, 8..12, 12..14] {
+        frame[word.clone()].copy_from_slice(&header.as_bytes()[word]);
+    }
     packet.mark_mac(0);
     packet.set_flooded(false);
     Ok(())

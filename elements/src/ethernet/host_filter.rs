@@ -1,6 +1,6 @@
 use core::cell::Cell;
 
-use click::{Context, Element, Mac, Packet, PacketType, Ports, Verdict, element};
+use click::{Context, Element, Mac, Packet, PacketType, Ports, Reason, Verdict, element};
 
 use crate::headers::{EthernetHeader, View};
 use crate::ip::BAD_HEADER;
@@ -63,7 +63,11 @@ impl HostEtherFilter {
                 return Verdict::PASS;
             }
         }
-        if packet.flooded() && cx.outputs() == 1 { Verdict::Consume } else { Verdict::Reject("wrong_mac") }
+        if packet.flooded() && cx.outputs() == 1 {
+            Verdict::Consume
+        } else {
+            Verdict::Reject(Reason(&"wrong_mac"))
+        }
     }
 }
 

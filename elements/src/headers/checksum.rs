@@ -4,13 +4,19 @@
 #[inline]
 pub fn sum(bytes: &[u8]) -> u64 {
     // The sum does not depend on byte order, so native words are added and the result is swapped once.
-    let (words, rest) = bytes.as_chunks::<4>();
-    let mut last = [0; 4];
-    for (to, from) in last.iter_mut().zip(rest) {
-        *to = *from;
+    let (words, rest) = bytes.as_chunks::<8>();
+    // The low halves are what is left of the wrapping sum without the high ones. This needs no carries or widening,
+    // so it makes good vector code.
+    let (mut wrapped, mut high) = (0u64, 0u64);
+    for word in words.iter().map(|&word| u64::from_ne_bytes(word)) {
+        (wrapped, high) = (wrapped.wrapping_add(word), high + (word >> 32));
     }
-    let native: u64 = words.iter().map(|&word| u64::from(u32::from_ne_bytes(word))).sum();
-    u16::from_be(fold(native + u64::from(u32::from_ne_bytes(last)))).into()
+    let (half, rest) =
+        rest.split_first_chunk().map_or((0, rest), |(&half, rest)| (u32::from_ne_bytes(half), rest));
+    let (pairs, odd) = rest.as_chunks::<2>();
+    let last = odd.first().map(|&byte| [byte, 0]);
+    let tail: u64 = pairs.iter().copied().chain(last).map(|pair| u64::from(u16::from_ne_bytes(pair))).sum();
+    u16::from_be(fold(wrapped.wrapping_sub(high << 32) + high + u64::from(half) + tail)).into()
 }
 
 #[inline]
@@ -34,7 +40,17 @@ pub fn of(bytes: &[u8]) -> u16 {
 /// The checksum after one word has changed from `old` to `new` (RFC 1624).
 #[inline]
 pub fn update(checksum: u16, old: u16, new: u16) -> u16 {
-    finish(u64::from(!checksum) + u64::from(!old) + u64::from(new))
+    let add = |a: u16, b: u16| {
+        let (sum, carry) = a.overflowing_add(b);
+        sum + u16::from(carry)
+    };
+    !add(!checksum, add(!old, new))
+}
+
+/// `is_right` for a header of a few 32-bit words, in the fewest instructions.
+#[inline]
+pub fn is_right_in_words<const WORDS: usize>(header: &[[u8; 4]; WORDS]) -> bool {
+    fold(header.iter().map(|&word| u64::from(u32::from_ne_bytes(word))).sum()) == 0xffff
 }
 
 /// Whether `bytes` hold a right checksum.

@@ -9,8 +9,8 @@ use core::net::Ipv4Addr;
 use click::{Annotations, Context, Element, Packet, Ports, Verdict, element};
 
 use super::NOT_IP;
-use super::args::Annotation;
 use crate::headers::{Ipv4Header, TcpHeader, UdpHeader, View};
+use crate::support::annotation::Annotation;
 
 element! {
     /// Copies an IP address from the packet to its destination annotation.
@@ -23,7 +23,7 @@ element! {
             /// Where the address is, in bytes: 16 for the destination of an IP packet.
             optional offset: Option<usize> = None;
             /// Another annotation to set.
-            optional anno: Annotation<4> = Annotation(Annotations::DST_IP);
+            optional anno: Annotation<4> = Annotation::DST_IP;
             /// In place of OFFSET: `src` or `dst`, of the marked IP header.
             keyword ip: Option<String> = None;
         },
@@ -71,7 +71,7 @@ element! {
             /// The address.
             required addr: Ipv4Addr;
             /// Another annotation to set.
-            optional anno: Annotation<4> = Annotation(Annotations::DST_IP);
+            optional anno: Annotation<4> = Annotation::DST_IP;
         },
         new: |_| Ok(SetIpAddress { address: Cell::new(addr), annotation: anno }),
         handlers: {

@@ -5,32 +5,9 @@ use alloc::string::String;
 use core::fmt;
 
 use click::args::{FromArg, Scope};
-use click::{Annotations, Packet};
 
 use crate::headers::names;
 use crate::info::named_port;
-
-/// The offset of an annotation of `LEN` bytes.
-#[derive(Clone, Copy)]
-pub struct Annotation<const LEN: usize>(pub usize);
-
-impl<const LEN: usize> Annotation<LEN> {
-    #[inline]
-    pub fn set(self, packet: &mut Packet, value: [u8; LEN]) {
-        packet.annotations_mut().bytes[self.0..self.0 + LEN].copy_from_slice(&value);
-    }
-}
-
-impl<const LEN: usize> FromArg for Annotation<LEN> {
-    fn from_arg(text: &str, scope: &Scope) -> Result<Self, String> {
-        let last = Annotations::EMPTY.bytes.len() - LEN;
-        let offset = match text {
-            "DST_IP" if LEN == 4 => Some(Annotations::DST_IP),
-            _ => usize::from_arg(text, scope).ok().filter(|&offset| offset <= last),
-        };
-        offset.map(Self).ok_or_else(|| format!("expected an annotation's offset, 0 to {last}, not '{text}'"))
-    }
-}
 
 pub struct Protocol(pub u8);
 

@@ -1,6 +1,6 @@
-use click::{Context, Element, Packet, PacketType, Ports, Verdict, element};
+use click::{Context, Element, Packet, PacketType, Ports, Reason, Verdict, element};
 
-use super::tally::Tally;
+use crate::support::tally::Tally;
 
 element! {
     /// Drops packets that arrived as link-layer broadcasts or multicasts, which a router must not forward.
@@ -32,7 +32,7 @@ impl DropBroadcasts {
         if self.drops.add() == 1 {
             cx.log("DropBroadcasts: dropped a packet");
         }
-        Verdict::Reject("broadcast")
+        Verdict::Reject(Reason(&"broadcast"))
     }
 }
 

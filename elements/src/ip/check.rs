@@ -5,13 +5,12 @@ use alloc::format;
 use alloc::vec::Vec;
 use core::net::Ipv4Addr;
 
-use click::{Context, Element, Packet, Ports, Prefix, Verdict, element};
-use zerocopy::IntoBytes;
+use click::{Context, Element, Packet, Ports, Prefix, Reason, Verdict, element};
 
 use super::faults::{Catalogue, Faults};
-use super::tally::Tally;
 use super::{BAD_CHECKSUM, BAD_HEADER};
 use crate::headers::{Ipv4Header, View, checksum};
+use crate::support::tally::Tally;
 
 element! {
     /// Checks the version, lengths and checksum of the IP header, and marks it for later elements.
@@ -71,7 +70,7 @@ static CATALOGUE: Catalogue = Catalogue {
         ("bad IP header length", BAD_HEADER),
         ("bad IP length", BAD_HEADER),
         ("bad IP checksum", BAD_CHECKSUM),
-        ("bad source address", "bad_source"),
+        ("bad source address", Reason(&"bad_source")),
     ],
 };
 
@@ -108,7 +107,7 @@ struct CheckIpHeader {
 }
 
 impl CheckIpHeader {
-    #[inline]
+    #[inline(always)]
     fn accept(
         &self,
         packet: &mut Packet,
@@ -116,8 +115,9 @@ impl CheckIpHeader {
         total_len: usize,
         destination: Ipv4Addr,
     ) -> Verdict {
+        let end = self.offset + total_len;
         packet.mark_network(self.offset, header_len);
-        packet.truncate(self.offset + total_len);
+        packet.truncate(end);
         packet.annotations_mut().set_dst_ip(destination);
         Verdict::PASS
     }
@@ -140,6 +140,7 @@ impl CheckIpHeader {
     }
 
     #[cold]
+    #[inline(never)]
     fn process_unusual(&self, cx: &mut Context, packet: &mut Packet) -> Verdict {
         match self.examine(packet.data().get(self.offset..).unwrap_or_default()) {
             Ok(ip) => self.accept(packet, ip.header_len(), ip.total_len.get().into(), ip.destination()),
@@ -149,14 +150,14 @@ impl CheckIpHeader {
 }
 
 impl Element for CheckIpHeader {
-    #[inline]
+    #[inline(always)]
     fn process(&self, cx: &mut Context, packet: &mut Packet) -> Verdict {
         if let Some(bytes) = packet.data().get(self.offset..)
             && let Some(ip) = Ipv4Header::view(bytes)
             && ip.version_and_length == 0x45
             && let total_len = usize::from(ip.total_len.get())
             && (Ipv4Header::LEN..=bytes.len()).contains(&total_len)
-            && (checksum::is_right(ip.as_bytes()) || !self.checksum)
+            && (checksum::is_right_in_words::<5>(zerocopy::transmute_ref!(ip)) || !self.checksum)
             && self.sources.as_ref().is_none_or(|rule| !rule.forbids(ip))
         {
             let destination = ip.destination();

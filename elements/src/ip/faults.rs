@@ -5,7 +5,7 @@ use alloc::string::String;
 
 use click::{Context, Reason, Setup, Verdict};
 
-use super::tally::Tally;
+use crate::support::tally::Tally;
 
 /// The ways in which one check can fail.
 pub struct Catalogue {

@@ -5,9 +5,9 @@ use alloc::vec::Vec;
 use click::{Batch, Context, Element, Packet, Ports, Setup, element, reason};
 use core::cell::Cell;
 
-use super::runs::push_runs;
-use super::tally::Tally;
 use crate::headers::{Ipv4Header, View, options};
+use crate::support::runs::push_runs;
+use crate::support::tally::Tally;
 
 element! {
     /// Splits IP packets that are longer than an MTU into fragments, which leave in order with the same annotations.

@@ -4,8 +4,8 @@ use core::net::Ipv4Addr;
 
 use click::{Annotations, Context, Element, MILLISECOND, Packet, Ports, Verdict, element};
 
-use super::tally::Tally;
 use crate::headers::{Ipv4Header, View, options};
+use crate::support::tally::Tally;
 
 element! {
     /// Fills in the Record Route and Timestamp options, as every router on a packet's path must.

@@ -85,13 +85,13 @@ impl Problem {
         Some(match (self.kind, self.code) {
             (IcmpHeader::REDIRECT, _) => return None,
             (IcmpHeader::UNREACHABLE, IcmpHeader::NO_NET | IcmpHeader::NO_HOST) => super::NO_ROUTE,
-            (IcmpHeader::UNREACHABLE, IcmpHeader::NO_PROTOCOL) => "no_protocol",
-            (IcmpHeader::UNREACHABLE, IcmpHeader::NO_PORT) => "no_port",
+            (IcmpHeader::UNREACHABLE, IcmpHeader::NO_PROTOCOL) => Reason(&"no_protocol"),
+            (IcmpHeader::UNREACHABLE, IcmpHeader::NO_PORT) => Reason(&"no_port"),
             (IcmpHeader::UNREACHABLE, IcmpHeader::NEEDS_FRAGMENTING) => reason::MTU,
             (IcmpHeader::TIME_EXCEEDED, IcmpHeader::IN_REASSEMBLY) => super::REASSEMBLY,
             (IcmpHeader::TIME_EXCEEDED, _) => super::TTL,
             (IcmpHeader::PARAMETER_PROBLEM, _) => super::BAD_OPTION,
-            _ => "icmp_error",
+            _ => Reason(&"icmp_error"),
         })
     }
 }

@@ -10,7 +10,7 @@ use click::args::Raw;
 use click::{Batch, Class, Context, Element, NextHop, Ports, Verdict, element, text};
 
 use super::routes::{Change, RouteArg, Routes};
-use super::tally::Tally;
+use crate::support::tally::Tally;
 
 element! {
     /// Routes packets by the longest prefix that matches their destination annotation.

@@ -18,9 +18,7 @@ mod print;
 pub(crate) mod printer;
 mod reassemble;
 mod routes;
-pub(crate) mod runs;
 mod summary;
-pub(crate) mod tally;
 mod ttl;
 
 use core::net::Ipv4Addr;
@@ -57,13 +55,13 @@ pub(crate) static CLASSES: &[&Class] = &[
 ];
 
 /// The packet has no marked IP header, or is too short to hold one.
-const NOT_IP: Reason = "not_ip";
-const TTL: Reason = "ttl";
-const NO_ROUTE: Reason = "no_route";
-const BAD_OPTION: Reason = "bad_option";
-const BAD_CHECKSUM: Reason = "bad_checksum";
-const REASSEMBLY: Reason = "reassembly";
-pub(crate) const BAD_HEADER: Reason = "bad_header";
+const NOT_IP: Reason = Reason(&"not_ip");
+const TTL: Reason = Reason(&"ttl");
+const NO_ROUTE: Reason = Reason(&"no_route");
+const BAD_OPTION: Reason = Reason(&"bad_option");
+const BAD_CHECKSUM: Reason = Reason(&"bad_checksum");
+const REASSEMBLY: Reason = Reason(&"reassembly");
+pub(crate) const BAD_HEADER: Reason = Reason(&"bad_header");
 
 /// The marked IP header and its payload without padding, if their lengths and place in the datagram are possible.
 fn datagram(packet: &Packet) -> Option<(Ipv4Header, &[u8])> {

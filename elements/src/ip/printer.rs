@@ -3,23 +3,10 @@
 use alloc::format;
 use alloc::string::String;
 use core::cell::Cell;
-use core::fmt;
 
-use click::{MICROSECOND, Nanos, Packet, SECOND, Setup};
+use click::{Packet, Setup};
 
-/// Prints as Click does: with six decimals, or nine if it needs them.
-pub struct Seconds(pub Nanos);
-
-impl fmt::Display for Seconds {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (self.0 / SECOND, self.0 % SECOND) {
-            (whole, nanos) if nanos % MICROSECOND == 0 => {
-                write!(formatter, "{whole}.{:06}", nanos / MICROSECOND)
-            }
-            (whole, nanos) => write!(formatter, "{whole}.{nanos:09}"),
-        }
-    }
-}
+use crate::support::show;
 
 pub struct Printer {
     label: String,
@@ -38,7 +25,7 @@ impl Printer {
         packet.network_offset().filter(|_| self.active.get())?;
         let mut line = if self.label.is_empty() { String::new() } else { format!("{}: ", self.label) };
         if self.timestamp {
-            line += &format!("{}: ", Seconds(packet.annotations().timestamp));
+            line += &format!("{}: ", show::timestamp(packet.annotations().timestamp));
         }
         Some(line)
     }

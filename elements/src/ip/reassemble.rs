@@ -8,11 +8,11 @@ use core::net::Ipv4Addr;
 
 use click::{Batch, Context, Element, Nanos, Packet, Ports, SECOND, element};
 
-use super::args::Annotation;
 use super::fragment::FRAGMENT_UNIT;
 use super::partial::Partial;
-use super::runs::push_runs;
 use crate::headers::{Ipv4Header, View};
+use crate::support::annotation::Annotation;
+use crate::support::runs::push_runs;
 
 element! {
     /// Puts fragmented IP packets together again. Other packets pass unchanged.

@@ -49,7 +49,7 @@ pub struct WireCounts {
 
 impl WireCounts {
     pub fn drops(&self) -> [(Reason, u64); 3] {
-        [("loss", self.lost), (reason::QUEUE, self.overflowed), (reason::MTU, self.oversize)]
+        [(Reason(&"loss"), self.lost), (reason::QUEUE, self.overflowed), (reason::MTU, self.oversize)]
     }
 }
 

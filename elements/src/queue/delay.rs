@@ -8,7 +8,7 @@ use click::args::Interval;
 use click::{Batch, Context, Element, Nanos, Packet, Ports, element};
 
 use super::delay_until;
-use crate::basic::show;
+use crate::support::show;
 
 macro_rules! delay_class {
     ($(#[doc = $manual:literal])+ $id:ident = $name:literal, $outputs:expr) => {

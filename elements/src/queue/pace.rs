@@ -6,7 +6,7 @@ use core::cell::Cell;
 use click::{Context, MILLISECOND, Nanos, Packet, SECOND};
 
 use super::delay_until;
-use crate::basic::show;
+use crate::support::show;
 
 /// For how long an allowance that waiting packets could not use is kept. This is what makes up for a late timer
 /// or a stalled machine.

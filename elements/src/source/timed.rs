@@ -7,7 +7,7 @@ use click::args::{Bytes, FromArg, Interval, Scope};
 use click::{Context, Element, MILLISECOND, Nanos, Ports, element, reason};
 
 use super::supply::{Source, Supply, source_class};
-use crate::basic::show;
+use crate::support::show;
 
 /// An interval that is not zero, at which the virtual clock would stand still.
 #[derive(Clone, Copy)]

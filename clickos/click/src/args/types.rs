@@ -99,7 +99,8 @@ impl FromArg for Bandwidth {
 
 impl FromArg for Ipv4Addr {
     fn from_arg(text: &str, scope: &Scope) -> Result<Self, String> {
-        let named = || value::ipv4(&scope.lookup(text, "ip").or_else(|| scope.lookup(text, "bcast"))?);
+        let kind = if text.ends_with(":bcast") { "bcast" } else { "ip" };
+        let named = || value::ipv4(&scope.lookup(text, kind)?);
         expect(value::ipv4(text).or_else(named), "an IP address, or the name of one", text)
     }
 }

@@ -134,12 +134,17 @@ impl Packet {
         unsafe { self.0.as_mut() }
     }
 
+    #[inline]
+    fn bytes(&self) -> *mut u8 {
+        self.0.as_ptr().wrapping_add(1).cast()
+    }
+
     /// The bytes from `offset` in the buffer to the packet's end; none if `offset` lies beyond it.
     #[inline]
     fn tail(&self, offset: u32) -> &[u8] {
         let end = self.header().end as usize;
         // SAFETY: `end <= capacity`, and that many initialised bytes follow the header.
-        let bytes = unsafe { slice::from_raw_parts(self.0.add(1).cast::<u8>().as_ptr(), end) };
+        let bytes = unsafe { slice::from_raw_parts(self.bytes(), end) };
         bytes.get(offset as usize..).unwrap_or_default()
     }
 
@@ -147,7 +152,7 @@ impl Packet {
     fn tail_mut(&mut self, offset: u32) -> &mut [u8] {
         let end = self.header().end as usize;
         // SAFETY: as in `tail`, and `&mut self` excludes other references.
-        let bytes = unsafe { slice::from_raw_parts_mut(self.0.add(1).cast::<u8>().as_ptr(), end) };
+        let bytes = unsafe { slice::from_raw_parts_mut(self.bytes(), end) };
         bytes.get_mut(offset as usize..).unwrap_or_default()
     }
 
@@ -163,12 +168,14 @@ impl Packet {
 
     #[inline]
     pub fn data(&self) -> &[u8] {
-        self.tail(self.header().start)
+        // SAFETY: `start <= end <= capacity`, and that many initialised bytes follow the header.
+        unsafe { slice::from_raw_parts(self.bytes().add(self.headroom()), self.len()) }
     }
 
     #[inline]
     pub fn data_mut(&mut self) -> &mut [u8] {
-        self.tail_mut(self.header().start)
+        // SAFETY: as in `data`, and `&mut self` excludes other references.
+        unsafe { slice::from_raw_parts_mut(self.bytes().add(self.headroom()), self.len()) }
     }
 
     /// Removes up to `count` bytes from the front. They stay in the headroom.
@@ -181,8 +188,9 @@ impl Packet {
     /// Shortens the packet to `len` bytes, if it is longer.
     #[inline]
     pub fn truncate(&mut self, len: usize) {
-        let len = len.min(self.len());
-        self.header_mut().end = self.header().start + len as u32;
+        if len < self.len() {
+            self.header_mut().end = self.header().start + len as u32;
+        }
     }
 
     #[inline]
@@ -246,6 +254,15 @@ impl Packet {
         header.annotations = Annotations::EMPTY;
     }
 
+    /// Makes it a frame that has just come off a wire.
+    #[inline]
+    pub fn enter_node(&mut self, timestamp: Nanos) {
+        let header = self.header_mut();
+        (header.mac, header.network, header.transport) = (header.start, UNMARKED, UNMARKED);
+        header.packet_type = PacketType::Host;
+        header.annotations = Annotations { timestamp, ..Annotations::EMPTY };
+    }
+
     #[inline]
     pub fn packet_type(&self) -> PacketType {
         self.header().packet_type
@@ -270,7 +287,7 @@ impl Packet {
 
     #[inline]
     fn mark(&self, offset: usize) -> u32 {
-        u32::try_from(offset).unwrap_or(UNMARKED).saturating_add(self.header().start)
+        if offset <= self.len() { self.header().start + offset as u32 } else { UNMARKED }
     }
 
     fn offset_of(&self, mark: u32) -> Option<isize> {
@@ -286,8 +303,9 @@ impl Packet {
     /// Notes that the network header starts `offset` bytes into the data, and the transport header `len` after it.
     #[inline]
     pub fn mark_network(&mut self, offset: usize, len: usize) {
-        self.header_mut().network = self.mark(offset);
-        self.header_mut().transport = self.mark(offset.saturating_add(len));
+        let marks = (self.mark(offset), self.mark(offset.saturating_add(len)));
+        let header = self.header_mut();
+        (header.network, header.transport) = marks;
     }
 
     /// The packet from its link-layer header on, even if that was stripped. Empty if it is not marked.

@@ -133,7 +133,7 @@ impl Context<'_> {
     /// Empties `batch`, a pushed one, according to what `judge` says of each packet. It must not call ports.
     ///
     /// Packets leave in consecutive runs, in order; or in one batch for each output, if those never meet.
-    #[inline]
+    #[inline(always)]
     pub fn dispatch(&mut self, batch: &mut Batch, mut judge: impl FnMut(&mut Self, &mut Packet) -> Verdict) {
         // `judge` has this one call, so that it is inlined, and the loop notes only where the output changes.
         let mut output = 0;

@@ -17,17 +17,18 @@ pub fn stats(network: &mut Network) -> Value {
         let both = there.into_iter().zip(back).map(|((reason, there), (_, back))| (reason, there + back));
         drops.extend(
             both.filter(|&(_, packets)| packets > 0)
-                .map(|(reason, packets)| (&link.name, None, reason, packets)),
+                .map(|(reason, packets)| (&link.name, None, reason.name(), packets)),
         );
     }
     let mut failures = Vec::new();
     for (node, planned) in worker.nodes().iter().zip(&plan.nodes) {
-        drops
-            .extend(node.drops().map(|(element, reason, packets)| (&planned.name, element, reason, packets)));
+        drops.extend(
+            node.drops().map(|(element, reason, packets)| (&planned.name, element, reason.name(), packets)),
+        );
         failures.extend(node.failure.iter().map(|cause| json!({"node": planned.name, "cause": cause})));
     }
     let overload_drops: u64 =
-        drops.iter().filter(|drops| drops.2 == reason::OVERLOAD).map(|drops| drops.3).sum();
+        drops.iter().filter(|drops| drops.2 == reason::OVERLOAD.name()).map(|drops| drops.3).sum();
     let mut stats = json!({
         "time_ns": worker.wall(),
         "links": links,

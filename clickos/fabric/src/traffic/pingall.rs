@@ -26,9 +26,9 @@ const DYNAMIC_ARP_WINDOW: usize = 1024;
 /// A window of requests takes at most this many seconds to cross the slowest link.
 const MAX_BACKLOG: f64 = 0.1;
 
-// On the real clock the requests are paced so that they run on time.
+// The requests are paced so that they run on time. On the virtual clock that keeps those under way within the cache.
 /// The part of a core that they should take.
-const LOAD: f64 = 0.5;
+const LOAD: f64 = 0.7;
 /// Work is counted in hops. Sending, answering and receiving a request are worth this many.
 const HOPS_PER_REQUEST: u64 = 16;
 /// The first guesses at the nanoseconds for a hop, in a batch and alone; later rounds go by the last one's.
@@ -80,7 +80,8 @@ impl Pingall {
     /// For each source of the round, when it sends to each of `targets`, counted from the round's start.
     fn timetable(&mut self, network: &Network, targets: &[usize]) -> Vec<Vec<(Nanos, usize)>> {
         let is_real = network.worker.clock().is_real();
-        let measured = self.last_round.map(|(busy, guess)| (network.busy - busy) as f64 / guess);
+        let measured =
+            self.last_round.filter(|_| is_real).map(|(busy, guess)| (network.busy - busy) as f64 / guess);
         let slowdown = measured.unwrap_or(1.0).min(MAX_SLOWDOWN);
         let sources = self.distances.len();
         let longest = |target: usize| self.distances.iter().map(|from| from[target].delay).max().unwrap_or(0);
@@ -93,7 +94,7 @@ impl Pingall {
             // Without enough delay to spread it, the work of a batch would all fall due at once, and run late.
             let is_batched = !is_real || longest(target) as f64 > hops as f64 * BATCHED_HOP;
             let work = hops as f64 * if is_batched { BATCHED_HOP } else { LONE_HOP };
-            let span = if is_real { (work * slowdown / LOAD) as Nanos } else { 0 };
+            let span = (work * slowdown / LOAD) as Nanos;
             for (turn, (times, from)) in timetable.iter_mut().zip(&self.distances).enumerate() {
                 let stagger = if is_batched { 0 } else { span * turn as u64 / sources as u64 };
                 times.push((arrival + stagger - from[target].delay, target));

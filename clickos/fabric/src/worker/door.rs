@@ -9,7 +9,7 @@ use crate::clock::Clock;
 use crate::plan::WayId;
 
 /// The port has no link, or the node is not running.
-pub const DOWN: Reason = "down";
+pub const DOWN: Reason = Reason(&"down");
 
 pub struct Way {
     pub(super) wake: Wake,

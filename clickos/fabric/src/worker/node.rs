@@ -17,7 +17,7 @@ const ROUNDS_PER_EVENT: usize = 16;
 const ROUNDS_PER_PACKET: usize = 4;
 
 /// No element reads the interface that the frame arrived on.
-const NO_READER: Reason = "no_reader";
+const NO_READER: Reason = Reason(&"no_reader");
 
 pub struct Node {
     /// None once it has failed.

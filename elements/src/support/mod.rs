@@ -1,0 +1,6 @@
+//! Small things that several families use.
+
+pub mod annotation;
+pub mod runs;
+pub mod show;
+pub mod tally;
