@@ -8,4 +8,10 @@ nodes:
 links:
   - chain: [h1, r1..r8, h2]
 traffic:
-  - {type: udp, from: h1, to: h2, rate: $RATE, size: $SIZE, duration: $DURATION, expect: {loss: 0%, bps: ">= 9.9Gbit"}}
+  - type: udp
+    from: h1
+    to: h2
+    rate: $RATE
+    size: $SIZE
+    duration: $DURATION
+    expect: {loss: 0%, bps: ">= 9.9Gbit"}

@@ -1,8 +1,8 @@
-mod ip_support;
+mod support;
 
 use click::harness::Harness;
 use click::{Limits, MILLISECOND, Mac, Nanos, Prefix, SECOND};
-use ip_support::*;
+use support::*;
 
 const OWN: [u8; 6] = [2, 0, 0, 0, 0, 0];
 const EVERYONE: [u8; 6] = [0xff; 6];

@@ -153,7 +153,7 @@ fn switches_follow_their_handlers() {
 #[test]
 fn bad_arguments_are_refused() {
     for (element, cause) in [
-        ("Paint(1, 48)", "ANNO: expected a one-byte annotation"),
+        ("Paint(1, 48)", "ANNO: expected a 1-byte annotation"),
         ("Tee(2)", "N is 2"),
         ("Switch(1)", "output 1 is not connected"),
         ("Counter(COUNT_CALL 1 nobody.reset)", "no element 'nobody'"),

@@ -1,9 +1,9 @@
-mod ip_support;
+mod support;
 
 use elements::headers::checksum;
-use ip_support::*;
 use proptest::collection::vec;
 use proptest::prelude::*;
+use support::*;
 
 #[test]
 fn the_examples_of_the_rfcs() {

@@ -1,8 +1,8 @@
-mod ip_support;
+mod support;
 
 use click::harness::Harness;
 use click::{Context, Element, Packet, Ports, Verdict, element};
-use ip_support::*;
+use support::*;
 
 const OWN: &str = "020000000000";
 const OTHER: &str = "040404040404";

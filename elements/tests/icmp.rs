@@ -1,6 +1,6 @@
-mod ip_support;
+mod support;
 
-use ip_support::*;
+use support::*;
 
 fn error(arguments: &str) -> String {
     format!("CheckIPHeader -> e :: ICMPError(3.3.3.3, {arguments})")

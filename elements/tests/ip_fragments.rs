@@ -1,8 +1,8 @@
-mod ip_support;
+mod support;
 
 use click::SECOND;
-use ip_support::*;
 use proptest::prelude::*;
+use support::*;
 
 const REASSEMBLER: &str = "CheckIPHeader -> r :: IPReassembler -> ToDevice(0)";
 const MORE: u16 = 0x2000;

@@ -1,8 +1,8 @@
 //! The expected lines are Click 2.1's.
 
-mod ip_support;
+mod support;
 
-use ip_support::*;
+use support::*;
 
 fn printed(arguments: &str, packet: Vec<u8>) -> Vec<String> {
     let mut node = start(&format!("MarkIPHeader -> IPPrint({arguments}) -> Discard"));

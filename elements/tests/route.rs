@@ -1,4 +1,4 @@
-mod ip_support;
+mod support;
 
 use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
@@ -8,9 +8,9 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use click::harness::Harness;
 use click::{Limits, NextHop, NodeInfo, PlannedRoutes, Prefix, Route};
 use elements::ip::PrefixMap;
-use ip_support::*;
 use proptest::collection::vec;
 use proptest::prelude::*;
+use support::*;
 
 /// Addresses that share long prefixes often.
 fn address() -> impl Strategy<Value = Ipv4Addr> {

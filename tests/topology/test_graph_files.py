@@ -1,13 +1,9 @@
 from itertools import pairwise
-from pathlib import Path
 
 import pytest
 
 from clicknet.plan import make_plan
 from clicknet.topology import Topology
-
-ZOO = Path(__file__).resolve().parents[3] / "shared" / "zoo"
-needs_zoo = pytest.mark.skipif(not ZOO.is_dir(), reason="the Topology Zoo files are not in ../shared/zoo")
 
 # One degree of a great circle is 6371 km * pi / 180 = 111.194927 km, at 5 us each.
 ONE_DEGREE_NS = 555_975
@@ -146,10 +142,9 @@ def test_bad_graphs(errors, text, error):
     assert errors(text, error.partition(":")[0]) == [error]
 
 
-@needs_zoo
 @pytest.mark.parametrize("file", ["Abilene.graphml", "Abilene.gml"])
-def test_new_york_to_seattle_and_back_takes_46_7_ms(file):
-    links = make_plan(Topology.load(ZOO / file))["links"]
+def test_new_york_to_seattle_and_back_takes_46_7_ms(zoo, file):
+    links = make_plan(Topology.load(zoo / file))["links"]
     both_ways = {
         frozenset(each["name"].split(" -- ")): sum(w["delay_ns"] for w in each["ways"]) for each in links
     }
@@ -157,9 +152,8 @@ def test_new_york_to_seattle_and_back_takes_46_7_ms(file):
     assert round(sum(both_ways[frozenset(hop)] for hop in pairwise(path)) / 1e6, 1) == 46.7
 
 
-@needs_zoo
 @pytest.mark.parametrize("file", ["Cogentco.gml", "Geant2012.graphml", "Kdl.graphml"])
-def test_real_networks_keep_every_node_and_edge(file):
-    text, result = (ZOO / file).read_text(), make_plan(Topology.load(ZOO / file))
+def test_real_networks_keep_every_node_and_edge(zoo, file):
+    text, result = (zoo / file).read_text(), make_plan(Topology.load(zoo / file))
     assert len(result["nodes"]) == text.count("<node ") + text.count("node [")
     assert len(result["links"]) == text.count("<edge ") + text.count("edge [")

@@ -37,7 +37,11 @@ class RunningNode:
             text = re.sub(r"(?m)^#line .*\n", "", text)
         if self.kind not in BRIDGE_KINDS and _ROUTE_VARIABLE.search(text):
             planned = self._connection.request("routes", node=self._index)
-            values = {"ROUTES": ",\n  ".join(planned["routes"]), "OWN_ADDRESSES": planned["own_addresses"], **params}
+            values = {
+                "ROUTES": ",\n  ".join(planned["routes"]),
+                "OWN_ADDRESSES": planned["own_addresses"],
+                **params,
+            }
             # A comment may mention the variable, and a table of several lines would break out of it.
             lines = [line.partition("//") for line in text.split("\n")]
             text = "\n".join(

@@ -108,7 +108,9 @@ class Lab:
         playing = play(self._connection, self._plan, entries)
         ended = wait_for(self._connection, playing, progress)
         health = results.health_between(before, self._connection.request("stats"))
-        traffic = [results.traffic_result(*pair, health["overloaded"]) for pair in zip(entries, ended, strict=True)]
+        traffic = [
+            results.traffic_result(*pair, health["overloaded"]) for pair in zip(entries, ended, strict=True)
+        ]
         duration_ns = max(entry["ended_ns"] for entry in ended) - min(entry["played_ns"] for entry in ended)
         return as_result(
             {
@@ -143,7 +145,7 @@ class Lab:
         return self.start("udp", source, to, **keys).wait()
 
     def advance(self, duration: str) -> None:
-        """Lets a time such as `"2s"` pass. The virtual clock moves only here, and while traffic is awaited."""
+        """Lets a time such as `"2s"` pass. Virtual time moves only here, and while traffic is awaited."""
         try:
             nanoseconds = parse_time(str(duration))
         except ValueError as error:
@@ -184,14 +186,23 @@ class Lab:
         for index, link in enumerate(self._plan["links"]):
             forward, reverse = self._connection.request("link", link=index, ways=None)
             endpoints = results.endpoints(self._plan, link["ends"])
-            planned = {"name": link["name"], "endpoints": endpoints, "cost": link["cost"], "blocked": link["blocked"]}
+            planned = {
+                "name": link["name"],
+                "endpoints": endpoints,
+                "cost": link["cost"],
+                "blocked": link["blocked"],
+            }
             links.append(planned | {"forward": forward, "reverse": reverse})
         return as_result(self._status() | {"nodes": nodes, "links": links})
 
     def stats(self) -> Result:
         """What each link has carried and what was dropped since the start; the lag since the last `run`."""
         stats = self._connection.request("stats")
-        counters = {"lab": self.name, "time_s": stats["time_ns"] / 1e9, "links": results.link_counters(self._plan, stats)}
+        counters = {
+            "lab": self.name,
+            "time_s": stats["time_ns"] / 1e9,
+            "links": results.link_counters(self._plan, stats),
+        }
         return as_result(counters | results.health_between(None, stats))
 
     def logs(self, node: str | None = None) -> Result:

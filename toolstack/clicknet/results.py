@@ -46,7 +46,9 @@ def traffic_result(entry: Traffic, ended: dict[str, Any], overloaded: bool) -> R
         limit = f"an end within {format_time(entry.timeout_ns)}" if entry.timeout_ns else "an end"
         failed.append({"field": field, "expected": limit if field == "timeout" else "none", "actual": cause})
     verdict = {"overloaded": overloaded, "ok": not failed, "failed": failed}
-    return as_result({key: value for key, value in given.items() if value is not None} | ended["figures"] | verdict)
+    return as_result(
+        {key: value for key, value in given.items() if value is not None} | ended["figures"] | verdict
+    )
 
 
 def drops_between(before: dict[str, Any] | None, after: dict[str, Any]) -> list[dict[str, Any]]:
@@ -55,7 +57,9 @@ def drops_between(before: dict[str, Any] | None, after: dict[str, Any]) -> list[
     drops = []
     for at, element, reason, packets in after["drops"]:
         if packets := packets - earlier.get((at, element, reason), 0):
-            drops.append({"at": at, **({"element": element} if element else {}), "reason": reason, "packets": packets})
+            drops.append(
+                {"at": at, **({"element": element} if element else {}), "reason": reason, "packets": packets}
+            )
     return drops
 
 
@@ -75,7 +79,12 @@ def link_counters(plan: Plan, stats: dict[str, Any]) -> list[dict[str, Any]]:
         return dict(zip(("packets", "bytes", "held"), counts, strict=True))
 
     return [
-        {"name": link["name"], "endpoints": endpoints(plan, link["ends"]), "forward": way(there), "reverse": way(back)}
+        {
+            "name": link["name"],
+            "endpoints": endpoints(plan, link["ends"]),
+            "forward": way(there),
+            "reverse": way(back),
+        }
         for link, (there, back) in zip(plan["links"], stats["links"], strict=True)
     ]
 

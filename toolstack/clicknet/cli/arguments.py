@@ -51,7 +51,9 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
             subparser.add_argument("--lab", metavar="NAME", help="which lab, if several are up")
         return subparser
 
-    run = _with_topology(add("run", commands.run, "start a lab, play its traffic, report, and take it down", False))
+    run = _with_topology(
+        add("run", commands.run, "start a lab, play its traffic, report, and take it down", False)
+    )
     run.add_argument("--out", metavar="DIR", help="also write result.json and nodes.log there")
     up = _with_topology(add("up", commands.up, "start a lab, and leave it running", False))
     up.add_argument("--name", help="the lab's name (default: the topology's)")
@@ -63,9 +65,15 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     add("logs", commands.logs, "print what nodes have logged").add_argument("node", nargs="?")
 
     _with_traffic(add("ping", commands.play, "ping one node from another"), "ping", _PING_KEYS)
-    _with_traffic(add("pingall", commands.play, "ping every host and router from every other"), "pingall", ("size",))
-    _with_traffic(add("traceroute", commands.play, "list the hops from one node to another"), "traceroute", _PING_KEYS)
-    _with_traffic(add("perf", commands.play, "send UDP, and measure rate, loss and latency"), "udp", _UDP_KEYS)
+    _with_traffic(
+        add("pingall", commands.play, "ping every host and router from every other"), "pingall", ("size",)
+    )
+    _with_traffic(
+        add("traceroute", commands.play, "list the hops from one node to another"), "traceroute", _PING_KEYS
+    )
+    _with_traffic(
+        add("perf", commands.play, "send UDP, and measure rate, loss and latency"), "udp", _UDP_KEYS
+    )
 
     add("config", commands.config, "print a node's Click configuration").add_argument("node")
     read = add("read", commands.read, "read a Click handler")
@@ -79,14 +87,23 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
 
 
 def _with_topology(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
-    parser.add_argument("topology", help="a topology file, a GraphML or GML file, or a generator such as tree,3,2")
+    parser.add_argument(
+        "topology", help="a topology file, a GraphML or GML file, or a generator such as tree,3,2"
+    )
     parser.add_argument("--backend", type=str.lower, choices=("local", "xen"), default="local")
     parser.add_argument("--clock", type=str.lower, choices=CLOCKS, default="real")
     parser.add_argument("--seed", metavar="N", type=int, help="fixes every random choice")
     parser.add_argument(
-        "--set", metavar="NAME=VALUE", type=_assignment, action="append", default=[], help="override a parameter"
+        "--set",
+        metavar="NAME=VALUE",
+        type=_assignment,
+        action="append",
+        default=[],
+        help="override a parameter",
     )
-    parser.add_argument("--threads", metavar="N", type=_positive, help="the most worker threads; a lab uses one")
+    parser.add_argument(
+        "--threads", metavar="N", type=_positive, help="the most worker threads; a lab uses one"
+    )
     return parser
 
 

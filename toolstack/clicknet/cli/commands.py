@@ -39,7 +39,9 @@ def run(options: Namespace) -> int:
 
 
 def up(options: Namespace) -> int:
-    with Lab(_load(options), backend=options.backend, clock=options.clock, name=options.name, detached=True) as lab:
+    with Lab(
+        _load(options), backend=options.backend, clock=options.clock, name=options.name, detached=True
+    ) as lab:
         return _report(options, lab._status() | {"startup_ms": lab._startup_ms}, render.started)
 
 
@@ -110,7 +112,9 @@ def config(options: Namespace) -> int:
 def read(options: Namespace) -> int:
     with Lab.attach(options.lab) as lab:
         value = lab[options.node].read(" ".join([options.handler, *options.value]))
-    return _report(options, {"node": options.node, "handler": options.handler, "value": value}, lambda _: value)
+    return _report(
+        options, {"node": options.node, "handler": options.handler, "value": value}, lambda _: value
+    )
 
 
 def write(options: Namespace) -> int:

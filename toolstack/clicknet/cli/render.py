@@ -12,11 +12,15 @@ _MOST_LISTED = 20
 
 def run(result: Result) -> str:
     heading = (
-        f"{result.lab}: {_size(result)}, {result.clock} clock; started in {format_time(result.startup_ms * 1e6)}, "
-        f"ran for {format_time(result.duration_s * 1e9)}"
+        f"{result.lab}: {_size(result)}, {result.clock} clock; "
+        f"started in {format_time(result.startup_ms * 1e6)}, ran for {format_time(result.duration_s * 1e9)}"
     )
     unmet = sum(not entry.ok for entry in result.traffic)
-    verdict = f"FAILED: {unmet} of {_count(len(result.traffic), 'traffic entry', 'traffic entries')}" if unmet else ""
+    verdict = (
+        f"FAILED: {unmet} of {_count(len(result.traffic), 'traffic entry', 'traffic entries')}"
+        if unmet
+        else ""
+    )
     return _paragraphs(heading, *_traffic(result.traffic), *_health(result, _MOST_LISTED), verdict)
 
 
@@ -33,11 +37,15 @@ def overload(lag_us: Result | None) -> str:
 
 
 def started(lab: dict[str, Any]) -> str:
-    return f"{lab['lab']} is up: {_size(lab)}, {lab['clock']} clock, in {format_time(lab['startup_ms'] * 1e6)}"
+    return (
+        f"{lab['lab']} is up: {_size(lab)}, {lab['clock']} clock, in {format_time(lab['startup_ms'] * 1e6)}"
+    )
 
 
 def checked(lab: dict[str, Any]) -> str:
-    return f"{lab['lab']} is valid: {_size(lab)}, {_count(lab['traffic'], 'traffic entry', 'traffic entries')}"
+    return (
+        f"{lab['lab']} is valid: {_size(lab)}, {_count(lab['traffic'], 'traffic entry', 'traffic entries')}"
+    )
 
 
 def stopped(report: dict[str, list[str]]) -> str:
@@ -46,7 +54,15 @@ def stopped(report: dict[str, list[str]]) -> str:
 
 def labs(running: list[dict[str, Any]]) -> str:
     rows = [
-        (lab["lab"], lab["backend"], lab["clock"], lab["nodes"], lab["links"], format_time(lab["time_s"] * 1e9), lab["pid"])
+        (
+            lab["lab"],
+            lab["backend"],
+            lab["clock"],
+            lab["nodes"],
+            lab["links"],
+            format_time(lab["time_s"] * 1e9),
+            lab["pid"],
+        )
         for lab in running
     ]
     return _table(("lab", "backend", "clock", ">nodes", ">links", ">time", ">pid"), rows) or "no lab is up"
@@ -60,7 +76,11 @@ def show(lab: Result) -> str:
         if interface.addresses or node.kind == "click"
     ]
     listed = {row[0] for row in nodes}
-    nodes += [(node.name, node.kind, _count(len(node.interfaces), "port"), "", "") for node in lab.nodes if node.name not in listed]
+    nodes += [
+        (node.name, node.kind, _count(len(node.interfaces), "port"), "", "")
+        for node in lab.nodes
+        if node.name not in listed
+    ]
     links = [(link.name, *link.endpoints, _link_settings(link)) for link in lab.links]
     return _paragraphs(
         f"{lab.lab}: {lab.clock} clock, seed {lab.seed}",
@@ -127,7 +147,10 @@ def _traffic(entries: Sequence[Result]) -> list[str]:
 
 def _details(entry: Result) -> str:
     if entry.type == "traceroute":
-        rows = [(ttl, hop.node or "", hop.address or "*", _micros(hop.latency_us)) for ttl, hop in enumerate(entry.hops, 1)]
+        rows = [
+            (ttl, hop.node or "", hop.address or "*", _micros(hop.latency_us))
+            for ttl, hop in enumerate(entry.hops, 1)
+        ]
         heading = f"{_title(entry)}{'' if entry.reached else ' (not reached)'}"
         return f"{heading}\n{_table(('>hop', 'node', 'address', '>latency'), rows)}"
     if entry.get("unreachable"):
@@ -141,7 +164,8 @@ def _health(report: Result, most_drops: int) -> list[str]:
     drops = sorted(report.drops, key=lambda drop: -drop.packets)[:most_drops]
     rows = [(drop.at, drop.get("element", ""), drop.reason, f"{drop.packets:,}") for drop in drops]
     return [
-        _table(("dropped at", "element", "reason", ">packets"), rows) + _more(len(report.drops) - len(drops), "\n"),
+        _table(("dropped at", "element", "reason", ">packets"), rows)
+        + _more(len(report.drops) - len(drops), "\n"),
         "\n".join(f"node {failure.node} has stopped: {failure.cause}" for failure in report.failures),
         overload(report.lag_us) if report.overloaded else "",
     ]

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from clicknet.errors import InputError, LabError
@@ -29,7 +30,9 @@ def _candidates() -> Iterator[str]:
         return
     # The package is in PREFIX/lib/pythonX.Y/site-packages or, after `pip install --target`, in PREFIX itself.
     packages = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
-    beside = (f"{packages}/bin", f"{packages}/../../../bin") if "-packages" in packages else (f"{packages}/bin",)
+    beside = (
+        (f"{packages}/bin", f"{packages}/../../../bin") if "-packages" in packages else (f"{packages}/bin",)
+    )
     for folder in (*beside, os.path.dirname(sys.executable), *os.get_exec_path()):
         yield os.path.normpath(os.path.join(folder, "clicknetd"))
 
@@ -71,11 +74,10 @@ def start(
         finally:
             os.close(lock)
         assert process.stdin is not None and process.stdout is not None
-        try:
+        # If it has ended already, the missing reply will show that.
+        with suppress(BrokenPipeError):
             process.stdin.write(_start_message(plan, clock, [], detached, about))
             process.stdin.flush()
-        except BrokenPipeError:
-            pass  # The missing reply tells the same.
         with process.stdout:
             reply = process.stdout.readline()
         if not reply:
@@ -94,10 +96,8 @@ def start(
 def reap(process: subprocess.Popen[bytes]) -> None:
     """Waits for a process that has been told to end."""
     assert process.stdin is not None
-    try:
+    with suppress(BrokenPipeError):
         process.stdin.close()
-    except BrokenPipeError:
-        pass  # It has ended without reading all.
     process.wait()
 
 

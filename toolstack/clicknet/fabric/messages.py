@@ -1,6 +1,7 @@
 """The lines of JSON that pass between the toolstack and `clicknetd`."""
 
 import json
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -24,6 +25,14 @@ def decode(line: bytes, entry_places: Sequence[Place] = ()) -> Any:
 
     def place(problem: dict[str, Any]) -> Place:
         entry: int | None = problem["entry"]
-        return Place(problem["file"], problem["line"]) if entry is None else entry_places[entry]
+        return Place(_shortened(problem["file"]), problem["line"]) if entry is None else entry_places[entry]
 
     raise InputError(Problem(place(problem), problem["message"]) for problem in reply["fault"]["input"])
+
+
+def _shortened(path: str) -> str:
+    """A path below the working directory, as the user would write it."""
+    try:
+        return path.removeprefix(os.path.join(os.getcwd(), ""))
+    except OSError:
+        return path

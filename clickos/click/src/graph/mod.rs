@@ -37,7 +37,8 @@ pub(crate) struct Vertex {
     pub queues: Vec<u32>,
     pub pushers: Vec<u32>,
     pub class: &'static Class,
-    pub arguments: Arguments,
+    /// A fault in the list is reported with those in the values, when a router is configured.
+    pub arguments: Result<Arguments, String>,
 }
 
 pub struct Graph {
@@ -49,24 +50,16 @@ pub struct Graph {
 }
 
 impl Graph {
-    /// Checks classes, argument lists, ports and push and pull, and reports every fault.
+    /// Checks classes, ports and push and pull, and reports every fault.
     pub fn new(config: FlatConfig, registry: &Registry) -> Result<Self, Vec<Diagnostic>> {
-        let mut problems = Vec::new();
         let mut vertices = Vec::new();
         for element in &config.elements {
             let Some(class) = registry.get(&element.class) else {
                 return Err(alloc::vec![fault(element, &element.at, "unknown element class")]);
             };
-            let arguments = Arguments::new(&element.config, class.args).unwrap_or_else(|problem| {
-                problems.push(fault(element, &element.at, &problem));
-                Arguments::default()
-            });
-            vertices.push(Vertex::new(class, arguments));
+            vertices.push(Vertex::new(class, Arguments::new(&element.config, class.args)));
         }
-        wiring::connect(&config, &mut vertices, &mut problems);
-        if !problems.is_empty() {
-            return Err(problems);
-        }
+        wiring::connect(&config, &mut vertices)?;
         let lockstep = analysis::annotate(&mut vertices, &config.connections);
         let by_name = config.elements.iter().map(|element| element.name.clone()).zip(0..).collect();
         Ok(Self { vertices, config, by_name, lockstep })
@@ -87,7 +80,7 @@ impl Graph {
 }
 
 impl Vertex {
-    fn new(class: &'static Class, arguments: Arguments) -> Self {
+    fn new(class: &'static Class, arguments: Result<Arguments, String>) -> Self {
         Self {
             outputs: Vec::new(),
             one_at_a_time: false,

@@ -5,7 +5,7 @@ use alloc::vec;
 use alloc::vec::Vec;
 
 use super::{Peer, Vertex, fault};
-use crate::lang::{Connection, Diagnostic, FlatConfig};
+use crate::lang::{Connection, Diagnostic, FlatConfig, FlatElement};
 use crate::{Mode, Ports, Trait};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -33,17 +33,14 @@ impl Side {
     }
 }
 
-/// Fills in the ports of `vertices`, unless it adds to `problems`.
-pub(super) fn connect(config: &FlatConfig, vertices: &mut [Vertex], problems: &mut Vec<Diagnostic>) {
-    let known_problems = problems.len();
+/// Fills in the ports of `vertices`.
+pub(super) fn connect(config: &FlatConfig, vertices: &mut [Vertex]) -> Result<(), Vec<Diagnostic>> {
+    let mut problems = Vec::new();
     let [input_counts, output_counts] =
-        [Side::Input, Side::Output].map(|side| count_ports(config, vertices, side, problems));
-    if problems.len() > known_problems {
-        return;
-    }
-    let pulls = resolve_modes(config, vertices, problems);
-    if problems.len() > known_problems {
-        return;
+        [Side::Input, Side::Output].map(|side| count_ports(config, vertices, side, &mut problems));
+    let pulls = resolve_modes(config, vertices, &mut problems);
+    if !problems.is_empty() {
+        return Err(problems);
     }
     const VACANT: Peer = Peer { element: u32::MAX, port: 0 };
     for (index, vertex) in vertices.iter_mut().enumerate() {
@@ -69,6 +66,7 @@ pub(super) fn connect(config: &FlatConfig, vertices: &mut [Vertex], problems: &m
         vertices[to].inputs[input] = Peer { element: from as u32, port: output as u32 };
         vertices[to].input_pulls[input] = pull;
     }
+    if problems.is_empty() { Ok(()) } else { Err(problems) }
 }
 
 /// How many ports each element has on one side. They must be ports of its class, and leave no gap.
@@ -89,7 +87,7 @@ fn count_ports(
         }
     }
     let elements = config.elements.iter().zip(vertices);
-    let count = |(mut ports, (element, vertex)): (Vec<usize>, (&crate::lang::FlatElement, &Vertex))| {
+    let count = |(mut ports, (element, vertex)): (Vec<usize>, (&FlatElement, &Vertex))| {
         ports.sort_unstable();
         ports.dedup();
         let unbroken = ports.iter().zip(0..).take_while(|&(&port, expected)| port == expected).count();

@@ -87,7 +87,8 @@ impl Router {
         for index in order {
             let (vertex, declared) = (&graph.vertices[index], &graph.config.elements[index]);
             let mut setup = Setup { graph: &graph, index, state: &mut state, writers: &mut writers };
-            match (vertex.class.construct)(&vertex.arguments, &mut setup) {
+            let arguments = vertex.arguments.as_ref().map_err(String::clone);
+            match arguments.and_then(|arguments| (vertex.class.construct)(arguments, &mut setup)) {
                 Ok(element) => elements.push((index, element)),
                 Err(problem) => problems.push(fault(declared, &declared.at, &problem)),
             }

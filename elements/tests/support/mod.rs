@@ -1,4 +1,4 @@
-//! Packets for the tests of the IP and Ethernet families, built without the library's own code.
+//! Packets for tests, built without the library's own code.
 #![allow(dead_code, reason = "each test program uses its own part")]
 
 use click::harness::Harness;

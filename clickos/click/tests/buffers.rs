@@ -1,0 +1,150 @@
+//! Pools and packets.
+
+use std::thread;
+
+use click::{MAX_PACKET, Packet, Pool, Tag};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+const MIB: usize = 1 << 20;
+
+#[test]
+fn a_packet_may_be_as_long_as_any_ip_datagram_in_a_frame() {
+    let mut pool = Pool::new(MIB);
+    assert_eq!(pool.zeroed(65_535 + 18).map(|packet| packet.len()), Some(65_553));
+    assert!(pool.zeroed(MAX_PACKET + 1).is_none());
+    assert_eq!(pool.refusals(), 0);
+}
+
+#[test]
+fn an_exhausted_pool_refuses_until_a_buffer_comes_back() {
+    let mut pool = Pool::new(MIB);
+    let mut packets: Vec<_> = std::iter::from_fn(|| pool.zeroed(60)).collect();
+    assert!((MIB / 400..=MIB / 320).contains(&packets.len()), "{} small frames", packets.len());
+    assert_eq!((pool.refusals(), pool.in_use()), (1, packets.len()));
+    pool.free(packets.pop().unwrap());
+    assert!(pool.zeroed(60).is_some());
+}
+
+#[test]
+fn buffers_freed_by_another_worker_go_home_in_batches() {
+    let mut home = Pool::new(MIB);
+    let packets: Vec<_> = (0..100).map(|_| home.zeroed(60).unwrap()).collect();
+    let mut abroad = thread::spawn(move || {
+        let mut abroad = Pool::new(0);
+        packets.into_iter().for_each(|packet| abroad.free(packet));
+        abroad
+    })
+    .join()
+    .unwrap();
+    home.exchange();
+    assert_eq!(home.in_use(), 100 - 64);
+    abroad.exchange();
+    home.exchange();
+    assert_eq!(home.in_use(), 0);
+}
+
+#[test]
+fn packets_dropped_on_many_threads_all_come_home() {
+    let mut pool = Pool::new(8 * MIB);
+    let shares: Vec<Vec<_>> = (0..4).map(|_| (0..2000).map(|_| pool.zeroed(60).unwrap()).collect()).collect();
+    thread::scope(|scope| {
+        shares.into_iter().for_each(|share| drop(scope.spawn(move || drop(share))));
+        (0..100).for_each(|_| pool.exchange());
+    });
+    pool.exchange();
+    assert_eq!(pool.in_use(), 0);
+}
+
+#[test]
+fn a_packet_outlives_its_pool() {
+    let packet = Pool::new(MIB).packet(b"still here").unwrap();
+    assert_eq!(packet.data(), b"still here");
+}
+
+#[test]
+fn a_tag_drains_when_its_last_copy_is_gone() {
+    let mut pool = Pool::new(MIB);
+    let mut original = pool.packet(b"x").unwrap();
+    pool.set_tag(&mut original, Tag(7));
+    let copy = pool.duplicate(&original).unwrap();
+    assert!(pool.extend(&mut original, 500, 0));
+    pool.free(original);
+    assert_eq!((pool.live(Tag(7)), pool.next_drained()), (1, None));
+    drop(copy);
+    pool.exchange();
+    assert_eq!((pool.live(Tag(7)), pool.next_drained()), (0, Some(Tag(7))));
+}
+
+#[derive(Clone, Debug)]
+enum Edit {
+    Strip(usize),
+    Truncate(usize),
+    Prepend(usize),
+    Append(usize),
+    Mark(usize),
+    Duplicate,
+}
+
+fn edits() -> impl Strategy<Value = Edit> {
+    prop_oneof![
+        (0..80usize).prop_map(Edit::Strip),
+        (0..3000usize).prop_map(Edit::Truncate),
+        (0..300usize).prop_map(Edit::Prepend),
+        (0..2000usize).prop_map(Edit::Append),
+        (0..100usize).prop_map(Edit::Mark),
+        Just(Edit::Duplicate),
+    ]
+}
+
+/// Applies `edit` to the packet, and to a vector and an offset that stand for its data and its network header.
+fn apply(edit: Edit, pool: &mut Pool, packet: &mut Packet, data: &mut Vec<u8>, mark: &mut Option<isize>) {
+    match edit {
+        Edit::Strip(count) => {
+            packet.strip(count);
+            let removed = data.drain(..count.min(data.len())).count();
+            *mark = mark.map(|offset| offset - removed as isize);
+        }
+        Edit::Truncate(len) => {
+            packet.truncate(len);
+            data.truncate(len);
+        }
+        Edit::Prepend(count) => {
+            assert!(pool.extend(packet, count, 0));
+            packet.data_mut()[..count].fill(0xaa);
+            data.splice(..0, vec![0xaa; count]);
+            *mark = mark.map(|offset| offset + count as isize);
+        }
+        Edit::Append(count) => {
+            assert!(pool.extend(packet, 0, count));
+            packet.data_mut()[data.len()..].fill(0xbb);
+            data.resize(data.len() + count, 0xbb);
+        }
+        Edit::Mark(offset) => {
+            packet.mark_network(offset, 0);
+            *mark = (offset <= data.len()).then_some(offset as isize);
+        }
+        Edit::Duplicate => *packet = pool.duplicate(packet).unwrap(),
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn a_packet_behaves_as_a_vector_does(
+        mut data in prop::collection::vec(any::<u8>(), 0..200),
+        edits in prop::collection::vec(edits(), 0..20),
+    ) {
+        let mut pool = Pool::new(8 * MIB);
+        let (mut packet, mut mark) = (pool.packet(&data).unwrap(), None);
+        for edit in edits {
+            apply(edit, &mut pool, &mut packet, &mut data, &mut mark);
+            prop_assert_eq!(packet.data(), &data[..]);
+            prop_assert_eq!(packet.network_offset(), mark.filter(|&offset| offset <= data.len() as isize));
+        }
+        pool.free(packet);
+        pool.exchange();
+        prop_assert_eq!(pool.in_use(), 0);
+    }
+}

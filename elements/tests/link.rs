@@ -1,0 +1,152 @@
+//! The link model, against arithmetic.
+
+mod support;
+
+use click::harness::Harness;
+use click::{Batch, Credit, MICROSECOND, MILLISECOND, Nanos, Pool, Random, SECOND};
+use elements::link::{QueueLimit, Wire, WireSettings};
+use proptest::prelude::*;
+use support::seeded;
+
+/// A frame of 101 bytes takes 125 of a link: a microsecond at 1 Gb/s.
+const FRAME: [u8; 101] = [0; 101];
+const GIGABIT: u64 = 1_000_000_000;
+
+struct Bench {
+    wire: Wire,
+    pool: Pool,
+}
+
+impl Bench {
+    fn new(rate_bps: u64, delay_ns: Nanos, queue: QueueLimit) -> Self {
+        let settings = WireSettings { rate_bps, delay_ns, queue, ..WireSettings::default() };
+        Self { wire: Wire::new(settings, Random::new(1)), pool: Pool::new(64 << 20) }
+    }
+
+    fn offer(&mut self, frame: &[u8], times: impl IntoIterator<Item = Nanos>) {
+        let mut batch = Batch::default();
+        for due in times {
+            batch.push(self.pool.packet(frame).unwrap());
+            batch.last_mut().unwrap().set_due(due);
+        }
+        self.wire.offer(&mut batch, 0, &mut self.pool);
+    }
+
+    fn send(&mut self, frame: &[u8], times: impl IntoIterator<Item = Nanos>) {
+        self.offer(frame, times);
+        self.wire.commit(false, &mut self.pool);
+    }
+
+    fn arrivals(&mut self) -> Vec<Nanos> {
+        let mut batch = Batch::default();
+        self.wire.take(Nanos::MAX, &mut batch);
+        batch.iter().map(|frame| frame.due()).collect()
+    }
+}
+
+#[test]
+fn a_frame_arrives_after_its_own_time_and_the_delay() {
+    let mut link = Bench::new(GIGABIT, 50_000, QueueLimit::Packets(10));
+    link.send(&FRAME, [0, 0, 1500, 9000]);
+    assert_eq!(link.arrivals(), [51_000, 52_000, 53_000, 60_000]);
+}
+
+#[test]
+fn short_frames_are_padded_and_fractions_of_a_nanosecond_add_up() {
+    let mut link = Bench::new(10 * GIGABIT, 0, QueueLimit::Packets(100_000));
+    link.send(b"short", vec![0; 100_000]);
+    assert_eq!(link.arrivals().last(), Some(&6_720_000));
+}
+
+#[test]
+fn the_queue_holds_what_waits_and_not_what_is_being_sent() {
+    for (queue, passed) in
+        [(QueueLimit::Packets(0), 1), (QueueLimit::Packets(3), 4), (QueueLimit::Bytes(320), 4)]
+    {
+        let mut link = Bench::new(GIGABIT, SECOND, queue);
+        link.send(&FRAME, [0; 10]);
+        assert_eq!(link.arrivals().len(), passed, "{queue:?}");
+        assert_eq!(link.wire.counts().drops()[1].1, 10 - passed as u64);
+    }
+}
+
+#[test]
+fn catching_up_after_a_stall_is_not_congestion() {
+    let mut link = Bench::new(GIGABIT, 0, QueueLimit::Packets(0));
+    link.send(&FRAME, (0..5000).map(|number| number * MICROSECOND));
+    assert_eq!(link.arrivals().len(), 5000);
+}
+
+#[test]
+fn frames_from_two_inputs_merge_by_their_times() {
+    let mut link = Bench::new(GIGABIT, 0, QueueLimit::Packets(0));
+    link.offer(&FRAME, [0, 2000, 4000]);
+    link.send(&FRAME, [1000, 3000, 5000]);
+    assert_eq!(link.arrivals(), [1000, 2000, 3000, 4000, 5000, 6000]);
+}
+
+#[test]
+fn frames_that_were_overtaken_use_the_time_that_the_link_was_idle() {
+    let mut link = Bench::new(GIGABIT, 0, QueueLimit::Packets(0));
+    link.send(&FRAME, [0, 2000, 4000, 6000]);
+    link.send(&FRAME, [1000, 3000, 5000, 5000]);
+    assert_eq!(link.arrivals().len(), 7);
+}
+
+#[test]
+fn a_new_rate_applies_to_the_frames_that_wait() {
+    let mut link = Bench::new(GIGABIT, 0, QueueLimit::Packets(10));
+    link.send(&FRAME, [0; 4]);
+    link.wire.configure(WireSettings { rate_bps: GIGABIT / 10, ..link.wire.settings() }, 1500);
+    assert_eq!(link.arrivals(), [1000, 2000, 12_000, 22_000]);
+}
+
+#[test]
+fn credit_comes_only_when_the_link_is_free() {
+    let mut link = Bench::new(GIGABIT, SECOND, QueueLimit::Packets(10));
+    assert_eq!(link.wire.credit(0, 0), Credit::Packets(1));
+    link.send(&FRAME, [0]);
+    assert_eq!(link.wire.credit(999, 999), Credit::At(1000));
+}
+
+#[test]
+fn the_mtu_allows_for_the_header_and_a_vlan_tag() {
+    let mut link = Bench::new(0, 0, QueueLimit::Packets(0));
+    let tagged = |len: usize| [&[0; 12][..], &[0x81, 0], &vec![0; len - 14]].concat();
+    for frame in [vec![0; 1514], vec![0; 1515], tagged(1518), tagged(1519)] {
+        link.send(&frame, [frame.len() as Nanos]);
+    }
+    assert_eq!(link.arrivals(), [1514, 1518]);
+}
+
+#[test]
+fn a_node_can_have_a_link_inside() {
+    let config = "FromDevice(0) -> l :: Link(RATE 1Mbps, DELAY 5ms, QUEUE 1) -> ToDevice(1)";
+    let mut router = Harness::new(&elements::registry(), config).unwrap();
+    router.receive(0, &[FRAME; 3]);
+    router.advance(SECOND);
+    assert_eq!(router.sent(1).iter().map(|sent| sent.at / MILLISECOND).collect::<Vec<_>>(), [6, 7]);
+    assert_eq!(router.drops(), [("l", "queue", 1)]);
+}
+
+proptest! {
+    #![proptest_config(seeded(256))]
+
+    #[test]
+    fn it_agrees_with_a_queue_simulated_frame_by_frame(
+        gaps in prop::collection::vec(0..2000u64, 1..200),
+        places in 0..6usize,
+        together in 1..50usize,
+    ) {
+        let times: Vec<_> = gaps.iter().scan(0, |time, gap| { *time += gap; Some(*time) }).collect();
+        let mut ends: Vec<Nanos> = Vec::new();
+        for &time in &times {
+            if ends.iter().filter(|&&end| end > time).count() <= places {
+                ends.push(time.max(ends.last().copied().unwrap_or(0)) + MICROSECOND);
+            }
+        }
+        let mut link = Bench::new(GIGABIT, 0, QueueLimit::Packets(places as u64));
+        times.chunks(together).for_each(|batch| link.send(&FRAME, batch.iter().copied()));
+        prop_assert_eq!(link.arrivals(), ends);
+    }
+}

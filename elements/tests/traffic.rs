@@ -1,0 +1,106 @@
+//! What the source sends, and what the sink makes of packets that were lost, repeated or reordered.
+
+mod support;
+
+use std::collections::BTreeSet;
+
+use click::harness::{Harness, Sent};
+use click::{MILLISECOND, Nanos, SECOND};
+use elements::traffic::{Arrivals, Flow, Histogram, Pace, Protocol};
+use proptest::prelude::*;
+use support::{naive_checksum, seeded};
+
+fn udp(source_ports: u16, payload: &str) -> Protocol {
+    Protocol::Udp { port: 5001, source_ports, payload: payload.into() }
+}
+
+fn flow(protocol: Protocol, size: u16, pace: Pace, count: u64) -> Flow {
+    let pairs = vec![([10, 0, 0, 1].into(), [10, 9, 8, 7].into())];
+    Flow {
+        id: 5,
+        tag: 1,
+        protocol,
+        pairs,
+        size,
+        ttl: 9,
+        pace,
+        timetable: Vec::new(),
+        start: 0,
+        count,
+        end: SECOND,
+    }
+}
+
+fn sent(flow: &Flow) -> Vec<Sent> {
+    let mut node = Harness::new(&elements::registry(), "s :: TrafficSource -> ToDevice(0)").unwrap();
+    node.write("s._start", &serde_json::to_string(flow).unwrap()).unwrap();
+    node.advance(2 * SECOND);
+    node.sent(0)
+}
+
+fn times(flow: &Flow) -> Vec<Nanos> {
+    sent(flow).iter().map(|packet| packet.at).collect()
+}
+
+#[test]
+fn packets_leave_at_their_pace_until_the_count_or_the_end() {
+    assert_eq!(times(&flow(udp(1, ""), 64, Pace::Pps(3.0), 99)), [0, 333_333_333, 666_666_666]);
+    assert_eq!(times(&flow(udp(1, ""), 64, Pace::Bps(10_000_000_000), 6)), [0, 67, 134, 201, 268, 336]);
+    let listed =
+        Flow { timetable: vec![5, 5, 80], start: 100, ..flow(Protocol::Echo, 64, Pace::Every(0), 3) };
+    assert_eq!(times(&listed), [105, 105, 180]);
+}
+
+#[test]
+fn each_of_65535_flows_has_a_source_port_of_its_own() {
+    let packets = sent(&flow(udp(u16::MAX, ""), 64, Pace::Every(0), 70_000));
+    let ports: BTreeSet<_> = packets.iter().map(|packet| [packet.data[20], packet.data[21]]).collect();
+    assert_eq!(ports.len(), 65_535);
+    assert!(!ports.contains(&[0, 0]));
+}
+
+#[test]
+fn percentiles_are_within_a_bucket_of_the_truth() {
+    let mut histogram = Histogram::default();
+    assert_eq!(histogram.percentile(50), None);
+    (1..=1000).rev().for_each(|milliseconds| histogram.record(milliseconds * MILLISECOND, 2));
+    assert_eq!((histogram.range(), histogram.mean()), (Some((MILLISECOND, SECOND)), Some(500.5e6)));
+    for (percent, truth) in [(1, 10e6), (50, 500e6), (99, 990e6)] {
+        assert!((histogram.percentile(percent).unwrap() / truth - 1.0).abs() < 0.008, "{percent}");
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(128))]
+
+    #[test]
+    fn every_packet_has_right_lengths_and_checksums(is_udp: bool, payload in "[a-z]{0,9}", size in 73..1519u16) {
+        let protocol = if is_udp { udp(3, &payload) } else { Protocol::Echo };
+        for Sent { data, .. } in sent(&flow(protocol, size, Pace::Every(7 * MILLISECOND), 5)) {
+            let (ip, transport) = data.split_at(20);
+            let length = (transport.len() as u16).to_be_bytes();
+            let pseudo_header = if is_udp { [&ip[12..], &[0, 17], &length].concat() } else { Vec::new() };
+            prop_assert_eq!((data.len() as u16, u16::from_be_bytes([ip[2], ip[3]])), (size - 18, size - 18));
+            prop_assert_eq!((naive_checksum(ip), naive_checksum(&[&pseudo_header, transport].concat())), (0, 0));
+            prop_assert!(!is_udp || transport[26..].starts_with(payload.as_bytes()));
+        }
+    }
+
+    #[test]
+    fn the_sink_counts_as_a_set_would(order in prop::collection::vec(0..40usize, 1..80)) {
+        let packets = sent(&flow(udp(1, ""), 64, Pace::Every(0), 40));
+        let mut node = Harness::new(&elements::registry(), "FromDevice(0) -> CheckIPHeader -> s :: TrafficSink").unwrap();
+        node.advance(MILLISECOND);
+        node.receive(0, &order.iter().map(|&number| &packets[number].data).collect::<Vec<_>>());
+        let (mut seen, mut reordered) = (BTreeSet::new(), 0);
+        for &number in &order {
+            reordered += u64::from(seen.last() > Some(&number) && !seen.contains(&number));
+            seen.insert(number);
+        }
+        let arrivals: Arrivals = serde_json::from_str(&node.read("s._report 5").unwrap()).unwrap();
+        let expected = (seen.len() as u64, reordered, (order.len() - seen.len()) as u64);
+        prop_assert_eq!((arrivals.received, arrivals.reordered, arrivals.duplicated), expected);
+        prop_assert!((0..41).all(|number| arrivals.has(number as u64) == seen.contains(&number)));
+        prop_assert_eq!(arrivals.latency.mean(), Some(1e6));
+    }
+}

@@ -1,0 +1,24 @@
+"""Every example lab meets its expectations, and the manual's programs run."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+@pytest.mark.parametrize("example", sorted(ROOT.glob("topologies/*.yaml")), ids=lambda path: path.stem)
+def test_an_example_meets_its_expectations(clicknet, example):
+    shorter = ["--set", "DURATION=50ms"] if "$DURATION" in example.read_text() else []
+    result = clicknet.json("run", example, "--clock", "virtual", *shorter)
+    assert "expect" in example.read_text()
+    assert result["ok"] and result["traffic"]
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_the_python_in_the_manual_runs(page, monkeypatch, capsys):
+    monkeypatch.chdir(ROOT)
+    (program,) = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    exec(program, {})
+    assert capsys.readouterr().out.splitlines() == re.findall(r"print\(.*\)  # (.*)", program)

@@ -1,0 +1,142 @@
+"""However a lab or its command ends, nothing is left, and the next start works."""
+
+import os
+import select
+import signal
+import stat
+import time
+
+import pytest
+
+from clicknet import InputError, Lab, LabError, Topology
+
+LONG_RUN = "base: chain,1\ntraffic: [{type: udp, from: h1, to: h2, rate: 100pps, duration: 100s}]"
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not (value := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return value
+
+
+def attach_once_busy():
+    def attempt():
+        try:
+            with Lab.attach() as lab:
+                return lab.stats().links[0].forward.packets and lab.show().pid
+        except InputError:
+            return None
+
+    return eventually(attempt)
+
+
+def signal_and_await(target, signal_number, awaited):
+    process = os.pidfd_open(awaited)
+    os.kill(target, signal_number)
+    assert select.select([process], [], [], 60)[0]
+    os.close(process)
+
+
+@pytest.mark.parametrize("signal_number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_run_takes_its_lab_with_it(clicknet, write, signal_number):
+    with clicknet.spawn("run", write(LONG_RUN)) as command:
+        signal_and_await(command.pid, signal_number, attach_once_busy())
+        assert "Traceback" not in command.stderr.read()
+    assert command.returncode == (130 if signal_number == signal.SIGINT else -signal_number)
+
+
+def test_a_run_whose_fabric_is_killed_exits_with_3(clicknet, write):
+    with clicknet.spawn("run", write(LONG_RUN)) as command:
+        os.kill(attach_once_busy(), signal.SIGKILL)
+        assert command.stderr.read() == "clicknet: the lab lab has ended: its process was killed\n"
+    assert command.returncode == 3
+
+
+def test_a_killed_lab_is_cleared_away_by_the_next_command(clicknet):
+    for command, status in ((["down"], 0), (["stats"], 3), (["ls"], 0)):
+        pid = clicknet.json("up", "chain,1")["pid"]
+        signal_and_await(pid, signal.SIGKILL, pid)
+        clicknet(*command, status=status)
+    pid = clicknet.json("up", "chain,1")["pid"]
+    signal_and_await(pid, signal.SIGKILL, pid)
+    clicknet("up", "chain,1")
+    clicknet("down")
+
+
+def test_down_ends_a_lab_that_does_not_answer(clicknet):
+    pid = clicknet.json("up", "chain,1")["pid"]
+    os.kill(pid, signal.SIGSTOP)
+    assert clicknet("down").stdout == "chain-1 is down\n"
+
+
+def test_traffic_stops_with_the_command_that_started_it(clicknet, start):
+    lab = start("chain,1", clock="real")
+    with clicknet.spawn("perf", "h1", "h2", "--rate", "1kpps", "--duration", "100s") as command:
+        attach_once_busy()
+        command.kill()
+
+    def is_quiet():
+        before = lab.stats().links
+        lab.advance("50ms")
+        return lab.stats().links == before
+
+    eventually(is_quiet)
+
+
+def test_only_its_owner_can_reach_a_lab(start, run_dir):
+    start("chain,1")
+    paths = (run_dir, run_dir / "chain-1.lab", run_dir / "chain-1.lab" / "control")
+    assert [stat.S_IMODE(path.stat().st_mode) for path in paths] == [0o700, 0o700, 0o600]
+
+
+def test_a_folder_that_others_can_write_is_refused(run_dir):
+    run_dir.mkdir()
+    run_dir.chmod(0o777)
+    with pytest.raises(LabError, match="not a folder that only you can write"):
+        Lab(Topology.load("chain,1"))
+    run_dir.chmod(0o700)
+
+
+def test_labs_of_one_topology_run_side_by_side(start):
+    first, second = start("chain,1"), start("chain,1")
+    assert (first.name, second.name) == ("chain-1", "chain-1-2")
+    first.close()
+    assert second.run().lab == "chain-1"
+    with pytest.raises(LabError, match="is closed"):
+        first.ping("h1", "h2")
+
+
+def test_a_closed_output_is_no_error_to_report(clicknet):
+    with clicknet.spawn("run", "chain,1") as command:
+        command.stdout.close()
+        assert command.stderr.read() == ""
+
+
+def test_the_real_clock_loses_nothing_and_is_never_early(start):
+    lab = start("base: chain,2\ndefaults: {link: {rate: 100Mbit, delay: 2ms}}", clock="real")
+    ping = lab.ping("h1", "h2", count=20, interval="5ms", size=105)
+    assert ping.received == 20
+    assert ping.latency_us.min >= 6 * (2000 + 10)
+
+
+def test_a_stalled_lab_is_late_and_says_so_but_sees_no_congestion(load):
+    topology = load("""
+        base: chain,2
+        defaults: {link: {rate: 100Mbit, queue: 5}}
+        traffic: [{type: udp, from: h1, to: h2, rate: 100Mbit, duration: 1s, expect: {bps: "> 1Mbit"}}]
+    """)
+    with Lab(topology) as lab:
+        pid, stalls = lab.show().pid, []
+
+        def stall(_):
+            if not stalls:
+                os.kill(pid, signal.SIGSTOP)
+                time.sleep(0.1)
+                stalls.append(os.kill(pid, signal.SIGCONT))
+
+        result = lab.run(stall)
+    assert result.overloaded and result.lag_us.max > 90_000
+    assert [failure.field for failure in result.traffic[0].failed] == ["bps"]
+    assert [drop for drop in result.drops if drop.reason != "overload"] == []

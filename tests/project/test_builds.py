@@ -1,0 +1,68 @@
+"""The ways in which the project is built and installed."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+
+def call(*command, **options):
+    return subprocess.run(
+        list(map(str, command)), check=True, stdout=subprocess.PIPE, text=True, **options
+    ).stdout
+
+
+def test_the_engine_and_the_elements_need_no_operating_system(checkout, tmp_path):
+    call("cargo", "build", "--quiet", "--locked", "--package", "clicknet-elements", cwd=checkout)
+    built = checkout / "target" / "debug"
+    call(
+        *("clippy-driver", "--edition=2024", "--crate-type=staticlib", "-Cpanic=abort", "-Dwarnings"),
+        *("--extern", f"elements={built}/libelements.rlib", "-L", built / "deps", "--out-dir", tmp_path),
+        checkout / "tests" / "project" / "no_std.rs",
+    )
+    assert b"count_classes" in (tmp_path / "libno_std.a").read_bytes()
+
+
+@pytest.fixture(scope="module")
+def repository(checkout, tmp_path_factory):
+    """A repository with one commit of the checkout's files as they are now."""
+    folder = tmp_path_factory.mktemp("repository")
+    for name in call(
+        "git", "ls-files", "--cached", "--others", "--exclude-standard", "-z", cwd=checkout
+    ).split("\0"):
+        if (checkout / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(checkout / name, folder / name)
+    identity = ("-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false")
+    for command in (("init", "--quiet"), ("add", "."), (*identity, "commit", "--quiet", "--message=files")):
+        call("git", *command, cwd=folder)
+    return folder
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_clicknet_works_outside_the_checkout(checkout, repository, tmp_path, source):
+    call(sys.executable, "-m", "venv", tmp_path / "venv")
+    programs = tmp_path / "venv" / "bin"
+    building = os.environ | {"CARGO_TARGET_DIR": str(checkout / "target" / "installs")}
+    requirement = f"git+file://{repository}"
+    if source == "wheel":
+        call(
+            programs / "pip",
+            "wheel",
+            "--quiet",
+            "--no-deps",
+            "--wheel-dir",
+            tmp_path,
+            repository,
+            env=building,
+        )
+        (requirement,) = tmp_path.glob("clicknet-*.whl")
+    call(programs / "pip", "install", "--quiet", requirement, env=building)
+
+    bare = {"PATH": "/nonexistent", "CLICKNET_RUN_DIR": str(tmp_path / "labs")}
+    assert "pingall" in call(programs / "clicknet", "run", "tree,2,3", cwd=tmp_path, env=bare)
+    report = json.loads(call(programs / "clicknet", "doctor", "--json", cwd=tmp_path, env=bare))
+    assert report["checks"][0] == {"name": "clicknetd", "ok": True, "detail": str(programs / "clicknetd")}
