@@ -89,8 +89,9 @@ impl RouteTable {
     #[inline(never)]
     fn find(&self, destination: Ipv4Addr) -> Option<Found> {
         let NextHop { port, gateway } = self.lookup(destination)?;
-        self.last.set(Some(Found { destination, next_hop: gateway.unwrap_or(destination), output: port }));
-        self.last.get()
+        let found = Some(Found { destination, next_hop: gateway.unwrap_or(destination), output: port });
+        self.last.set(found);
+        found
     }
 
     fn routes_mut(&self) -> RefMut<'_, Routes> {

@@ -32,7 +32,8 @@ pub(super) struct Member {
 
 pub(super) struct Index {
     /// Most packets are for some node's address, which needs no search by prefix.
-    by_address: FxHashMap<Ipv4Addr, u32>,
+    /// Each has its entry, and that entry's destination.
+    by_address: FxHashMap<u32, (u32, u32)>,
     by_prefix: PrefixMap<u32>,
     entries: Vec<Entry>,
     pub networks: Vec<Vec<Member>>,
@@ -76,7 +77,7 @@ impl Index {
         for (entry, number) in entries.iter_mut().zip(0..) {
             entry.parent = by_prefix.lookup(entry.prefix.address);
             if entry.is_address {
-                by_address.insert(entry.prefix.address, number);
+                by_address.insert(entry.prefix.address.to_bits(), (number, entry.destination as u32));
             } else {
                 by_prefix.insert(entry.prefix, number);
             }
@@ -84,11 +85,18 @@ impl Index {
         Self { by_address, by_prefix, entries, networks: networks.into_values().collect(), owners }
     }
 
+    /// The node that has `address`, if the index knows it.
+    #[inline]
+    pub fn node_at(&self, address: Ipv4Addr) -> Option<usize> {
+        self.by_address.get(&address.to_bits()).map(|&(_, node)| node as usize)
+    }
+
     /// The entries that cover `address`, longest first.
     #[inline]
     pub fn matches(&self, address: Ipv4Addr) -> impl Iterator<Item = &Entry> {
         let entry = |number: Option<u32>| number.map(|number| &self.entries[number as usize]);
-        let longest = self.by_address.get(&address).copied().or_else(|| self.by_prefix.lookup(address));
+        let exact = self.by_address.get(&address.to_bits()).map(|&(number, _)| number);
+        let longest = exact.or_else(|| self.by_prefix.lookup(address));
         iter::successors(entry(longest), move |longer| entry(longer.parent))
     }
 

@@ -32,6 +32,7 @@ struct NodeRoutes {
     private: PrefixMap<(NextHop, u8)>,
     /// For a host, a router on its subnet, which gets what has no other route.
     last_resort: Option<NextHop>,
+    has_private: bool,
     is_host: bool,
     local_port: u32,
 }
@@ -90,11 +91,25 @@ impl Routes {
         Row::new(self, node).1
     }
 
+    #[inline]
     fn row(&self, node: usize) -> &Row {
         self.nodes[node].row.get_or_init(|| Row::new(self, node).0)
     }
 
+    #[inline]
     pub fn lookup(&self, node: usize, destination: Ipv4Addr) -> Option<NextHop> {
+        // The usual case, in which there is nothing to weigh.
+        if !self.nodes[node].has_private
+            && let Some(target) = self.index.node_at(destination)
+            && let Some(next_hop) = self.row(node).next_hop(target, destination)
+        {
+            return Some(next_hop);
+        }
+        self.lookup_by_rank(node, destination)
+    }
+
+    #[inline(never)]
+    fn lookup_by_rank(&self, node: usize, destination: Ipv4Addr) -> Option<NextHop> {
         let own = &self.nodes[node];
         let next_hop = match (own.private.lookup(destination), self.computed(node, destination)) {
             (Some((private, len)), computed) if computed.is_none_or(|(_, rank)| len >= rank) => private,
@@ -108,8 +123,7 @@ impl Routes {
     fn computed(&self, node: usize, destination: Ipv4Addr) -> Option<(NextHop, u8)> {
         let own = &self.nodes[node];
         self.index.matches(destination).find_map(|entry| {
-            let mut next_hop = self.row(node).next_hop(entry.destination)?;
-            next_hop.gateway.take_if(|gateway| *gateway == destination);
+            let next_hop = self.row(node).next_hop(entry.destination, destination)?;
             let rank = match next_hop.gateway {
                 None if next_hop.port == own.local_port && entry.is_address => u8::MAX,
                 // All that a host sends through a router is, to its user, its default route.
@@ -129,6 +143,7 @@ impl Routes {
 
 impl NodeRoutes {
     fn add_private(&mut self, prefix: Prefix, port: u32, gateway: Option<Ipv4Addr>) {
+        self.has_private = true;
         self.private.insert(prefix, (NextHop { port, gateway }, prefix.len));
     }
 }

@@ -83,10 +83,12 @@ impl Row {
         (Self { choices, next_hops }, distances)
     }
 
+    /// The next hop to `address`, which belongs to `destination`.
     #[inline]
-    pub fn next_hop(&self, destination: usize) -> Option<NextHop> {
+    pub fn next_hop(&self, destination: usize, address: Ipv4Addr) -> Option<NextHop> {
         let choice = self.choices[destination];
-        (choice != NO_ROUTE).then(|| self.next_hops[usize::from(choice)])
+        let NextHop { port, gateway } = (choice != NO_ROUTE).then(|| self.next_hops[usize::from(choice)])?;
+        Some(NextHop { port, gateway: gateway.filter(|&gateway| gateway != address) })
     }
 }
 

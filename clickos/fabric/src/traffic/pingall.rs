@@ -28,7 +28,7 @@ const MAX_BACKLOG: f64 = 0.1;
 
 // The requests are paced so that they run on time. On the virtual clock that keeps those under way within the cache.
 /// The part of a core that they should take.
-const LOAD: f64 = 0.7;
+const LOAD: f64 = 0.75;
 /// Work is counted in hops. Sending, answering and receiving a request are worth this many.
 const HOPS_PER_REQUEST: u64 = 16;
 /// The first guesses at the nanoseconds for a hop, in a batch and alone; later rounds go by the last one's.

@@ -1,0 +1,87 @@
+"""The same workloads on Click, FastClick and Mininet."""
+
+import os
+import shutil
+import struct
+import subprocess
+import time
+from pathlib import Path
+
+# Debian's Mininet is installed for the system's Python.
+SYSTEM_PYTHON = "/usr/bin/python3"
+
+# The peers run all routers as one configuration with fixed Ethernet headers, which is less work than ours do.
+_CLICK_ROUTER = """
+elementclass Router {
+  input -> type :: Classifier(12/0806, 12/0800, -);
+  type[0, 2] -> Discard;
+  type[1] -> Strip(14) -> CheckIPHeader
+    -> routes :: RadixIPLookup(10.0.0.0/24 1, 10.1.0.0/24 1, 10.9.0.0/16 10.1.0.2 0)
+    -> DecIPTTL -> EtherEncap(0x0800, 2:0:0:0:0:1, 2:0:0:0:0:2) -> Queue(1024) -> Unqueue(BURST 32) -> output;
+  routes[1] -> Discard;
+}
+"""
+
+
+def on_one_core() -> None:
+    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
+
+
+def click_chain(program: str, folder: Path, routers: int, size: int, packets: int) -> float:
+    """Hops a second."""
+    config = folder / "chain.click"
+    source = f"InfiniteSource(\\<{_frame(size).hex()}>, {packets}, 32, STOP true, TIMESTAMP false)"
+    pipeline = " -> ".join([source, *["Router"] * routers, "arrived :: Counter", "Discard"])
+    script = (
+        "DriverManager(set start $(now), pause, print $(sub $(now) $start), wait 1ms, print arrived.count)"
+    )
+    config.write_text(f"{_CLICK_ROUTER}{pipeline};\n{script};\n")
+    ended = subprocess.run(
+        [program, config], check=True, capture_output=True, text=True, preexec_fn=on_one_core
+    )
+    seconds, arrived = map(float, ended.stdout.split())
+    return arrived * routers / seconds
+
+
+def _frame(size: int) -> bytes:
+    """UDP from 10.0.0.2 to 10.9.0.2. The size counts an FCS, which Click does not carry."""
+    words = [0x4500, size - 18, 0, 0, 0xFF11, 0, 0x0A00, 2, 0x0A09, 2]
+    words[5] = -sum(words) % 0xFFFF
+    headers = struct.pack("!21H", 0x200, 0, 2, 0x200, 0, 1, 0x800, *words, 1, 2, size - 38, 0)
+    return headers.ljust(size - 4, b"\0")
+
+
+def mininet_is_missing() -> str | None:
+    """What stands in the way of running it, if anything."""
+    has_python = os.path.exists(SYSTEM_PYTHON)
+    if (
+        not has_python
+        or subprocess.run([SYSTEM_PYTHON, "-c", "import mininet"], capture_output=True).returncode
+    ):
+        return "not installed (sudo apt-get install mininet)"
+    if not all(map(shutil.which, ("ping", "ip", "ifconfig"))):
+        return "needs more tools (sudo apt-get install iputils-ping iproute2 net-tools)"
+    return None if os.geteuid() == 0 else "needs root"
+
+
+def mininet_startup(routers: int, hops: int) -> float:
+    """Seconds from launch to the first reply from `hops` away."""
+    # In namespaces of its own it touches none of the machine's, and all that it made ends with it.
+    isolated = ["unshare", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
+    command = [
+        *isolated,
+        SYSTEM_PYTHON,
+        str(Path(__file__).with_name("mininet_chain.py")),
+        str(routers),
+        str(hops),
+    ]
+    started = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as mininet:
+        assert mininet.stdout is not None
+        answer = mininet.stdout.readline()
+        seconds = time.perf_counter() - started
+    if answer != "replied\n":
+        raise RuntimeError(f"Mininet's ping got no reply: {answer}")
+    # The kernel removes the namespaces in the background, which would slow the next run.
+    time.sleep(5)
+    return seconds

@@ -1,0 +1,168 @@
+"""What is measured. Each workload runs the `clicknet` command as a user would, and yields what it finds."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from statistics import median
+from typing import Any, NamedTuple
+
+import peers
+from clicknet import Lab, Topology
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+TEN_GIGABITS = CHECKOUT / "topologies" / "10g-chain.yaml"
+KDL = Path(os.environ.get("KDL") or CHECKOUT.parent / "shared" / "zoo" / "Kdl.graphml")
+
+
+class Finding(NamedTuple):
+    text: str
+    # None where there is no target.
+    is_met: bool | None = None
+
+
+def run(topology: Path, *flags: str, one_core: bool = False) -> tuple[dict[str, Any], float]:
+    """The result, and the seconds that the whole command took."""
+    command = [str(Path(sys.executable).with_name("clicknet")), "run", str(topology), "--json", *flags]
+    started = time.perf_counter()
+    ended = subprocess.run(command, capture_output=True, preexec_fn=peers.on_one_core if one_core else None)
+    seconds = time.perf_counter() - started
+    if ended.returncode > 1:
+        raise RuntimeError(ended.stderr.decode())
+    return json.loads(ended.stdout), seconds
+
+
+def lab_file(folder: Path, base: str, **traffic: object) -> Path:
+    path = folder / "lab.yaml"
+    path.write_text(json.dumps({"base": base, "traffic": [{"from": "h1", **traffic}]}))
+    return path
+
+
+def spread(values: list[float], digits: int) -> str:
+    return f"{median(values):.{digits}f} ({min(values):.{digits}f} to {max(values):.{digits}f})"
+
+
+def line_rate(_: Path, runs: int) -> Iterator[Finding]:
+    results = [run(TEN_GIGABITS)[0] for _ in range(runs)]
+    flows = [result["traffic"][0] for result in results]
+    gigabits, lost = (
+        [flow["bps"] / 1e9 for flow in flows],
+        sum(flow["sent"] - flow["received"] for flow in flows),
+    )
+    overloaded = sum(result["overloaded"] for result in results)
+    yield Finding(
+        f"1518 bytes through 8 routers for 5 s: {spread(gigabits, 3)} Gb/s, {lost} packets lost in all, "
+        f"{overloaded} runs overloaded; target 10 Gb/s without loss",
+        median(gigabits) >= 9.99 and lost == 0 and overloaded * 2 < runs,
+    )
+    yield Finding(f"99th percentile of lag: {spread([result['lag_us']['p99'] for result in results], 0)} us")
+
+
+def overload(folder: Path, _: int) -> Iterator[Finding]:
+    result, seconds = run(
+        lab_file(folder, "chain,8", type="udp", to="h2", size=64, rate="400Gbit", duration="2s")
+    )
+    flow = result["traffic"][0]
+    shed = sum(drop["packets"] for drop in result["drops"] if drop["reason"] == "overload")
+    yield Finding(
+        f"400 Gb/s of 64 bytes for 2 s: overloaded is {result['overloaded']} after {seconds:.1f} s; "
+        f"{flow['sent']:,} sent, {flow['received']:,} received, {shed:,} dropped for overload",
+        result["overloaded"] and flow["sent"] == flow["received"] + shed,
+    )
+
+
+def chain(folder: Path, runs: int) -> Iterator[Finding]:
+    programs = {"FastClick": os.environ.get("FASTCLICK"), "Click": os.environ.get("CLICK")}
+    yield from (
+        Finding(f"{peer}: set {peer.upper()} to its binary") for peer in programs if not programs[peer]
+    )
+    for routers, size in ((8, 64), (8, 1518), (64, 64)):
+        topology = lab_file(folder, f"chain,{routers}", type="udp", to="h2", size=size, duration="1500ms")
+        ours: list[float] = []
+        theirs: dict[str, list[float]] = {}
+        for _ in range(runs):
+            flow = run(topology, one_core=True)[0]["traffic"][0]
+            if flow["loss"]:
+                raise RuntimeError(f"the chain lost packets: {flow}")
+            ours.append(flow["pps"] * routers / 1e6)
+            for peer, program in programs.items():
+                if program:
+                    rate = peers.click_chain(program, folder, routers, size, 32_000_000 // routers)
+                    theirs.setdefault(peer, []).append(rate / 1e6)
+        yield Finding(f"{routers} routers, {size} bytes, one core: {spread(ours, 1)} M hops/s")
+        for peer, rates in theirs.items():
+            ratio, has_target = median(ours) / median(rates), (peer, routers, size) == ("FastClick", 8, 64)
+            text = f"  {peer}: {spread(rates, 1)}; ours is {ratio:.2f} times that"
+            yield Finding(f"{text}; target 1", ratio >= 1) if has_target else Finding(text)
+
+
+def startup(folder: Path, runs: int) -> Iterator[Finding]:
+    routers, hops = 498, 200
+    topology = lab_file(
+        folder, f"chain,{routers}", type="ping", to=f"r{hops}", count=1, expect={"received": 1}
+    )
+    missing = peers.mininet_is_missing()
+    ours, theirs = [], []
+    for _ in range(runs):
+        result, seconds = run(topology)
+        if not result["ok"]:
+            raise RuntimeError(f"the ping got no reply: {result}")
+        ours.append(seconds)
+        if not missing:
+            theirs.append(peers.mininet_startup(routers, hops))
+    yield Finding(f"500 nodes and a ping of {hops} hops, the whole command: {spread(ours, 3)} s")
+    if missing:
+        yield Finding(f"  Mininet: {missing}")
+    else:
+        ratio = median(theirs) / median(ours)
+        text = (
+            f"  Mininet, until the reply: {spread(theirs, 1)} s; ours is {ratio:.0f} times faster; target 50"
+        )
+        yield Finding(text, ratio >= 50)
+
+
+def idle(_: Path, runs: int) -> Iterator[Finding]:
+    with Lab(Topology.load("chain,498")) as lab:
+        process = Path("/proc", str(lab.show().pid))
+        memory = next(
+            line for line in (process / "status").read_text().splitlines() if line.startswith("VmRSS")
+        )
+        lab.ping("h1", "r200")
+
+        def running_seconds() -> float:
+            return sum(int(file.read_text().split()[0]) for file in process.glob("task/*/schedstat")) / 1e9
+
+        before, started = running_seconds(), time.perf_counter()
+        time.sleep(runs)
+        share = (running_seconds() - before) / (time.perf_counter() - started)
+    yield Finding(
+        f"500 nodes for {runs} s: {share:.4%} of a core; target under 1%", before > 0 and share < 0.01
+    )
+    yield Finding(f"the fabric's memory: {int(memory.split()[1]) / 500:.0f} KiB a node")
+
+
+def pingall(_: Path, runs: int) -> Iterator[Finding]:
+    if not KDL.is_file():
+        yield Finding("set KDL to the Internet Topology Zoo's Kdl.graphml")
+        return
+    results, seconds = zip(*(run(KDL) for _ in range(runs)), strict=True)
+    overloaded = sum(result["overloaded"] for result in results)
+    answered = min(result["traffic"][0]["received"] for result in results)
+    yield Finding(
+        f"Kdl on the real clock, the whole command: {spread(list(seconds), 1)} s; "
+        f"{answered:,} pairs answered, {overloaded} runs overloaded; target 10 s",
+        median(seconds) <= 10 and answered == 754 * 753,
+    )
+
+
+WORKLOADS: dict[str, Callable[[Path, int], Iterator[Finding]]] = {
+    "line-rate": line_rate,
+    "overload": overload,
+    "chain": chain,
+    "startup": startup,
+    "idle": idle,
+    "pingall": pingall,
+}
