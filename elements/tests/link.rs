@@ -39,7 +39,7 @@ impl Bench {
 
     fn arrivals(&mut self) -> Vec<Nanos> {
         let mut batch = Batch::default();
-        self.wire.take(Nanos::MAX, &mut batch);
+        self.wire.take(Nanos::MAX, &mut batch, &mut self.pool);
         batch.iter().map(|frame| frame.due()).collect()
     }
 }

@@ -41,7 +41,9 @@ fn run_late(elements: &str) -> Vec<Nanos> {
     router.initialize(Host { platform: &mut dues, pool: &mut pool, now: 0 }).unwrap();
     let calls = (0..20 * MILLISECOND).step_by(37 * MICROSECOND as usize);
     for now in calls.filter(|now| !(5 * MILLISECOND..10 * MILLISECOND).contains(now)) {
-        router.run_tasks(Host { platform: &mut dues, pool: &mut pool, now }, 1000);
+        for _ in 0..64 {
+            router.run_tasks(Host { platform: &mut dues, pool: &mut pool, now });
+        }
         while router.next_timer().is_some_and(|deadline| deadline <= now) {
             router.run_timer(Host { platform: &mut dues, pool: &mut pool, now });
         }

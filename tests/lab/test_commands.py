@@ -133,6 +133,12 @@ def test_bad_input_names_its_file_and_line(clicknet, write, command, text, expec
     assert ended.stdout == ""
 
 
+def test_the_faults_of_a_file_and_of_its_click_text_come_together(clicknet, write):
+    text = "nodes:\n  a: {knd: host}\n  b: {click: Idle -> Countr(1)}\n  c: {kind: router, forward: Nope(1)}"
+    lines = clicknet("check", write(text), status=2).stderr.splitlines()
+    assert [line.split(" ")[0] for line in lines] == ["lab.yaml:2:", "lab.yaml:3:", "lab.yaml:4:"]
+
+
 @pytest.mark.parametrize("command", ["run", "check"])
 def test_bad_traffic_is_refused_before_any_is_played(clicknet, write, command):
     text = (

@@ -147,6 +147,59 @@ def test_a_node_that_never_lets_virtual_time_pass_is_stopped_by_name(run):
     assert (result.ok, result.traffic[0].received) == (False, 2)
 
 
+def test_packets_that_circle_without_delay_stop_the_nodes_that_turn_them(start):
+    lab = start("""
+        nodes:
+          m1..m2:
+            click: |
+              FromDevice(0) -> EtherMirror -> out :: ToDevice(0);
+              InfiniteSource(LIMIT 200, BURST 200) -> EtherEncap(0x88b5, 2:0:0:0:9:$i, 2:0:0:0:9:1) -> out;
+          h1..h2: host
+          lan: switch
+        links: [{star: [lan, m1..m2, h1..h2]}]
+    """)
+    assert lab.ping("h1", "h2").received == 3
+    assert [failure.node for failure in lab.stats().failures] == ["m1", "m2"]
+
+
+def test_traffic_times_out_on_the_real_clock_however_busy_the_lab(start):
+    result = start("chain,2", clock="real").ping("h1", "h2", count=10**11, interval=0, timeout="100ms")
+    assert [failure.field for failure in result.failed] == ["timeout"]
+
+
+@pytest.mark.parametrize("clock", ["real", "virtual"])
+def test_a_short_queue_that_is_emptied_at_once_loses_nothing_to_batches(start, clock):
+    lab = start(bump(f"FromDevice(0) -> Queue(10) -> Unqueue -> ToDevice(1); {BACK}"), clock=clock)
+    assert lab.perf("a", "b", count=50_000, size=64).received == 50_000
+
+
+@pytest.mark.parametrize("clock", ["real", "virtual"])
+def test_what_a_nodes_own_source_loses_at_the_start_is_in_the_result(run, clock):
+    result = run(
+        """
+        nodes:
+          a: {click: InfiniteSource(LIMIT 100) -> ToDevice(0)}
+          b: {click: "FromDevice(0) -> c :: Counter -> Idle"}
+        links: [{endpoints: [a, b], loss: 50%}]
+        traffic: [{type: read, node: b, handler: c.count, start: 50ms}]
+        """,
+        clock=clock,
+    )
+    assert result.drops[0] == {
+        "at": "a -- b",
+        "reason": "loss",
+        "packets": 100 - int(result.traffic[0].value),
+    }
+
+
+def test_looking_at_a_virtual_lab_does_not_move_it_but_a_write_takes_effect(start):
+    lab = start(bump(f"s :: InfiniteSource(LIMIT 99, ACTIVE false) -> ToDevice(1); {BACK}"))
+    lab.start("traceroute", "b", "a", start="1ms")
+    assert lab.stats() == lab.stats()
+    lab["box"].write("s.active", True)
+    assert (lab["box"].read("s.count"), lab.stats().time_s) == ("99", 0)
+
+
 def test_such_a_node_holds_nobody_back_on_the_real_clock(run):
     result = run(
         "nodes: {a: host, b: host, spin: {click: InfiniteSource -> Discard}}\nlinks: [a -- b]", clock="real"
@@ -189,6 +242,7 @@ def test_a_panic_stops_only_its_own_node(start):
     result = lab.run()
     assert [entry.received for entry in result.traffic[:2]] == [4, 10]
     assert result.traffic[2].failed == [{"field": "error", "expected": "none", "actual": "r2 has stopped"}]
+    assert (result.traffic[2].sent, result.traffic[2].loss, result.traffic[2].duplicated) == (None, None, 0)
     assert result.failures == [{"node": "r2", "cause": "an element panicked: the fuse has blown"}]
     assert result.drops == [{"at": "r2", "reason": "down", "packets": 6}]
     assert lab.ping("h1", "h3").received == 3

@@ -68,6 +68,7 @@ def test_a_killed_lab_is_cleared_away_by_the_next_command(clicknet):
 def test_down_ends_a_lab_that_does_not_answer(clicknet):
     pid = clicknet.json("up", "chain,1")["pid"]
     os.kill(pid, signal.SIGSTOP)
+    assert "the lab chain-1 does not answer" in clicknet("ls").stderr
     assert clicknet("down").stdout == "chain-1 is down\n"
 
 
@@ -99,6 +100,16 @@ def test_a_folder_that_others_can_write_is_refused(run_dir):
     run_dir.chmod(0o700)
 
 
+def test_a_stray_file_in_a_dead_labs_folder_is_named_and_kept(run_dir):
+    stray = run_dir / "chain-1.lab" / "notes"
+    stray.parent.mkdir(0o700, parents=True)
+    stray.touch()
+    with pytest.raises(LabError, match="holds files that are not a lab's"):
+        Lab(Topology.load("chain,1"))
+    stray.unlink()
+    Lab(Topology.load("chain,1")).close()
+
+
 def test_labs_of_one_topology_run_side_by_side(start):
     first, second = start("chain,1"), start("chain,1")
     assert (first.name, second.name) == ("chain-1", "chain-1-2")
@@ -121,12 +132,17 @@ def test_the_real_clock_loses_nothing_and_is_never_early(start):
     assert ping.latency_us.min >= 6 * (2000 + 10)
 
 
-def test_a_stalled_lab_is_late_and_says_so_but_sees_no_congestion(load):
-    topology = load("""
+@pytest.mark.parametrize("rate", ["100Mbit", "max"])
+def test_a_stalled_lab_is_late_and_says_so_but_sees_no_congestion(load, rate):
+    topology = load(
+        """
+        params: {RATE: max}
         base: chain,2
         defaults: {link: {rate: 100Mbit, queue: 5}}
-        traffic: [{type: udp, from: h1, to: h2, rate: 100Mbit, duration: 1s, expect: {bps: "> 1Mbit"}}]
-    """)
+        traffic: [{type: udp, from: h1, to: h2, rate: $RATE, duration: 1s, expect: {bps: "> 1Mbit"}}]
+    """,
+        RATE=rate,
+    )
     with Lab(topology) as lab:
         pid, stalls = lab.show().pid, []
 

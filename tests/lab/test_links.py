@@ -155,3 +155,56 @@ def test_rate_max_allows_for_fragments_and_finds_its_way_through_switches(start)
 def test_rate_max_needs_a_bound_on_the_virtual_clock(start):
     with pytest.raises(InputError, match="no link on the path has a rate"):
         start("chain,1").perf("h1", "h2")
+
+
+def test_loss_happens_on_the_wire_and_uses_the_rate(start):
+    flow = start(pair("rate: 10Mbit, loss: 50%, queue: 5")).perf(
+        "a", "b", rate="100Mbit", size=105, duration="2s"
+    )
+    assert flow.bps == approx(5e6, rel=0.03)
+
+
+@pytest.mark.parametrize("senders", [2, 3])
+def test_equal_flows_in_step_share_a_bottleneck(run, senders):
+    flows = [
+        f"{{type: udp, from: h{n}, to: h{n + senders}, rate: 10Mbit, size: 105}}"
+        for n in range(1, senders + 1)
+    ]
+    result = run(f"""
+        base: dumbbell,{senders}
+        links: [{{link: bottleneck, rate: 10Mbit, queue: 50}}]
+        traffic: [{", ".join(flows)}]
+    """)
+    assert [entry.bps for entry in result.traffic] == approx([10e6 / senders] * senders, rel=0.06)
+
+
+def test_a_flow_that_is_cut_off_shows_it_in_its_rate_and_outage(start):
+    lab = start(pair("delay: 0"))
+    flow = lab.start("udp", "a", "b", rate="1kpps", count=10_001)
+    lab.advance("1s")
+    lab.link("wire").set(loss="100%")
+    result = flow.wait()
+    assert (result.received, result.pps, result.outage_us) == (1001, 100, 9e6)
+
+
+@pytest.mark.parametrize("other", ["max", "1Gbit"])
+def test_rate_max_takes_what_a_flow_limited_elsewhere_cannot_use(run, other):
+    result = run(f"""
+        base: dumbbell,2
+        links: [{{link: h1 -- r1, rate: 10Mbit}}, {{link: bottleneck, rate: 100Mbit}}]
+        traffic: [{{type: udp, from: h1, to: h3, rate: {other}}}, {{type: udp, from: h2, to: h4}}]
+    """)
+    assert (result.traffic[1].bps, result.traffic[1].loss) == (approx(90e6, rel=1e-3), 0)
+
+
+def test_flows_at_rate_max_take_turns_and_so_need_no_queue(run):
+    flows = ", ".join(f"{{type: udp, from: h{n}, to: h{n + 4}}}" for n in range(1, 5))
+    result = run(
+        f"base: dumbbell,4\nlinks: [{{link: bottleneck, rate: 10Mbit, queue: 1}}]\ntraffic: [{flows}]"
+    )
+    assert ([entry.bps for entry in result.traffic], result.drops) == (approx([2.5e6] * 4), [])
+
+
+def test_traffic_that_would_outlast_the_clock_is_refused(start):
+    with pytest.raises(InputError, match="more than 100 years"):
+        start("chain,1").ping("h1", "h2", count=1000, interval="8760h")

@@ -1,6 +1,7 @@
 """The built-in host and router, with planned routes."""
 
 import heapq
+import itertools
 import random
 
 import pytest
@@ -246,3 +247,27 @@ def test_a_loop_of_switches_gives_no_storm(start, kind):
     assert 7 < carried <= 3 * 7
     assert lab.pingall().loss == 0
     assert lab.stats().drops == []
+
+
+@pytest.mark.parametrize("base", ["single,4", "tree,2,2", "torus,3,3"])
+def test_with_static_arp_a_switch_never_floods_to_a_silent_receiver(start, base):
+    lab = start(base)
+    hosts = [name for name in lab if lab[name].kind == "host"]
+    for source, to in itertools.permutations(hosts, 2):
+        assert lab.perf(source, to, count=1).received == 1
+    arrived = [int(lab[name].read("eth0/link/FromDevice@1.count")) for name in hosts]
+    assert arrived == [len(hosts) - 1] * len(hosts)
+
+
+def test_printed_configurations_keep_their_default_routes(start, write):
+    text = "base: chain,2\nnodes: {h1: {%s}, r1: {%s routes: [{to: default, via: r2}]}}"
+    lab = start(text % ("", ""))
+    for name in ("h1", "r1"):
+        write(lab[name].config(), f"{name}.click")
+    again = start(text % ("config: h1.click", "config: r1.click,"))
+    assert path(again, "h1", "192.0.2.1") == path(lab, "h1", "192.0.2.1") == ["r1", "r2"]
+
+
+def test_traceroute_lists_the_destination_once_despite_loss(start):
+    lab = start("base: chain,2\ndefaults: {link: {loss: 10%}}")
+    assert [hop.node for hop in lab.traceroute("h1", "h2", count=30).hops] == ["r1", "r2", "h2"]

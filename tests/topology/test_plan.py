@@ -2,7 +2,7 @@
 
 import json
 
-from clicknet.plan import builtin, make_plan, resolve_traffic
+from clicknet.plan import builtin, make_plan
 from clicknet.topology import Topology
 from clicknet.traffic import read_traffic
 
@@ -163,7 +163,7 @@ def test_traffic_is_resolved_against_a_plan_that_went_through_json(load):
     untimed = {"start_ns": None, "after": None, "timeout_ns": None}
     ping = {"count": 3, "interval_ns": 10**8, "size": 102, "ttl": 255}
     udp = {"size": 1518, "ttl": 255, "port": 5001, "flows": 1, "payload": " hi ", "rate": {"pps": 10_000.0}}
-    assert resolve_traffic(json.loads(json.dumps(make_plan(topology))), topology.traffic) == [
+    assert TrafficResolver(json.loads(json.dumps(make_plan(topology)))).resolve(topology.traffic) == [
         {"type": "ping", "from": 0, "to": {"node": 2}, **untimed, "start_ns": 10**9, "after": 1, **ping},
         {
             "type": "udp",

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from clicknet import units
 from clicknet.errors import InputError
-from clicknet.plan import make_plan, resolve_traffic
+from clicknet.plan import TrafficResolver, make_plan
 from clicknet.topology import Topology
 
 # The `write` fixture may be shared between examples, since each one overwrites its file.
@@ -205,7 +205,9 @@ def test_saving_and_loading_gives_the_same_plan(write, data):
     for plan in filter(None, plans):
         # Inline text has moved to the new file.
         plan["configs"] = [plan["configs"][node.pop("config")]["text"] for node in plan["nodes"]]
-        assert resolve_traffic(plan, loaded.traffic) == resolve_traffic(plan, topology.traffic)
+        assert TrafficResolver(plan).resolve(loaded.traffic) == TrafficResolver(plan).resolve(
+            topology.traffic
+        )
     assert plans[0] == plans[1]
     assert [entry._replace(place=None, key_lines=None) for entry in loaded.traffic] == [
         entry._replace(place=None, key_lines=None) for entry in topology.traffic

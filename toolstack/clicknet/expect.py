@@ -48,6 +48,10 @@ _ORDERINGS: dict[str, Callable[[float, float], bool]] = {
 }
 
 
+# Or else `1Gbit`, being written to one digit, would equal 510Mbit.
+_MOST_ERROR = 0.02
+
+
 class Expectation(NamedTuple):
     """One comparison of one field. `field` and `expected` are as the user wrote them."""
 
@@ -88,7 +92,10 @@ def parse_expectation(traffic_type: str, field: str, expected: str) -> Expectati
         quantity = _measured(holds, text, in_microseconds="_us" in field)
         operand = quantity.value()
         if operand and (holds, operand) != ("loss", 1):
-            equal_range = (quantity.value(-1), quantity.value(+1))
+            equal_range = (
+                max(quantity.value(-1), operand * (1 - _MOST_ERROR)),
+                min(quantity.value(+1), operand * (1 + _MOST_ERROR)),
+            )
     return Expectation(field, expected, path, holds, comparison, operand, equal_range)
 
 

@@ -5,6 +5,7 @@ import re
 from clicknet.fabric.connection import Connection
 from clicknet.plan import Plan
 from clicknet.plan.wiring import BRIDGE_KINDS
+from clicknet.playing import advance
 from clicknet.topology import read_link_settings
 
 _ROUTE_VARIABLE = re.compile(r"\$(?:(ROUTES|OWN_ADDRESSES)\b|\{(ROUTES|OWN_ADDRESSES)\})")
@@ -29,6 +30,8 @@ class RunningNode:
         """Calls a Click write handler."""
         text = str(value).lower() if isinstance(value, bool) else str(value)
         self._connection.request("write", node=self._index, handler=handler, value=text)
+        # So that the next read sees what this has set going.
+        advance(self._connection, 0)
 
     def config(self) -> str:
         """The node's Click configuration, with its routes spelled out and its parameters in a comment."""

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import time
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, Self
 
@@ -12,8 +13,8 @@ from clicknet.fabric import daemon, folders
 from clicknet.fabric.connection import Connection
 from clicknet.fabric.messages import PROTOCOL
 from clicknet.handles import RunningLink, RunningNode
-from clicknet.plan import Plan, make_plan
-from clicknet.playing import Flow, Progress, play, wait_for
+from clicknet.plan import Plan, TrafficResolver, make_plan
+from clicknet.playing import Flow, Progress, advance, play, wait_for
 from clicknet.results import Result, as_result
 from clicknet.topology import Topology
 from clicknet.topology.reader import Problems
@@ -40,6 +41,8 @@ class Lab:
         name: str | None = None,
         detached: bool = False,
     ) -> None:
+        if not isinstance(topology, Topology):
+            raise TypeError(f"a Lab needs a Topology, such as Topology.load({topology!r})")
         started = time.perf_counter() - topology._load_seconds
         check_choices(backend, clock)
         # Setting them on a topology checks them as a file's are.
@@ -56,7 +59,7 @@ class Lab:
             "nodes": len(plan["nodes"]),
             "links": len(plan["links"]),
         }
-        self._stops_on_close = not detached
+        self._stops_on_close, self._is_unused, self._is_down = not detached, True, False
         self.name, lock = daemon.claim_name(settings.name, exactly=name is not None or detached)
         self._process: subprocess.Popen[bytes] | None
         self._process = daemon.start(plan, self.name, lock, clock, self._about, detached)
@@ -73,7 +76,7 @@ class Lab:
         if status["protocol"] != PROTOCOL:
             raise LabError(f"the lab {lab.name} was started by another release of clicknet; take it down")
         lab._about, lab._traffic, lab._process, lab._startup_ms = status["about"], [], None, None
-        lab._stops_on_close = False
+        lab._stops_on_close = lab._is_unused = lab._is_down = False
         return lab
 
     def __enter__(self) -> Self:
@@ -90,8 +93,9 @@ class Lab:
 
     def down(self) -> None:
         """Takes the lab down, whoever started it."""
-        if not self._connection.is_closed:
+        if not self._is_down:
             self._connection.stop_lab()
+            self._is_down = True
             if self._process is not None:
                 daemon.reap(self._process)
             folders.release(self.name)
@@ -103,9 +107,11 @@ class Lab:
         """
         entries = self._traffic or [read_traffic({"type": "pingall"})]
         started = time.perf_counter()
-        before = self._connection.request("stats")
+        # What nodes do of their own accord from the start belongs to the first run.
+        before = None if self._is_unused else self._connection.request("stats")
+        self._is_unused = False
         self._connection.request("reset_lag")
-        playing = play(self._connection, self._plan, entries)
+        playing = play(self._connection, self._resolver, entries)
         ended = wait_for(self._connection, playing, progress)
         health = results.health_between(before, self._connection.request("stats"))
         traffic = [
@@ -129,7 +135,8 @@ class Lab:
         """Starts traffic with the keys of a topology file's entry, and returns at once."""
         holder = Topology()
         holder.add_traffic(type, source, to, **keys)
-        return Flow(self._connection, self._plan, holder.traffic[0])
+        self._is_unused = False
+        return Flow(self._connection, self._resolver, holder.traffic[0])
 
     def ping(self, source: str, to: str, **keys: object) -> Result:
         return self.start("ping", source, to, **keys).wait()
@@ -150,12 +157,15 @@ class Lab:
             nanoseconds = parse_time(str(duration))
         except ValueError as error:
             raise InputError(str(error)) from None
-        until = self._connection.request("status")["time_ns"] + nanoseconds
-        while not self._connection.request("advance", until_ns=until)["done"]:
-            pass
+        self._is_unused = False
+        advance(self._connection, self._connection.request("status")["time_ns"] + nanoseconds)
 
     def __getitem__(self, name: str) -> RunningNode:
         return RunningNode(self._connection, self._plan, self._node_index(name))
+
+    def __iter__(self) -> Iterator[str]:
+        """The names of the nodes."""
+        return iter(self._resolver.node_indexes)
 
     def link(self, a: str, b: str | None = None) -> RunningLink:
         """The link between two nodes, or the one whose name is `a`."""
@@ -228,15 +238,15 @@ class Lab:
         return plan
 
     @cached_property
-    def _node_indexes(self) -> dict[str, int]:
-        return {node["name"]: index for index, node in enumerate(self._plan["nodes"])}
+    def _resolver(self) -> TrafficResolver:
+        return TrafficResolver(self._plan)
 
     @cached_property
     def _link_indexes(self) -> dict[str, int]:
         return {link["name"]: index for index, link in enumerate(self._plan["links"])}
 
     def _node_index(self, name: str) -> int:
-        return _find("node", name, self._node_indexes)
+        return _find("node", name, self._resolver.node_indexes)
 
 
 def check_choices(backend: str, clock: str) -> None:

@@ -4,17 +4,17 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from clicknet.fabric.connection import Connection
-from clicknet.plan import Plan, resolve_traffic
+from clicknet.plan import TrafficResolver
 from clicknet.results import Result, traffic_result
 from clicknet.traffic import Traffic
 
 Progress = Callable[[float], None]
 
 
-def play(connection: Connection, plan: Plan, entries: Sequence[Traffic]) -> list[int]:
+def play(connection: Connection, resolver: TrafficResolver, entries: Sequence[Traffic]) -> list[int]:
     """Starts all the entries, or none, and returns the fabric's numbers for them."""
     places = [entry.place for entry in entries]
-    return list(connection.request("play", places, traffic=resolve_traffic(plan, entries)))
+    return list(connection.request("play", places, traffic=resolver.resolve(entries)))
 
 
 def wait_for(connection: Connection, numbers: list[int], progress: Progress | None) -> list[dict[str, Any]]:
@@ -25,13 +25,19 @@ def wait_for(connection: Connection, numbers: list[int], progress: Progress | No
     return list(state["results"])
 
 
+def advance(connection: Connection, until_ns: int) -> None:
+    """Returns when the lab has done all that is due by then, or by now if that is later."""
+    while not connection.request("advance", until_ns=until_ns)["done"]:
+        pass
+
+
 class Flow:
     """What `lab.start(...)` gives."""
 
-    def __init__(self, connection: Connection, plan: Plan, entry: Traffic) -> None:
+    def __init__(self, connection: Connection, resolver: TrafficResolver, entry: Traffic) -> None:
         self._connection = connection
         self._entry = entry
-        self._numbers = play(connection, plan, [entry])
+        self._numbers = play(connection, resolver, [entry])
         self._result: Result | None = None
 
     def wait(self, progress: Progress | None = None) -> Result:

@@ -89,6 +89,11 @@ pub trait Element: Any + Send {
         true
     }
 
+    /// How many packets an element that stores them can hold.
+    fn capacity(&self) -> usize {
+        usize::MAX
+    }
+
     /// Takes over from the element of the same name in the configuration that this one replaces, before
     /// `initialize`. Downcast `old` to see whether it is of a kind that this element understands.
     fn take_state(&self, _cx: &mut Context, _old: &dyn Any) {}

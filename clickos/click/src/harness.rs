@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// More rounds of tasks and timers than this in one instant mean that the configuration never rests.
-const RESTLESS: usize = 1_000_000;
+const RESTLESS: usize = 200_000;
 
 /// A frame that left on a device, and when.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -91,7 +91,7 @@ impl Harness {
             seed: 1,
             epoch: 1_000_000_000 * SECOND,
             interfaces: (0..8).map(interface).collect(),
-            routes: None,
+            ..NodeInfo::default()
         }
     }
 
@@ -131,7 +131,7 @@ impl Harness {
         for _ in 0..RESTLESS {
             let (router, host) = self.lend();
             if router.has_tasks() {
-                router.run_tasks(host, 1);
+                router.run_tasks(host);
             } else if router.next_timer().is_some_and(|deadline| deadline <= host.now) {
                 router.run_timer(host);
             } else {

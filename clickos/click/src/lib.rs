@@ -28,7 +28,7 @@ pub use class::{Class, Handler, Mode, Ports, Registry, Trait, adapt};
 pub use element::{Element, Reason, Verdict, reason};
 pub use graph::Graph;
 pub use net::{Mac, NextHop, Prefix, Route};
-pub use platform::{Credit, Host, Interface, NodeInfo, PlannedRoutes, Platform};
+pub use platform::{Credit, Host, Interface, NodeInfo, PlannedRoutes, PlannedStations, Platform};
 pub use random::{Random, derive_seed};
 pub use router::{Context, DropCount, Limits, MAX_BATCH, Router, Setup};
 

@@ -17,6 +17,7 @@ pub struct NodeInfo {
     /// The devices, by number.
     pub interfaces: Vec<Interface>,
     pub routes: Option<Arc<dyn PlannedRoutes>>,
+    pub stations: Option<Arc<dyn PlannedStations>>,
 }
 
 #[derive(Clone, Default)]
@@ -38,6 +39,11 @@ pub trait PlannedRoutes: Send + Sync {
 
     /// One more than the highest port that a route may name.
     fn ports(&self) -> usize;
+}
+
+/// What a node that is a switch knows from the start.
+pub trait PlannedStations: Send + Sync {
+    fn port_of(&self, station: Mac) -> Option<u32>;
 }
 
 /// How much a device will take without making a packet wait for its link.

@@ -27,6 +27,29 @@ fn an_exhausted_pool_refuses_until_a_buffer_comes_back() {
 }
 
 #[test]
+fn memory_that_small_packets_have_left_serves_large_ones() {
+    let mut pool = Pool::new(MIB);
+    let mut small: Vec<_> = std::iter::from_fn(|| pool.packet(b"small")).collect();
+    let kept = small.swap_remove(1000);
+    small.into_iter().for_each(|packet| pool.free(packet));
+    let large: Vec<_> = std::iter::from_fn(|| pool.packet(&[7; 1500])).collect();
+    assert!(large.len() > MIB / 2200, "{} large frames", large.len());
+    assert_eq!((kept.data(), pool.in_use()), (&b"small"[..], large.len() + 1));
+}
+
+#[test]
+fn a_buffer_shows_nothing_of_the_packet_before() {
+    let mut pool = Pool::new(MIB);
+    let mut first = pool.packet(&[1; 100]).unwrap();
+    assert!(pool.extend(&mut first, 64, 0));
+    first.data_mut().fill(1);
+    pool.free(first);
+    let mut second = pool.packet(&[2]).unwrap();
+    assert!(pool.extend(&mut second, 2, 2));
+    assert_eq!(second.data(), [0, 0, 2, 0, 0]);
+}
+
+#[test]
 fn buffers_freed_by_another_worker_go_home_in_batches() {
     let mut home = Pool::new(MIB);
     let packets: Vec<_> = (0..100).map(|_| home.zeroed(60).unwrap()).collect();

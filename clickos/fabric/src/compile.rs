@@ -12,7 +12,7 @@ use click::{Graph, Interface, Limits, Mac, Nanos, NodeInfo, Prefix, Registry, Ro
 
 use crate::fault::{Fault, Problem};
 use crate::plan::{Arp, Config, Kind, Node, Plan};
-use crate::routing::Routes;
+use crate::routing::{Routes, Stations};
 
 const MAX_LIBRARY_BYTES: u64 = 64 << 20;
 
@@ -29,6 +29,7 @@ pub fn routers(
 ) -> Result<Vec<Router>, Fault> {
     let programs: Vec<_> = plan.configs.iter().map(|config| parse(config, registry)).collect();
     let neighbours = neighbours(plan);
+    let stations = (plan.arp == Arp::Static).then(|| Stations::new(routes));
     let mut graphs = HashMap::new();
     let mut routers = Vec::with_capacity(plan.nodes.len());
     let mut faults = Faults::default();
@@ -41,7 +42,11 @@ pub fn routers(
             seed: derive_seed(plan.seed, &format!("node {}", node.name)),
             epoch,
             interfaces: interfaces(node, neighbours),
-            routes: (node.kind != Kind::Bridge).then(|| routes.of_node(index)),
+            routes: (!node.kind.is_bridge()).then(|| routes.of_node(index)),
+            stations: stations
+                .as_ref()
+                .filter(|_| node.kind == Kind::Switch)
+                .map(|stations| stations.of_node(index)),
         };
         match graph.clone().and_then(|graph| Router::new(graph, info, limits)) {
             Ok(router) => routers.push(router),
@@ -49,6 +54,12 @@ pub fn routers(
         }
     }
     faults.into_result().map(|()| routers)
+}
+
+/// Reports the faults that configurations have whatever node they run on.
+pub fn check_syntax(configs: &[Config], registry: &Registry) -> Result<(), Fault> {
+    let diagnostics = configs.iter().filter_map(|config| parse(config, registry).err()).flatten();
+    Fault::unless_empty(diagnostics.map(Problem::from).collect())
 }
 
 fn parse(config: &Config, registry: &Registry) -> Outcome<Program> {
@@ -72,7 +83,7 @@ fn check(
 /// The node's own parameters, and the ones that stand for its routes.
 fn params(node: &Node, config: &Config) -> Vec<(String, String)> {
     let mut params = node.params.clone();
-    if node.kind != Kind::Bridge {
+    if !node.kind.is_bridge() {
         params.entry("ROUTES".into()).or_insert_with(|| "PLANNED".into());
         // This one differs from node to node, so only the configurations that use it pay for it.
         if config.text.contains("OWN_ADDRESSES") {
@@ -92,7 +103,7 @@ fn interfaces(node: &Node, neighbours: Vec<Neighbours>) -> Vec<Interface> {
         node.interfaces.iter().zip(neighbours).enumerate().map(|(port, (interface, neighbours))| {
             let mut addresses = interface.addresses.clone();
             // A port that the topology skips has no address, but the built-in configurations ask for one.
-            if addresses.is_empty() && node.kind != Kind::Bridge {
+            if addresses.is_empty() && !node.kind.is_bridge() {
                 addresses.push(Prefix::host(Ipv4Addr::UNSPECIFIED));
             }
             Interface { name: format!("eth{port}"), mac: interface.mac, addresses, neighbours }
@@ -135,16 +146,11 @@ impl<'a> Faults<'a> {
     }
 
     pub fn into_result(self) -> Result<(), Fault> {
-        let problem = |(Diagnostic { at, message }, node, others): (Diagnostic, &str, usize)| {
+        let problem = |(diagnostic, node, others): (Diagnostic, &str, usize)| {
             let others = if others > 0 { format!(" and {others} more") } else { String::new() };
-            let message = format!("{message} (node {node}{others})");
-            Problem { file: at.file.to_string(), line: at.line, entry: None, message }
+            Problem { message: format!("{} (node {node}{others})", diagnostic.message), ..diagnostic.into() }
         };
-        if self.found.is_empty() {
-            Ok(())
-        } else {
-            Err(Fault::Input(self.found.into_iter().map(problem).collect()))
-        }
+        Fault::unless_empty(self.found.into_iter().map(problem).collect())
     }
 }
 

@@ -1,5 +1,6 @@
 //! Why a request failed.
 
+use click::lang::Diagnostic;
 use serde::Serialize;
 
 #[derive(Debug, PartialEq, Serialize)]
@@ -20,7 +21,17 @@ pub struct Problem {
     pub message: String,
 }
 
+impl From<Diagnostic> for Problem {
+    fn from(Diagnostic { at, message }: Diagnostic) -> Self {
+        Self { file: at.file.to_string(), line: at.line, entry: None, message }
+    }
+}
+
 impl Fault {
+    pub(crate) fn unless_empty(problems: Vec<Problem>) -> Result<(), Self> {
+        if problems.is_empty() { Ok(()) } else { Err(Self::Input(problems)) }
+    }
+
     pub(crate) fn input(message: String) -> Self {
         Self::Input(vec![Problem { message, ..Problem::default() }])
     }

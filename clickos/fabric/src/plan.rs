@@ -45,9 +45,16 @@ pub struct Config {
 pub enum Kind {
     Host,
     Router,
-    /// Switches, hubs and Click nodes, whose links are one subnet.
-    #[serde(other)]
-    Bridge,
+    Click,
+    Switch,
+    Hub,
+}
+
+impl Kind {
+    /// Whether its links are one subnet.
+    pub fn is_bridge(self) -> bool {
+        !matches!(self, Kind::Host | Kind::Router)
+    }
 }
 
 #[derive(Deserialize)]

@@ -1,8 +1,9 @@
 //! The forwarding function of a learning bridge (IEEE 802.1D).
 
+use alloc::sync::Arc;
 use alloc::vec::Vec;
 
-use click::{Mac, Nanos, Packet, SECOND};
+use click::{Mac, Nanos, Packet, PlannedStations, SECOND};
 use hashbrown::HashTable;
 
 use crate::{Destination, Forwarding};
@@ -17,6 +18,7 @@ struct Station {
 /// Learns the port of each source address. Entries age as they are looked at, so an idle switch does no work.
 pub struct Learning {
     stations: HashTable<Station>,
+    planned: Option<Arc<dyn PlannedStations>>,
     timeout: Nanos,
     capacity: usize,
     next_sweep: Nanos,
@@ -29,11 +31,12 @@ fn hash(Mac([a, b, c, d, e, f]): Mac) -> u64 {
 
 impl Learning {
     /// Forgets a station that has been silent for `timeout`. Beyond `capacity` stations, frames for new ones flood.
-    pub fn new(timeout: Nanos, capacity: usize) -> Self {
-        Self { stations: HashTable::new(), timeout, capacity, next_sweep: 0 }
+    /// A station that it has not learnt is looked for among the `planned` ones.
+    pub fn new(timeout: Nanos, capacity: usize, planned: Option<Arc<dyn PlannedStations>>) -> Self {
+        Self { stations: HashTable::new(), planned, timeout, capacity, next_sweep: 0 }
     }
 
-    /// The stations that are known at `now` and their ports, by address.
+    /// The stations that have been learnt by `now` and their ports, by address.
     pub fn stations(&self, now: Nanos) -> Vec<(Mac, u32)> {
         let fresh = self.stations.iter().filter(|station| now - station.heard < self.timeout);
         let mut stations: Vec<_> = fresh.map(|station| (station.mac, station.port)).collect();
@@ -62,7 +65,11 @@ impl Learning {
         }
         match self.stations.find(hash(destination), |station| station.mac == destination) {
             Some(station) if now - station.heard < self.timeout => Destination::Port(station.port),
-            _ => Destination::Flood,
+            _ => self
+                .planned
+                .as_ref()
+                .and_then(|planned| planned.port_of(destination))
+                .map_or(Destination::Flood, Destination::Port),
         }
     }
 }

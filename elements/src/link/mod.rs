@@ -60,8 +60,15 @@ impl Link {
         Ok(Self(RefCell::new(Wire::new(settings, setup.random()))))
     }
 
-    fn await_next(&self, cx: &mut Context) {
-        if let Some(due) = self.0.borrow().next_due() {
+    /// Works on the wire, then accounts for what it dropped and waits for its next frame.
+    fn with_wire(&self, cx: &mut Context, work: impl FnOnce(&mut Wire, &mut Context)) {
+        let mut wire = self.0.borrow_mut();
+        let before = wire.counts().drops();
+        work(&mut wire, cx);
+        for ((reason, after), (_, before)) in wire.counts().drops().into_iter().zip(before) {
+            cx.count_drops(reason, after - before);
+        }
+        if let Some(due) = wire.next_due() {
             cx.set_timer(due);
         }
     }
@@ -69,22 +76,16 @@ impl Link {
 
 impl Element for Link {
     fn push(&self, cx: &mut Context, _: usize, batch: &mut Batch) {
-        let mut wire = self.0.borrow_mut();
-        let before = wire.counts().drops();
-        wire.offer(batch, cx.now(), cx.pool());
-        wire.commit(false, cx.pool());
-        for ((reason, after), (_, before)) in wire.counts().drops().into_iter().zip(before) {
-            cx.count_drops(reason, after - before);
-        }
-        drop(wire);
-        self.await_next(cx);
+        self.with_wire(cx, |wire, cx| {
+            wire.offer(batch, cx.now(), cx.pool());
+            wire.commit(false, cx.pool());
+        });
     }
 
     fn run_timer(&self, cx: &mut Context) {
         let mut batch = cx.pool().batch();
-        self.0.borrow_mut().take(cx.now(), &mut batch);
+        self.with_wire(cx, |wire, cx| wire.take(cx.now(), &mut batch, cx.pool()));
         cx.push(0, &mut batch);
         cx.pool().recycle(batch);
-        self.await_next(cx);
     }
 }

@@ -1,4 +1,4 @@
-//! One direction of a link: loss, a queue, a rate and a delay.
+//! One direction of a link: a queue, a rate, a delay and loss.
 
 use alloc::collections::VecDeque;
 
@@ -160,8 +160,7 @@ impl Wire {
     /// held to the queue's limit.
     #[inline]
     pub fn commit(&mut self, credited: bool, pool: &mut Pool) {
-        let is_immediate = self.settings.rate_bps == 0 && self.settings.delay_ns == 0 && self.line.is_empty();
-        if is_immediate && self.settings.loss == 0.0 {
+        if self.settings.rate_bps == 0 && self.settings.delay_ns == 0 && self.line.is_empty() {
             self.ready.append(&mut self.arrivals);
         } else {
             self.admit_arrivals(credited, pool);
@@ -174,10 +173,7 @@ impl Wire {
             arrivals.sort_by_key(Packet::due);
         }
         for frame in arrivals.drain() {
-            if self.settings.loss > 0.0 && self.random.chance(self.settings.loss) {
-                self.counts.lost += 1;
-                pool.free(frame);
-            } else if self.settings.rate_bps == 0 {
+            if self.settings.rate_bps == 0 {
                 self.launch(frame.due(), frame);
             } else if let Some(refused) = self.admit(frame, credited) {
                 self.counts.overflowed += 1;
@@ -252,15 +248,21 @@ impl Wire {
         self.ready.first().map(Packet::due).or_else(|| self.line.front().map(|&(due, _)| due))
     }
 
-    /// Moves the frames that have come out by `now` to the empty `batch`.
+    /// Moves the frames that have come out by `now` to the empty `batch`, apart from those that are lost.
     #[inline]
-    pub fn take(&mut self, now: Nanos, batch: &mut Batch) {
+    pub fn take(&mut self, now: Nanos, batch: &mut Batch, pool: &mut Pool) {
         batch.append(&mut self.ready);
         while self.line.front().is_some_and(|&(due, _)| due <= now) {
             batch.extend(self.line.pop_front().map(|(due, mut frame)| {
                 frame.set_due(due);
                 frame
             }));
+        }
+        if self.settings.loss > 0.0 {
+            for frame in batch.extract(|_| self.random.chance(self.settings.loss)) {
+                self.counts.lost += 1;
+                pool.free(frame);
+            }
         }
         self.counts.packets += batch.len() as u64;
         self.counts.bytes += batch.iter().map(size).sum::<u64>();

@@ -83,11 +83,6 @@ impl Queue {
     }
 
     #[inline]
-    fn capacity(&self) -> usize {
-        self.capacity.get() as usize
-    }
-
-    #[inline]
     fn note_length(&self, len: usize) {
         self.highwater.update(|highwater| highwater.max(len.min(self.capacity()) as u32));
     }
@@ -159,6 +154,11 @@ impl Element for Queue {
         if len > 0 && len >= self.capacity() {
             cx.wake_pushers();
         }
+    }
+
+    #[inline]
+    fn capacity(&self) -> usize {
+        self.capacity.get() as usize
     }
 
     fn has_room(&self) -> bool {

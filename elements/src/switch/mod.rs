@@ -26,9 +26,12 @@ element! {
             /// Ports that neither receive nor send, separated by spaces.
             keyword blocked: Vec<usize> = Vec::new();
         },
-        new: |setup| Switch::new(setup, Learning::new(timeout.0, capacity), &blocked),
+        new: |setup| {
+            let learning = Learning::new(timeout.0, capacity, setup.node().stations.clone());
+            Switch::new(setup, learning, &blocked)
+        },
         handlers: {
-            /// A line for each known station: its address and its port.
+            /// A line for each station that it has learnt: its address and its port.
             read table: |switch, cx| table(&switch.forwarding(), cx.now());
         },
     }

@@ -36,6 +36,9 @@ pub struct Arrivals {
     pub at_first: u64,
     pub last: Nanos,
     pub longest_silence: Nanos,
+    /// When the earliest and the latest of them were sent.
+    pub first_sent: Nanos,
+    pub last_sent: Nanos,
     pub latency: Histogram,
     pub sources: BTreeMap<Ipv4Addr, u64>,
     pub errors: Vec<IcmpErrors>,
@@ -66,8 +69,9 @@ impl Arrivals {
             return false;
         }
         if self.received == 0 {
-            (self.first, self.last) = (now, now);
+            (self.first, self.last, self.first_sent) = (now, now, sent);
         }
+        (self.first_sent, self.last_sent) = (self.first_sent.min(sent), self.last_sent.max(sent));
         self.received += 1;
         self.at_first += u64::from(now == self.first);
         self.longest_silence = self.longest_silence.max(now.saturating_sub(self.last));

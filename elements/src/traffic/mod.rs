@@ -64,12 +64,26 @@ pub enum Pace {
     UpTo(u64),
 }
 
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct PaceChange {
+    pub flow: u32,
+    pub pace: Pace,
+    /// Puts off the next packet.
+    pub wait: Nanos,
+}
+
 /// What a TrafficSource has done of a flow.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Sent {
     pub packets: u64,
     /// Those of them that were dropped at once, because the machine was too far behind.
     pub shed: u64,
+    /// When the first and the last were due.
+    pub first: Nanos,
+    pub last: Nanos,
+    /// The time that a flow which may slow down has lost to stalls of the machine, and the longest of those.
+    pub stalled: Nanos,
+    pub longest_stall: Nanos,
 }
 
 /// A handler's value.

@@ -1,14 +1,15 @@
-use alloc::collections::BTreeMap;
+use alloc::collections::{BTreeMap, BinaryHeap};
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::cell::{Cell, RefCell};
+use core::cmp::Reverse;
 
 use click::{
     Batch, Context, Element, MAX_BATCH, MICROSECOND, MILLISECOND, Nanos, Ports, SECOND, element, reason,
 };
 
 use super::probe::Probes;
-use super::{Flow, Json, Pace, Protocol, Sent, report};
+use super::{Flow, Json, Pace, PaceChange, Protocol, Sent, report};
 use crate::link::{FineTime, wire_bytes};
 
 /// UDP that is further behind than this is dropped, so that an impossible load still ends on time. It is well above
@@ -16,6 +17,8 @@ use crate::link::{FineTime, wire_bytes};
 const SHED_AFTER: Nanos = 250 * MILLISECOND;
 /// How far a flow that may slow down tries to catch up.
 const SLIP_AFTER: Nanos = 250 * MICROSECOND;
+/// A flow that is only too fast for the machine falls behind in smaller steps than this.
+const STALL: Nanos = 5 * MILLISECOND;
 
 element! {
     /// Sends the test traffic of `ping`, `pingall`, `traceroute` and `udp`, as IP packets ready for a route lookup.
@@ -29,7 +32,7 @@ element! {
             /// Adds a flow. It is announced when all of it has been sent.
             write _start: |source, cx, flow: Json<Flow>| source.start(cx, &flow.0);
             /// Changes the pace of a flow.
-            write _pace: |source, _, change: Json<(u32, Pace)>| source.set_pace(change.0.0, change.0.1);
+            write _pace: |source, cx, change: Json<PaceChange>| source.change_pace(cx, change.0);
             /// How much of a flow has been sent.
             query _report: |source, _, id: u32| report(source.flows.borrow().get(&id).map(|flow| &flow.sent), id);
             /// Stops a flow, and removes it.
@@ -41,6 +44,10 @@ element! {
 #[derive(Default)]
 struct TrafficSource {
     flows: RefCell<BTreeMap<u32, Sending>>,
+    /// When each flow that has more to send is next due. An entry whose flow has gone or moved on is stale.
+    agenda: RefCell<BinaryHeap<Reverse<(Nanos, u32)>>>,
+    /// Spare storage for the entries that go back into the agenda after a turn.
+    served: Cell<Vec<Reverse<(Nanos, u32)>>>,
     ip_id: Cell<u16>,
 }
 
@@ -56,7 +63,6 @@ struct Sending {
     count: u64,
     end: Nanos,
     sent: Sent,
-    is_over: bool,
 }
 
 impl TrafficSource {
@@ -74,24 +80,43 @@ impl TrafficSource {
             count: flow.count,
             end: flow.end,
             sent: Sent::default(),
-            is_over: false,
         };
+        self.agenda.borrow_mut().push(Reverse((sending.next.nanos(), flow.id)));
         self.flows.borrow_mut().insert(flow.id, sending);
         self.await_next(cx);
         Ok(())
     }
 
-    fn set_pace(&self, id: u32, pace: Pace) {
-        if let Some(flow) = self.flows.borrow_mut().get_mut(&id) {
-            (flow.pace, flow.interval) = (pace, interval(pace, flow.size));
+    fn change_pace(&self, cx: &mut Context, change: PaceChange) {
+        if let Some(flow) = self.flows.borrow_mut().get_mut(&change.flow).filter(|flow| flow.has_more()) {
+            (flow.pace, flow.interval) = (change.pace, interval(change.pace, flow.size));
+            if change.wait > 0 {
+                flow.next += FineTime::from_nanos(change.wait);
+                flow.end = flow.end.saturating_add(change.wait);
+                self.agenda.borrow_mut().push(Reverse((flow.next.nanos(), change.flow)));
+            }
         }
+        self.await_next(cx);
     }
 
     fn await_next(&self, cx: &mut Context) {
-        let flows = self.flows.borrow();
-        if let Some(next) = flows.values().filter(|flow| !flow.is_over).map(|flow| flow.next).min() {
-            cx.set_timer(next.nanos());
+        if let Some(&Reverse((next, _))) = self.agenda.borrow().peek() {
+            cx.set_timer(next);
         }
+    }
+
+    /// Gives each flow that is due one turn.
+    fn send_due(&self, cx: &mut Context, batch: &mut Batch) {
+        let (mut agenda, mut flows, mut served) =
+            (self.agenda.borrow_mut(), self.flows.borrow_mut(), self.served.take());
+        while let Some(&Reverse((due, id))) = agenda.peek().filter(|next| next.0.0 <= cx.now()) {
+            agenda.pop();
+            let Some(flow) = flows.get_mut(&id).filter(|flow| flow.next.nanos() == due) else { continue };
+            flow.send(cx, &self.ip_id, batch);
+            if flow.has_more() { served.push(Reverse((flow.next.nanos(), id))) } else { cx.announce(id) }
+        }
+        agenda.extend(served.drain(..));
+        self.served.set(served);
     }
 }
 
@@ -112,14 +137,21 @@ impl Sending {
     /// Moves the schedule on if it has fallen too far behind the machine's `clock`.
     fn keep_up(&mut self, cx: &mut Context, clock: Nanos) {
         match self.pace {
-            Pace::UpTo(0) => self.next = FineTime::from_nanos(clock),
-            Pace::UpTo(_) => {
-                self.next = self.next.max(FineTime::from_nanos(clock.saturating_sub(SLIP_AFTER)))
+            Pace::UpTo(bps) => {
+                let behind = clock.saturating_sub(self.next.nanos());
+                if behind > STALL {
+                    self.sent.stalled += behind;
+                    self.sent.longest_stall = self.sent.longest_stall.max(behind);
+                }
+                let slack = if bps > 0 { SLIP_AFTER } else { 0 };
+                self.next = self.next.max(FineTime::from_nanos(clock.saturating_sub(slack)));
             }
             _ if self.sheds && clock.saturating_sub(self.next.nanos()) > SHED_AFTER => {
                 let missed = (FineTime::from_nanos(clock.min(self.end)) - self.next).periods(self.interval);
                 let missed = missed.min(self.count - self.sent.packets);
+                self.sent.first = if self.sent.packets == 0 { self.next.nanos() } else { self.sent.first };
                 self.next += self.interval * missed;
+                self.sent.last = (self.next - self.interval).nanos();
                 self.sent.packets += missed;
                 self.sent.shed += missed;
                 cx.count_drops(reason::OVERLOAD, missed);
@@ -145,6 +177,8 @@ impl Sending {
                 batch.push(packet);
             }
             ip_id.update(|id| id.wrapping_add(1));
+            self.sent.first = if self.sent.packets == 0 { due } else { self.sent.first };
+            self.sent.last = due;
             self.sent.packets += 1;
             self.next = self.timetable.pop().map_or(self.next + self.interval, FineTime::from_nanos);
         }
@@ -154,17 +188,7 @@ impl Sending {
 impl Element for TrafficSource {
     fn run_timer(&self, cx: &mut Context) {
         let mut batch = cx.pool().batch();
-        let now = cx.now();
-        for (&id, flow) in self.flows.borrow_mut().iter_mut() {
-            if flow.is_over || flow.next.nanos() > now {
-                continue;
-            }
-            flow.send(cx, &self.ip_id, &mut batch);
-            if !flow.has_more() {
-                flow.is_over = true;
-                cx.announce(id);
-            }
-        }
+        self.send_due(cx, &mut batch);
         cx.push(0, &mut batch);
         cx.pool().recycle(batch);
         self.await_next(cx);

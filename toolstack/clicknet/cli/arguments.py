@@ -1,9 +1,10 @@
 """The commands and their flags."""
 
 import argparse
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from clicknet.cli import commands
+from clicknet.cli.faults import Command
 from clicknet.lab import CLOCKS
 
 _TRAFFIC_FLAGS = {
@@ -20,8 +21,6 @@ _TRAFFIC_FLAGS = {
 }
 _PING_KEYS = ("count", "interval", "size", "ttl")
 _UDP_KEYS = ("rate", "size", "duration", "count", "port", "ttl", "flows", "payload")
-
-Command = Callable[[argparse.Namespace], int]
 
 
 class _Version(argparse.Action):

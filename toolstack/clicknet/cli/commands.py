@@ -5,9 +5,11 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import Callable
+from contextlib import closing
 from typing import Any
 
 from clicknet.cli import render, status
+from clicknet.cli.faults import with_click_faults
 from clicknet.cli.progress import progress_line
 from clicknet.errors import InputError, LabError, Place, Problem
 from clicknet.fabric import daemon, folders
@@ -19,8 +21,10 @@ from clicknet.topology.files import write_atomically
 
 # How many of the nodes' last log lines `run` shows.
 _LOG_TAIL = 50
+_SECONDS_TO_ANSWER = 2
 
 
+@with_click_faults
 def run(options: Namespace) -> int:
     topology = _load(options)
     if options.out is not None:
@@ -32,12 +36,14 @@ def run(options: Namespace) -> int:
         write_atomically(os.path.join(options.out, "result.json"), json.dumps(result, indent=2) + "\n")
         write_atomically(os.path.join(options.out, "nodes.log"), render.log(log))
     sys.stderr.write(render.log(log, _LOG_TAIL))
-    _report(options, result, render.run)
+    expectations = sum(len(entry.expect) for entry in topology.traffic)
+    _report(options, result, lambda result: render.run(result, expectations))
     if options.json and result.overloaded:
         print(render.overload(result.lag_us), file=sys.stderr)
     return status.LAB_FAILED if result.failures else status.SUCCESS if result.ok else status.UNMET
 
 
+@with_click_faults
 def up(options: Namespace) -> int:
     with Lab(
         _load(options), backend=options.backend, clock=options.clock, name=options.name, detached=True
@@ -45,6 +51,7 @@ def up(options: Namespace) -> int:
         return _report(options, lab._status() | {"startup_ms": lab._startup_ms}, render.started)
 
 
+@with_click_faults
 def check(options: Namespace) -> int:
     check_choices(options.backend, options.clock)
     topology = _load(options)
@@ -69,6 +76,10 @@ def ls(options: Namespace) -> int:
     labs = []
     for name in folders.survey()[0]:
         try:
+            with closing(Connection(name)) as connection:
+                if not connection.answers_within(_SECONDS_TO_ANSWER):
+                    print(f"clicknet: the lab {name} does not answer; `down` ends it", file=sys.stderr)
+                    continue
             with Lab.attach(name) as lab:
                 labs.append(lab._status())
         except (InputError, LabError):

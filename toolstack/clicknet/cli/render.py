@@ -10,17 +10,15 @@ from clicknet.units import exact_rate, exact_time, format_rate, format_time
 _MOST_LISTED = 20
 
 
-def run(result: Result) -> str:
+def run(result: Result, expectations: int) -> str:
     heading = (
         f"{result.lab}: {_size(result)}, {result.clock} clock; "
         f"started in {format_time(result.startup_ms * 1e6)}, ran for {format_time(result.duration_s * 1e9)}"
     )
     unmet = sum(not entry.ok for entry in result.traffic)
-    verdict = (
-        f"FAILED: {unmet} of {_count(len(result.traffic), 'traffic entry', 'traffic entries')}"
-        if unmet
-        else ""
-    )
+    verdict = f"ok: {_count(expectations, 'expectation')} met" if expectations and result.ok else ""
+    if unmet:
+        verdict = f"FAILED: {unmet} of {_count(len(result.traffic), 'traffic entry', 'traffic entries')}"
     return _paragraphs(heading, *_traffic(result.traffic), *_health(result, _MOST_LISTED), verdict)
 
 
@@ -116,18 +114,18 @@ def _traffic(entries: Sequence[Result]) -> list[str]:
     rows = [
         (
             _title(entry),
-            f"{entry.sent:,}",
+            "-" if entry.sent is None else f"{entry.sent:,}",
             f"{entry.received:,}",
             "-" if entry.loss is None else _percent(entry.loss),
             "-" if entry.get("bps") is None else format_rate(entry.bps),
             "-" if entry.get("pps") is None else f"{entry.pps:,.0f}",
             *(_micros(entry.latency_us and entry.latency_us[key]) for key in ("mean", "p99")),
-            "ok" if entry.ok else "FAILED",
+            "" if entry.ok else "FAILED",
         )
         for entry in sent
     ]
     reads = [
-        (entry.node, entry.handler, (entry.value or "").rstrip("\n"), "ok" if entry.ok else "FAILED")
+        (entry.node, entry.handler, (entry.value or "").rstrip("\n"), "" if entry.ok else "FAILED")
         for entry in entries
         if entry.type == "read"
     ]

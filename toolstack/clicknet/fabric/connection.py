@@ -34,13 +34,8 @@ class Connection:
             self.close()
             raise LabError(f"cannot reach the lab {name}: {error.strerror}") from None
 
-    @property
-    def is_closed(self) -> bool:
-        return self._replies.closed
-
     def request(self, op: str, entry_places: Sequence[Place] = (), **arguments: object) -> Any:
-        if self.is_closed:
-            raise LabError(f"the lab {self.name} is closed")
+        self._check_open()
         line = b""
         with self._lock, suppress(ConnectionError):
             self._socket.sendall(messages.encode({"op": op, **arguments}), socket.MSG_NOSIGNAL)
@@ -54,24 +49,36 @@ class Connection:
 
     def stop_lab(self) -> None:
         """Returns when the lab's process has ended, killing it if it does not answer."""
+        self._check_open()
         credentials = self._socket.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
         pid = int.from_bytes(credentials[:4], sys.byteorder)
         with suppress(ConnectionError):
             self._socket.sendall(messages.encode({"op": "stop"}), socket.MSG_NOSIGNAL)
         # The socket stays open only as long as that process lives, so the number is still its own.
-        if not self._hangs_up_within(_SECONDS_TO_STOP) and pid > 0:
+        if not self._wait_for(select.POLLRDHUP, _SECONDS_TO_STOP) and pid > 0:
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
-            self._hangs_up_within(_SECONDS_TO_STOP)
+            self._wait_for(select.POLLRDHUP, _SECONDS_TO_STOP)
         self.close()
 
     def close(self) -> None:
         self._replies.close()
         self._socket.close()
 
-    def _hangs_up_within(self, seconds: int) -> bool:
+    def answers_within(self, seconds: int) -> bool:
+        """Whether the lab's process is responsive."""
+        with suppress(ConnectionError):
+            self._socket.sendall(messages.encode({"op": "status"}), socket.MSG_NOSIGNAL)
+            self._unread += 1
+        return self._wait_for(select.POLLIN, seconds)
+
+    def _check_open(self) -> None:
+        if self._replies.closed:
+            raise LabError(f"the lab {self.name} is closed")
+
+    def _wait_for(self, event: int, seconds: int) -> bool:
         poller = select.poll()
-        poller.register(self._socket, select.POLLRDHUP)
+        poller.register(self._socket, event)
         return bool(poller.poll(seconds * 1000))
 
     def _last_words(self) -> str:

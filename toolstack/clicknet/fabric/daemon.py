@@ -9,7 +9,8 @@ from typing import Any
 
 from clicknet.errors import InputError, LabError
 from clicknet.fabric import folders, messages
-from clicknet.plan import Plan, resolve_traffic
+from clicknet.plan import Plan, TrafficResolver
+from clicknet.plan.schema import PlannedConfig
 from clicknet.traffic import Traffic
 from clicknet.units import parse_bytes, parse_integer
 
@@ -39,14 +40,23 @@ def _candidates() -> Iterator[str]:
 
 def check(plan: Plan, traffic: Sequence[Traffic], clock: str) -> None:
     """Raises InputError for the faults of the Click configurations, or else for those of the traffic."""
-    message = _start_message(plan, clock, resolve_traffic(plan, traffic), detached=False, about=None)
+    message = _start_message(plan, clock, TrafficResolver(plan).resolve(traffic), detached=False, about=None)
+    messages.decode(_ask("check", message), [entry.place for entry in traffic])
+
+
+def check_syntax(configs: list[PlannedConfig]) -> None:
+    """Raises InputError for the faults that Click configurations have whatever node they run on."""
+    messages.decode(_ask("parse", messages.encode(configs)))
+
+
+def _ask(command: str, message: bytes) -> bytes:
     try:
-        ended = subprocess.run([find_program(), "check"], input=message, capture_output=True)
+        ended = subprocess.run([find_program(), command], input=message, capture_output=True)
     except OSError as error:
         raise LabError(f"cannot run clicknetd: {error.strerror}") from None
     if not ended.stdout:
         raise LabError(f"clicknetd failed: {ended.stderr.decode(errors='replace').strip()}")
-    messages.decode(ended.stdout, [entry.place for entry in traffic])
+    return ended.stdout
 
 
 def claim_name(wanted: str, exactly: bool) -> tuple[str, int]:

@@ -44,7 +44,9 @@ def claim(name: str) -> int | None:
         try:
             os.mkdir(path, 0o700)
         except FileExistsError:
-            return None
+            if os.path.exists(os.path.join(path, LOG)) or not os.listdir(path):
+                return None
+            raise LabError(f"{path} holds files that are not a lab's; move them away") from None
         except OSError as error:
             raise LabError(f"cannot make {path}: {error.strerror}") from None
         lock = os.open(path, os.O_RDONLY | os.O_DIRECTORY)

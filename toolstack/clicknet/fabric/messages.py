@@ -10,7 +10,7 @@ from clicknet.errors import InputError, LabError, Place, Problem
 PROTOCOL = 1
 
 
-def encode(message: dict[str, Any]) -> bytes:
+def encode(message: object) -> bytes:
     # An argument or path that is not UTF-8 holds surrogates, which JSON cannot carry.
     return json.dumps(message, ensure_ascii=False, separators=(",", ":")).encode(errors="replace") + b"\n"
 

@@ -2,6 +2,6 @@
 
 from clicknet.plan.planner import make_plan
 from clicknet.plan.schema import Plan
-from clicknet.plan.traffic import resolve_traffic
+from clicknet.plan.traffic import TrafficResolver
 
-__all__ = ["Plan", "make_plan", "resolve_traffic"]
+__all__ = ["Plan", "TrafficResolver", "make_plan"]

@@ -8,7 +8,7 @@ from clicknet.plan.conflicts import find_conflicts
 from clicknet.plan.references import Directory, NextHops
 from clicknet.plan.schema import Plan, PlannedConfig, PlannedLink, PlannedNode
 from clicknet.plan.spanning_tree import blocked_links
-from clicknet.plan.traffic import resolve_entries
+from clicknet.plan.traffic import check_entries
 from clicknet.plan.wiring import BRIDGE_KINDS, Wiring, wire
 from clicknet.topology import Topology
 from clicknet.topology.addresses import format_mac
@@ -44,9 +44,22 @@ def make_plan(topology: Topology) -> Plan:
                 planned["routes"].append(planned_route)
         if node.advertise and not any(interface["addresses"] for interface in planned["interfaces"]):
             problems.add(node.place, f"{node.name} needs an address to draw a prefix to; give it 'addresses'")
-    resolve_entries(plan, contents.traffic, directory)
+    check_entries(plan, contents.traffic, directory)
     problems.raise_any()
     return plan
+
+
+def users_configs(contents: Contents) -> list[PlannedConfig]:
+    """The Click text of a topology that may be too faulty to plan."""
+    configs: list[PlannedConfig] = []
+    for key, text, place in dict.fromkeys(node.click for node in contents.nodes.values() if node.click):
+        if key == "forward":
+            configs.append(
+                {"file": "<router>", "line": 1, "text": builtin.router_config((DEFAULT_MTU,), (text, place))}
+            )
+        else:
+            configs.append({"file": place.file, "line": place.line, "text": text})
+    return configs
 
 
 def _nodes(contents: Contents, wiring: Wiring, configs: list[int], problems: Problems) -> list[PlannedNode]:

@@ -1,6 +1,7 @@
 """Traffic entries in the form that the fabric plays."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 from clicknet.errors import Place
@@ -12,17 +13,33 @@ from clicknet.topology.reader import Problems
 from clicknet.topology.traffic import FRAME_OVERHEAD, Traffic, find_predecessors
 
 
-def resolve_traffic(plan: Plan, entries: Sequence[Traffic]) -> list[dict[str, Any]]:
-    """The entries with indexes and addresses in place of names. Raises InputError."""
-    problems = Problems()
-    index = {node["name"]: position for position, node in enumerate(plan["nodes"])}
-    resolved = resolve_entries(plan, entries, Directory(plan["nodes"], index, problems))
-    problems.raise_any()
-    return resolved
+class TrafficResolver:
+    """Puts indexes and addresses in the place of names. It keeps what it learns of the plan."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self.node_indexes = {node["name"]: position for position, node in enumerate(plan["nodes"])}
+
+    def resolve(self, entries: Sequence[Traffic]) -> list[dict[str, Any]]:
+        """Raises InputError."""
+        directory = Directory(self._plan["nodes"], self.node_indexes, Problems())
+        resolved = _resolve(entries, directory, self._largest_mtus if entries else {})
+        directory.problems.raise_any()
+        return resolved
+
+    @cached_property
+    def _largest_mtus(self) -> dict[int, int]:
+        return _largest_mtus(self._plan)
 
 
-def resolve_entries(plan: Plan, entries: Sequence[Traffic], directory: Directory) -> list[dict[str, Any]]:
-    largest_mtus = _largest_mtus(plan) if entries else {}
+def check_entries(plan: Plan, entries: Sequence[Traffic], directory: Directory) -> None:
+    """Adds the entries' faults to the directory's problems."""
+    _resolve(entries, directory, _largest_mtus(plan) if entries else {})
+
+
+def _resolve(
+    entries: Sequence[Traffic], directory: Directory, largest_mtus: dict[int, int]
+) -> list[dict[str, Any]]:
     resolved = []
     for entry, after in zip(entries, find_predecessors(entries, directory.problems), strict=True):
         item: dict[str, Any] = {"type": entry.type}

@@ -101,7 +101,7 @@ pub struct Packet(NonNull<Header>);
 unsafe impl Send for Packet {}
 
 impl Packet {
-    /// Takes over a free buffer, leaving `headroom` before `len` bytes of stale data.
+    /// Takes over a free buffer, leaving `headroom` zeros before `len` bytes of stale data.
     ///
     /// # Safety
     /// `buffer` comes from a pool's free list, and nothing else refers to it.
@@ -114,6 +114,8 @@ impl Packet {
         header.end = (headroom + len) as u32;
         header.flooded = false;
         packet.clear_annotations();
+        // Unstrip shows the headroom, which must not depend on what the buffer last held.
+        packet.tail_mut(0)[..headroom].fill(0);
         packet
     }
 
@@ -204,8 +206,12 @@ impl Packet {
         let header = self.header_mut();
         let fits = front <= header.start as usize && back <= (header.capacity - header.end) as usize;
         if fits {
+            let end = header.end;
             header.start -= front as u32;
             header.end += back as u32;
+            if back > 0 {
+                self.tail_mut(end).fill(0);
+            }
         }
         fits
     }

@@ -3,6 +3,7 @@
 
 use alloc::alloc::{Layout, alloc_zeroed, dealloc};
 use alloc::boxed::Box;
+use alloc::collections::BTreeSet;
 use alloc::vec::Vec;
 use core::ptr::{self, NonNull};
 use core::sync::atomic::{AtomicPtr, Ordering};
@@ -50,7 +51,9 @@ impl Home {
 pub struct Pool {
     free: [Vec<NonNull<Header>>; CAPACITIES.len()],
     made: [usize; CAPACITIES.len()],
-    slabs: Vec<NonNull<u8>>,
+    /// By class, how many free buffers the last search for free slabs left.
+    scattered: [usize; CAPACITIES.len()],
+    slabs: BTreeSet<NonNull<u8>>,
     max_slabs: usize,
     refusals: u64,
     home: NonNull<Home>,
@@ -67,13 +70,18 @@ const SLAB: Layout = match Layout::from_size_align(SLAB_BYTES, align_of::<Header
     Err(_) => panic!("the slab layout is valid"),
 };
 
+const fn stride(class: usize) -> usize {
+    size_of::<Header>() + CAPACITIES[class]
+}
+
 impl Pool {
     /// A pool that will hold at most `max_bytes`.
     pub fn new(max_bytes: usize) -> Self {
         Self {
             free: Default::default(),
             made: Default::default(),
-            slabs: Vec::new(),
+            scattered: Default::default(),
+            slabs: BTreeSet::new(),
             max_slabs: max_bytes / SLAB_BYTES,
             refusals: 0,
             home: NonNull::from(Box::leak(Box::new(Home(AtomicPtr::new(ptr::null_mut()))))),
@@ -104,7 +112,7 @@ impl Pool {
     }
 
     /// Lengthens `packet` at each end, moving it to a larger buffer if need be. The front gets back what was
-    /// stripped; other new bytes are unspecified. On failure the packet is unchanged.
+    /// stripped; other new bytes are zeros. On failure the packet is unchanged.
     #[inline]
     pub fn extend(&mut self, packet: &mut Packet, front: usize, back: usize) -> bool {
         packet.extend(front, back) || self.extend_by_moving(packet, front, back)
@@ -140,11 +148,14 @@ impl Pool {
     #[cold]
     fn refill(&mut self, class: usize) -> Option<NonNull<Header>> {
         self.exchange();
+        if self.free[class].is_empty() && self.slabs.len() >= self.max_slabs {
+            (0..CAPACITIES.len()).for_each(|other| self.release_free_slabs(other));
+        }
         if self.free[class].is_empty() && self.slabs.len() < self.max_slabs {
             // SAFETY: the layout's size is not zero.
             let slab = NonNull::new(unsafe { alloc_zeroed(SLAB) })?;
-            self.slabs.push(slab);
-            let stride = size_of::<Header>() + CAPACITIES[class];
+            self.slabs.insert(slab);
+            let stride = stride(class);
             for index in (0..SLAB_BYTES / stride).rev() {
                 // SAFETY: `stride` bytes from here lie in the slab, and `stride` keeps a header's alignment.
                 let buffer = unsafe {
@@ -158,6 +169,33 @@ impl Pool {
         }
         self.refusals += u64::from(self.free[class].is_empty());
         self.free[class].pop()
+    }
+
+    /// Gives up the slabs of `class` in which all buffers are free, so that another size can have the memory.
+    fn release_free_slabs(&mut self, class: usize) {
+        let (free, per_slab) = (&mut self.free[class], SLAB_BYTES / stride(class));
+        // The search is slow, so it is not repeated until it has a better chance.
+        if free.len() < (2 * self.scattered[class] + per_slab).min(self.made[class].max(1)) {
+            return;
+        }
+        free.sort_unstable();
+        let mut kept = Vec::new();
+        let mut rest = &free[..];
+        while let Some(&first) = rest.first() {
+            let slab = first.cast::<u8>();
+            let spans_one_slab = |last: &NonNull<Header>| last.addr().get() - slab.addr().get() < SLAB_BYTES;
+            if rest.get(per_slab - 1).is_some_and(spans_one_slab) && self.slabs.remove(&slab) {
+                // SAFETY: `slab` is ours, and as many free buffers lie in it as it has, so nothing refers to it.
+                unsafe { dealloc(slab.as_ptr(), SLAB) };
+                self.made[class] -= per_slab;
+                rest = &rest[per_slab..];
+            } else {
+                kept.push(first);
+                rest = &rest[1..];
+            }
+        }
+        self.scattered[class] = kept.len();
+        *free = kept;
     }
 
     #[inline]
@@ -178,7 +216,8 @@ impl Pool {
         batch.drain().for_each(|packet| self.free(packet));
     }
 
-    /// Sends other pools' buffers home, and takes back those that came home. A worker calls it before it sleeps.
+    /// Sends other pools' buffers home, and takes back those that came home. A worker calls it after each step.
+    #[inline]
     pub fn exchange(&mut self) {
         self.send_foreign_home();
         // SAFETY: the home lives at least as long as the pool.

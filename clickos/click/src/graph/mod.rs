@@ -45,6 +45,8 @@ pub struct Graph {
     pub(crate) vertices: Vec<Vertex>,
     pub(crate) config: FlatConfig,
     by_name: BTreeMap<String, usize>,
+    /// The elements that are pushed to and pulled from.
+    pub(crate) queues: Vec<usize>,
     /// Whether the whole router must work packet by packet.
     pub(crate) lockstep: bool,
 }
@@ -62,7 +64,10 @@ impl Graph {
         wiring::connect(&config, &mut vertices)?;
         let lockstep = analysis::annotate(&mut vertices, &config.connections);
         let by_name = config.elements.iter().map(|element| element.name.clone()).zip(0..).collect();
-        Ok(Self { vertices, config, by_name, lockstep })
+        let is_queue =
+            |vertex: &Vertex| vertex.input_pulls.contains(&false) && vertex.output_pulls.contains(&true);
+        let queues = (0..vertices.len()).filter(|&index| is_queue(&vertices[index])).collect();
+        Ok(Self { vertices, config, by_name, queues, lockstep })
     }
 
     pub(crate) fn find(&self, name: &str) -> Option<usize> {

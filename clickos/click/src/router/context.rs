@@ -46,6 +46,20 @@ impl<'a> Context<'a> {
         result
     }
 
+    /// Gives each runnable task a turn, at most `rounds` times over.
+    #[inline]
+    pub(super) fn run_tasks(&mut self, rounds: usize) {
+        for _ in 0..rounds {
+            if !self.state.agenda.has_tasks() {
+                break;
+            }
+            self.state.agenda.start_round();
+            while let Some(task) = self.state.agenda.next_task() {
+                self.enter(task as usize, |element, cx| element.run_task(cx));
+            }
+        }
+    }
+
     #[inline]
     pub(super) fn vertex(&self) -> &'a Vertex {
         &self.graph.vertices[self.current]

@@ -23,6 +23,11 @@ use crate::{Batch, Element, Graph, Host, Nanos, NodeInfo, Reason, Trait};
 /// No batch that passes between elements is longer.
 pub const MAX_BATCH: usize = 256;
 
+/// How many turns tasks get in one call. They get more for each frame that has arrived, since it may pass several
+/// queues, each emptied by a task one packet at a time.
+const ROUNDS: usize = 16;
+const ROUNDS_PER_FRAME: usize = 4;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
     /// The most packets in one push or pull, up to `MAX_BATCH`. It changes speed, and no result.
@@ -126,12 +131,30 @@ impl Router {
         Context::new(&self.graph, &self.elements, &mut self.state, host)
     }
 
-    /// Takes the frames that arrived on `device`. If no element reads that device, they stay in `batch`.
+    /// Takes the frames that arrived on `device`, and runs the tasks that they wake. If no element reads that device,
+    /// they stay in `batch`.
     #[inline]
     pub fn receive(&mut self, host: Host, device: usize, batch: &mut Batch) {
-        if let Some(&Some(reader)) = self.state.readers.get(device) {
-            self.context(host).push_to(reader as usize, 0, batch);
+        let Some(&Some(reader)) = self.state.readers.get(device) else { return };
+        // Frames that merely came together must not overflow a queue that is emptied as fast as it fills.
+        let most = self.smallest_queue().max(1);
+        let mut cx = self.context(host);
+        let deliver = |cx: &mut Context, frames: &mut Batch| {
+            let rounds = ROUNDS + ROUNDS_PER_FRAME * frames.len();
+            cx.push_to(reader as usize, 0, frames);
+            cx.run_tasks(rounds);
+        };
+        if batch.len() <= most {
+            deliver(&mut cx, batch)
+        } else {
+            cx.in_pieces(batch, most, &mut |cx, piece| deliver(cx, piece))
         }
+    }
+
+    /// The least capacity of the elements that store packets.
+    #[inline]
+    pub fn smallest_queue(&self) -> usize {
+        self.graph.queues.iter().map(|&queue| self.elements[queue].capacity()).min().unwrap_or(usize::MAX)
     }
 
     #[inline]
@@ -139,21 +162,11 @@ impl Router {
         self.state.agenda.has_tasks()
     }
 
-    /// Gives each runnable task a turn, at most `rounds` times over.
+    /// Gives each runnable task a few turns.
     #[inline]
-    pub fn run_tasks(&mut self, host: Host, rounds: usize) {
-        if !self.has_tasks() {
-            return;
-        }
-        let mut cx = self.context(host);
-        for _ in 0..rounds {
-            cx.state.agenda.start_round();
-            while let Some(task) = cx.state.agenda.next_task() {
-                cx.enter(task as usize, |element, cx| element.run_task(cx));
-            }
-            if !cx.state.agenda.has_tasks() {
-                break;
-            }
+    pub fn run_tasks(&mut self, host: Host) {
+        if self.has_tasks() {
+            self.context(host).run_tasks(ROUNDS);
         }
     }
 
@@ -162,10 +175,12 @@ impl Router {
         self.state.agenda.next_timer()
     }
 
-    /// Runs the earliest timer, if it is due.
+    /// Runs the earliest timer, if it is due, and the tasks that it wakes.
     pub fn run_timer(&mut self, host: Host) {
         if let Some(timer) = self.state.agenda.expire(host.now) {
-            self.context(host).enter(timer as usize, |element, cx| element.run_timer(cx));
+            let mut cx = self.context(host);
+            cx.enter(timer as usize, |element, cx| element.run_timer(cx));
+            cx.run_tasks(ROUNDS);
         }
     }
 

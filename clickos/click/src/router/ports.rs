@@ -85,11 +85,21 @@ impl Context<'_> {
         if self.too_deep() {
             return self.drop_batch(batch, reason::LOOP);
         }
+        self.in_pieces(batch, self.limit_of(target), &mut |cx, piece| cx.push_to(target, input, piece));
+    }
+
+    /// Empties `batch` through `take`, at most `most` packets at a time.
+    pub(super) fn in_pieces(
+        &mut self,
+        batch: &mut Batch,
+        most: usize,
+        take: &mut dyn FnMut(&mut Self, &mut Batch),
+    ) {
         let mut piece = self.pool.batch();
         let mut packets = batch.drain();
         while packets.len() > 0 {
-            piece.extend(packets.by_ref().take(self.limit_of(target)));
-            self.push_to(target, input, &mut piece);
+            piece.extend(packets.by_ref().take(most));
+            take(self, &mut piece);
         }
         self.pool.recycle(piece);
     }

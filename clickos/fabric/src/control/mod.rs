@@ -6,6 +6,8 @@
 //! - `clicknetd serve FOLDER` answers `Request`s on the socket `control` in that folder. When it is told to stop, or
 //!   its standard input closes and it is not `detached`, it removes the folder and exits.
 //!
+//! `clicknetd parse` reads only a list of configurations, for a topology that is too faulty to have a plan.
+//!
 //! A reply is `{"ok": ...}` or `{"fault": ...}`. The protocol is private to one release, whose version it starts with.
 
 mod report;
@@ -26,7 +28,7 @@ use serde_json::value::RawValue;
 
 use crate::fault::Fault;
 use crate::lab::{Lab, Options};
-use crate::traffic::Spec;
+use crate::traffic::{self, Spec};
 use service::{Message, Service};
 use socket::Folder;
 
@@ -49,6 +51,7 @@ pub fn main(registry: &Registry) -> ExitCode {
     let arguments: Vec<_> = env::args_os().skip(1).collect();
     let outcome = match &arguments[..] {
         [command] if command == "check" => check(registry),
+        [command] if command == "parse" => parse(registry),
         [command, folder] if command == "serve" => serve(registry, Path::new(folder)),
         _ => {
             eprintln!("clicknetd runs a lab for the clicknet command; try `clicknet --help`");
@@ -78,7 +81,13 @@ fn start(registry: &Registry) -> Result<(Lab, Start), Fault> {
 
 fn check(registry: &Registry) -> Result<(), Fault> {
     let (mut lab, start) = start(registry)?;
-    lab.traffic.play(&mut lab.network, &start.traffic)?;
+    traffic::check(&mut lab.network, &start.traffic)?;
+    reply(io::stdout(), &Ok(Value::Null)).map_err(failure)
+}
+
+fn parse(registry: &Registry) -> Result<(), Fault> {
+    let configs: Vec<_> = serde_json::from_reader(io::stdin().lock()).map_err(failure)?;
+    crate::compile::check_syntax(&configs, registry)?;
     reply(io::stdout(), &Ok(Value::Null)).map_err(failure)
 }
 

@@ -45,7 +45,7 @@ pub enum Request {
     Wait {
         entries: Vec<EntryId>,
     },
-    /// Gives the time when it is `until_ns`, and sooner if that takes long.
+    /// Answers when all that is due by `until_ns`, or by now, is done; and sooner if that takes long.
     Advance {
         until_ns: Nanos,
     },

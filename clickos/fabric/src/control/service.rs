@@ -20,8 +20,8 @@ use crate::worker::NEVER;
 const SPIN: Nanos = 100 * MICROSECOND;
 /// How long a client waits before it is told how far things have got.
 const PATIENCE: Duration = Duration::from_millis(200);
-/// On the virtual clock, how many steps are taken between looks at the inbox.
-const STEPS_PER_LOOK: usize = 1024;
+/// On the virtual clock, how much work is done between looks at the inbox; a step counts as one more.
+const WORK_PER_LOOK: u64 = 1 << 14;
 
 pub type ClientId = u64;
 type AnswerTo = Sender<Result<Value, Fault>>;
@@ -98,22 +98,25 @@ impl Service {
             self.lab.network.busy += if next <= before { wall - before } else { 0 };
             if message.is_some() || wall >= until || self.lab.traffic.unfinished() != unfinished {
                 // An idle worker's time stands still, and a request must find it up to date.
+                self.lab.network.worker.set_wall(wall);
                 self.lab.step(wall);
                 return message;
             }
         }
     }
 
-    /// Finishes the present instant, and goes on from event to event only while somebody is waiting.
+    /// Goes on from event to event while somebody is waiting. Otherwise the lab stands still, so that looking at it
+    /// changes nothing.
     fn run_virtual(&mut self, inbox: &Receiver<Message>) -> Option<Message> {
         if self.waiters.is_empty() {
-            self.lab.step(self.lab.network.worker.now());
             return inbox.recv().ok().or(Some(Message::Orphaned));
         }
         let (until, unfinished) = (self.awaited_time(), self.lab.traffic.unfinished());
-        for _ in 0..STEPS_PER_LOOK {
+        let enough = self.lab.network.worker.work() + WORK_PER_LOOK;
+        for steps in 0.. {
             self.lab.step(until);
-            if self.lab.traffic.unfinished() != unfinished || self.has_reached(until) {
+            let is_news = self.lab.traffic.unfinished() != unfinished || self.has_reached(until);
+            if is_news || self.lab.network.worker.work() + steps >= enough {
                 break;
             }
         }
@@ -171,7 +174,7 @@ impl Service {
     fn handle(&mut self, client: ClientId, request: Request, answer_to: AnswerTo) {
         let goal = match request {
             Request::Wait { entries } => Goal::Entries(entries),
-            Request::Advance { until_ns } => Goal::Time(until_ns),
+            Request::Advance { until_ns } => Goal::Time(until_ns.max(self.lab.network.worker.now())),
             request => return drop(answer_to.send(self.answer(client, request))),
         };
         self.waiters.push(Waiter { goal, asked: Instant::now(), answer_to });

@@ -25,6 +25,7 @@ impl Folder {
         env::set_current_dir(path)?;
         let listener = UnixListener::bind(SOCKET)?;
         fs::set_permissions(SOCKET, fs::Permissions::from_mode(0o600))?;
+        env::set_current_dir("/")?;
         thread::spawn(move || {
             for (stream, client) in listener.incoming().flatten().zip(0..) {
                 let messages = messages.clone();

@@ -6,6 +6,7 @@ mod aggregate;
 mod index;
 mod paths;
 mod row;
+mod stations;
 
 use std::net::Ipv4Addr;
 use std::sync::{Arc, OnceLock};
@@ -17,6 +18,7 @@ use crate::plan::{End, Kind, Plan, Routing, WayId};
 use index::Index;
 pub use row::Distance;
 use row::Row;
+pub use stations::Stations;
 
 pub struct Routes {
     plan: Arc<Plan>,

@@ -4,7 +4,7 @@ use std::collections::{HashMap, VecDeque};
 use std::net::Ipv4Addr;
 
 use super::Routes;
-use crate::plan::{End, Kind, WayId};
+use crate::plan::{End, WayId};
 
 impl Routes {
     /// The ports of `node` whose links are in use, and the way out of each.
@@ -80,8 +80,7 @@ impl Routes {
                 ways.reverse();
                 return Some(ways);
             }
-            for (_, onward) in
-                self.open_ways(end.node).filter(|_| self.plan.nodes[end.node].kind == Kind::Bridge)
+            for (_, onward) in self.open_ways(end.node).filter(|_| self.plan.nodes[end.node].kind.is_bridge())
             {
                 if onward != way ^ 1 && !came_by.contains_key(&onward) {
                     came_by.insert(onward, Some(way));

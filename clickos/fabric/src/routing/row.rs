@@ -19,11 +19,11 @@ pub struct Distance {
 }
 
 const UNREACHABLE: Distance = Distance { cost: u64::MAX, delay: 0, links: 0 };
-const NO_ROUTE: u16 = u16::MAX;
+const NO_ROUTE: u32 = u32::MAX;
 
 pub(super) struct Row {
     /// By destination, an index into `next_hops`.
-    choices: Box<[u16]>,
+    choices: Box<[u32]>,
     /// Each port without a gateway, then the node itself, then the neighbours.
     next_hops: Vec<NextHop>,
 }
@@ -35,7 +35,7 @@ impl Row {
         let local = routes.nodes[source].local_port;
         let mut next_hops: Vec<_> = (0..=local).map(|port| NextHop { port, gateway: None }).collect();
         let mut distances = vec![UNREACHABLE; plan.nodes.len()];
-        let mut choices = vec![usize::from(NO_ROUTE); plan.nodes.len()];
+        let mut choices = vec![NO_ROUTE as usize; plan.nodes.len()];
         (distances[source], choices[source]) = (Distance::default(), local as usize);
         let mut frontier = BinaryHeap::from([Reverse((distances[source], source))]);
         while let Some(Reverse((distance, node))) = frontier.pop() {
@@ -68,7 +68,7 @@ impl Row {
                 member.node == source || member.port.is_none() || plan.nodes[member.node].kind == Kind::Router
             };
             let nearest = members.iter().filter(offers).min_by_key(|member| distances[member.node]);
-            choices.push(nearest.map_or(NO_ROUTE.into(), |member| match member.port {
+            choices.push(nearest.map_or(NO_ROUTE as usize, |member| match member.port {
                 Some(port) if member.node == source => port,
                 // It advertises the prefix from the source's own subnet, and is no gateway for anything else.
                 None if choices[member.node] < local as usize => {
@@ -79,15 +79,14 @@ impl Row {
                 _ => choices[member.node],
             }));
         }
-        let choices = choices.into_iter().map(|choice| choice.try_into().unwrap_or(NO_ROUTE)).collect();
+        let choices = choices.into_iter().map(|choice| choice as u32).collect();
         (Self { choices, next_hops }, distances)
     }
 
     /// The next hop to `address`, which belongs to `destination`.
     #[inline]
     pub fn next_hop(&self, destination: usize, address: Ipv4Addr) -> Option<NextHop> {
-        let choice = self.choices[destination];
-        let NextHop { port, gateway } = (choice != NO_ROUTE).then(|| self.next_hops[usize::from(choice)])?;
+        let &NextHop { port, gateway } = self.next_hops.get(self.choices[destination] as usize)?;
         Some(NextHop { port, gateway: gateway.filter(|&gateway| gateway != address) })
     }
 }
@@ -99,7 +98,7 @@ fn gateway(plan: &Plan, end: End) -> Option<Ipv4Addr> {
     let leads_on = match node.kind {
         Kind::Router => true,
         Kind::Host => node.interfaces.len() > 1,
-        Kind::Bridge => false,
+        _ => false,
     };
     plan.interface(end).addresses.first().filter(|_| leads_on).map(|own| own.address)
 }

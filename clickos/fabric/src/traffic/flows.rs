@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use click::{Nanos, SECOND, Tag};
-use elements::traffic::{Arrivals, Flow, Pace, Sent};
+use elements::traffic::{Arrivals, Flow, PaceChange, Sent};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -21,7 +21,8 @@ const DRAIN_TIME: Nanos = 60 * SECOND;
 pub struct Outcome {
     pub id: FlowId,
     pub entry: u32,
-    pub sent: Sent,
+    /// None if the source's node has stopped.
+    pub sent: Option<Sent>,
     /// The nodes that received any of it.
     pub sinks: Vec<(usize, Arrivals)>,
 }
@@ -90,9 +91,9 @@ impl Flows {
         Ok(id)
     }
 
-    pub fn set_pace(&self, worker: &mut Worker, id: FlowId, pace: Pace) {
-        if let Some(flow) = self.running.get(&id) {
-            write(worker, &flow.source, "_pace", &(id, pace));
+    pub fn change_pace(&self, worker: &mut Worker, change: PaceChange) {
+        if let Some(flow) = self.running.get(&change.flow) {
+            write(worker, &flow.source, "_pace", &change);
         }
     }
 
@@ -104,6 +105,7 @@ impl Flows {
                 self.hear(worker, announcement);
             }
         }
+        worker.pool().exchange();
         while let Some(tag) = worker.pool().next_drained() {
             self.check_drained(worker, tag);
         }
@@ -143,7 +145,7 @@ impl Flows {
         if worker.pool().live(flow.tag) == 0 {
             self.tags.remove(&flow.tag.0);
         }
-        let sent = collect(worker, &flow.source, id).unwrap_or_default();
+        let sent = collect(worker, &flow.source, id);
         let sinks = flow.sinks.iter().filter_map(|sink| Some((sink.0, collect(worker, sink, id)?))).collect();
         Some(Outcome { id, entry: flow.entry, sent, sinks })
     }

@@ -14,8 +14,18 @@ use crate::lab::Network;
 /// On the real clock a flow is set up this long before it starts, so that the set-up is not measured as latency.
 pub const LEAD: Nanos = 100 * MICROSECOND;
 
+/// Times have 64 bits, which is 584 years.
+const MAX_SECONDS: f64 = 100.0 * 365.0 * 86_400.0;
+
+pub fn check_length(seconds: f64) -> Result<(), String> {
+    if seconds > MAX_SECONDS { Err("it would last more than 100 years".into()) } else { Ok(()) }
+}
+
 /// One traffic entry. It launches flows, and makes its figures from their outcomes.
 pub trait Job {
+    /// Does slow work that would otherwise make packets late. A check leaves it out.
+    fn warm_up(&self, _network: &Network) {}
+
     /// Called at the start, and after each outcome.
     fn advance(&mut self, launcher: &mut Launcher) -> Result<Next, String>;
 

@@ -83,30 +83,24 @@ fn job(network: &mut Network, kind: &Kind) -> Result<Box<dyn Job>, String> {
     })
 }
 
-/// The entries that must end before entry `index` starts.
-fn blockers(specs: &[Spec], index: usize) -> Vec<usize> {
-    if !specs[index].is_final() {
-        return specs[index].after.into_iter().collect();
+/// The jobs for all of `specs`, or the faults of all.
+pub fn check(network: &mut Network, specs: &[Spec]) -> Result<Vec<Box<dyn Job>>, Fault> {
+    let mut jobs = Vec::new();
+    let mut problems = Vec::new();
+    for (index, spec) in specs.iter().enumerate() {
+        match job(network, &spec.kind) {
+            Ok(job) => jobs.push(job),
+            Err(message) => problems.push(Problem { entry: Some(index), message, ..Problem::default() }),
+        }
     }
-    let lineage =
-        |other: usize| std::iter::successors(Some(other), |&entry| specs[entry].after).take(specs.len());
-    (0..specs.len()).filter(|&other| !lineage(other).any(|entry| specs[entry].is_final())).collect()
+    Fault::unless_empty(problems).map(|()| jobs)
 }
 
 impl Traffic {
     /// Schedules all of `specs`, or none if any is wrong.
     pub fn play(&mut self, network: &mut Network, specs: &[Spec]) -> Result<Vec<EntryId>, Fault> {
-        let mut jobs = Vec::new();
-        let mut problems = Vec::new();
-        for (index, spec) in specs.iter().enumerate() {
-            match job(network, &spec.kind) {
-                Ok(job) => jobs.push(job),
-                Err(message) => problems.push(Problem { entry: Some(index), message, ..Problem::default() }),
-            }
-        }
-        if !problems.is_empty() {
-            return Err(Fault::Input(problems));
-        }
+        let jobs = check(network, specs)?;
+        jobs.iter().for_each(|job| job.warm_up(network));
         let ids: Vec<_> = (self.next_id..).take(specs.len()).collect();
         self.next_id += specs.len() as EntryId;
         let lead =
@@ -126,8 +120,10 @@ impl Traffic {
             };
             self.entries.insert(id, entry);
         }
-        for (index, &id) in ids.iter().enumerate() {
-            let blockers = blockers(specs, index);
+        // The toolstack lets nothing come after a final read.
+        let before_the_end: Vec<_> = (0..specs.len()).filter(|&index| !specs[index].is_final()).collect();
+        for (spec, &id) in specs.iter().zip(&ids) {
+            let blockers = if spec.is_final() { &before_the_end } else { spec.after.as_slice() };
             blockers.iter().for_each(|&blocker| self.entry(ids[blocker]).followers.push(id));
             self.entry(id).blockers = blockers.len();
             if blockers.is_empty() {
@@ -170,7 +166,7 @@ impl Traffic {
                         Some(CutShort::Error(format!("{} has stopped", network.plan.nodes[node].name))),
                     );
                 }
-            } else if self.next_event() > now {
+            } else if self.next_event() > now.min(NEVER - 1) {
                 break;
             } else if let Some(id) = self.flows.next_overdue(now) {
                 if self.entry(id).timeout.is_none() {
@@ -193,7 +189,9 @@ impl Traffic {
     }
 
     fn record(&mut self, network: &mut Network, outcome: Outcome) {
-        network.worker.lag().strain.dropped += outcome.sent.shed;
+        if let (Some(sent), Some(began)) = (outcome.sent, self.entry(outcome.entry).began) {
+            network.worker.lag().note_source(sent, began);
+        }
         self.shares.remove(outcome.id);
         self.entry(outcome.entry).job.record(outcome);
     }

@@ -7,7 +7,7 @@ use elements::traffic::{Flow, Pace, Protocol};
 use serde_json::{Value, json};
 
 use super::flows::Outcome;
-use super::job::{Job, Launcher, Next};
+use super::job::{Job, Launcher, Next, check_length};
 use super::spec::Probing;
 use super::totals::Totals;
 use crate::lab::Network;
@@ -40,6 +40,7 @@ pub struct Ping {
 
 impl Ping {
     pub fn new(network: &Network, spec: Probing) -> Result<Self, String> {
+        check_length(spec.seconds())?;
         Ok(Self {
             addresses: network.prepare(spec.from, spec.to)?,
             spec,

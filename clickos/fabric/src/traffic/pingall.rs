@@ -17,7 +17,7 @@ use super::ping::echoes;
 use super::spec::Target;
 use super::totals::Totals;
 use crate::lab::Network;
-use crate::plan::{Arp, Kind};
+use crate::plan::Arp;
 use crate::routing::Distance;
 
 const MAX_WINDOW: usize = 256 * 256;
@@ -59,10 +59,9 @@ pub struct Pingall {
 }
 
 impl Pingall {
-    pub fn new(network: &mut Network, size: u16) -> Self {
+    pub fn new(network: &Network, size: u16) -> Self {
         let mut members = network.routes.nodes_by_nearness();
-        members.retain(|&node| network.plan.nodes[node].kind != Kind::Bridge);
-        members.iter().for_each(|&node| network.routes.compute(node));
+        members.retain(|&node| !network.plan.nodes[node].kind.is_bridge());
         Self {
             size,
             sources: members.iter().copied().filter(|&node| network.traffic_source(node).is_some()).collect(),
@@ -139,7 +138,7 @@ impl Pingall {
 }
 
 /// How many requests may be under way, if all were to meet in one queue.
-fn window(network: &mut Network, size: u16) -> usize {
+fn window(network: &Network, size: u16) -> usize {
     let mut window = if network.plan.arp == Arp::Dynamic { DYNAMIC_ARP_WINDOW } else { MAX_WINDOW };
     let frames_per_request = if network.plan.arp == Arp::Dynamic { 2 } else { 1 };
     for settings in (0..2 * network.plan.links.len()).map(|way| network.worker.wire(way).settings()) {
@@ -153,24 +152,17 @@ fn window(network: &mut Network, size: u16) -> usize {
             window = window.min(places.min(in_time as u64) as usize / fragments / frames_per_request);
         }
     }
-    for node in 0..network.plan.nodes.len() {
-        let capacity = network.worker.call(node, |router, host| {
-            let is_queue =
-                |class: &click::Class| class.handlers.iter().any(|handler| handler.name == "capacity");
-            let queues = router.graph().elements().filter(|(_, class)| is_queue(class));
-            let handlers: Vec<_> = queues.map(|(name, _)| format!("{name}.capacity")).collect();
-            let click::Host { platform, pool, now } = host;
-            let read = |handler: &String| {
-                router.read(click::Host { platform, pool, now }, handler).ok()?.trim().parse::<usize>().ok()
-            };
-            handlers.iter().filter_map(read).min()
-        });
-        window = window.min(capacity.flatten().map_or(usize::MAX, |capacity| capacity / frames_per_request));
+    for router in network.worker.nodes().iter().filter_map(|node| node.router()) {
+        window = window.min(router.smallest_queue() / frames_per_request);
     }
     window.max(1)
 }
 
 impl Job for Pingall {
+    fn warm_up(&self, network: &Network) {
+        self.members.iter().for_each(|&node| network.routes.compute(node));
+    }
+
     fn advance(&mut self, launcher: &mut Launcher) -> Result<Next, String> {
         while self.flows.is_empty() && self.next.0 < self.sources.len() {
             self.launch_round(launcher)?;
@@ -181,7 +173,9 @@ impl Job for Pingall {
     fn record(&mut self, outcome: Outcome) {
         self.totals.add(&outcome);
         let Some((source, targets)) = self.flows.remove(&outcome.id) else { return };
-        for (target, sequence) in targets.into_iter().zip(0..outcome.sent.packets) {
+        for (target, sequence) in
+            targets.into_iter().zip(0..outcome.sent.map_or(u64::MAX, |sent| sent.packets))
+        {
             if !outcome.sinks.iter().any(|(_, arrivals)| arrivals.has(sequence)) {
                 self.unreachable.push((source, target));
             }

@@ -1,10 +1,10 @@
-//! The pace of flows with `rate: max`: an equal share of what other UDP leaves of each link on the planned path.
+//! The pace of flows with `rate: max`: a max-min fair share of what other UDP leaves of the links on the planned path.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use click::{Nanos, SECOND};
 use elements::link::wire_bytes;
-use elements::traffic::Pace;
+use elements::traffic::{Pace, PaceChange};
 
 use super::flows::{FlowId, Flows};
 use crate::plan::WayId;
@@ -16,10 +16,12 @@ const MAX_IN_FLIGHT: f64 = 32_768.0;
 const LEAST_SHARE: f64 = 0.001;
 
 pub struct Demand {
-    pub path: Vec<WayId>,
-    pub size: u16,
+    path: Vec<WayId>,
+    size: u16,
     /// None for `rate: max`.
-    pub bps: Option<f64>,
+    bps: Option<f64>,
+    /// The pace that such a flow was last given.
+    pace: Option<u64>,
 }
 
 #[derive(Default)]
@@ -28,21 +30,60 @@ pub struct Shares {
     is_stale: bool,
 }
 
+/// A way with a rate, while it is being shared out.
+#[derive(Default)]
+struct Supply {
+    bps_left: f64,
+    /// Of the flows that have no share yet: how many they are, and the sum of their loads.
+    sharers: usize,
+    load: f64,
+    /// How many flows it has limited.
+    limited: u64,
+}
+
+impl Supply {
+    fn share(&self) -> f64 {
+        self.bps_left / self.load
+    }
+}
+
+fn rate_of(worker: &Worker, way: WayId) -> f64 {
+    worker.wire(way).settings().rate_bps as f64
+}
+
 impl Demand {
-    /// Each way of the path, and how many bits it carries for each bit sent: more than one once packets are fragments.
-    fn loads<'a>(&'a self, worker: &'a Worker) -> impl Iterator<Item = (WayId, f64)> + 'a {
+    pub fn new(path: Vec<WayId>, size: u16, bps: Option<f64>) -> Self {
+        Self { path, size, bps, pace: None }
+    }
+
+    fn frame_bits(&self) -> f64 {
+        (8 * wire_bytes(self.size.into())) as f64
+    }
+
+    /// Each way of the path that has a rate, and the bits that it carries for each bit sent: more than one once
+    /// packets are fragments.
+    fn loads(&self, worker: &Worker) -> Vec<(WayId, f64)> {
         const ETHERNET_AND_IP: u64 = 18 + 20;
-        let payload = u64::from(self.size) - ETHERNET_AND_IP;
-        self.path.iter().scan(vec![payload], move |pieces, &way| {
+        let mut pieces = vec![u64::from(self.size) - ETHERNET_AND_IP];
+        let mut load = |way: WayId| {
             let room = (worker.wire(way).settings().mtu as u64).saturating_sub(20).max(8);
-            let split = |piece: u64| {
+            let split = |&piece: &u64| {
                 let step = if piece <= room { room } else { room / 8 * 8 };
                 (0..piece).step_by(step as usize).map(move |start| step.min(piece - start))
             };
-            *pieces = pieces.iter().copied().flat_map(split).collect();
+            pieces = pieces.iter().flat_map(split).collect();
             let bytes: u64 = pieces.iter().map(|piece| wire_bytes((piece + ETHERNET_AND_IP).max(64))).sum();
-            Some((way, bytes as f64 / wire_bytes(self.size.into()) as f64))
-        })
+            (8 * bytes) as f64 / self.frame_bits()
+        };
+        self.path.iter().map(|&way| (way, load(way))).filter(|&(way, _)| rate_of(worker, way) > 0.0).collect()
+    }
+
+    /// The pace on a path without rates; 0, for no limit, if it has no delay either.
+    fn pace_by_delay(&self, worker: &Worker) -> u64 {
+        match self.path.iter().map(|&way| worker.wire(way).settings().delay_ns).sum::<Nanos>() {
+            0 => 0,
+            delay => ((MAX_IN_FLIGHT * self.frame_bits() * SECOND as f64 / delay as f64) as u64).max(1),
+        }
     }
 }
 
@@ -63,41 +104,75 @@ impl Shares {
     #[inline]
     pub fn update(&mut self, worker: &mut Worker, flows: &Flows) {
         if std::mem::take(&mut self.is_stale) && self.demands.values().any(|demand| demand.bps.is_none()) {
-            for (flow, bps) in self.paces(worker) {
-                // Virtual time would stand still under a flow that has lost its only limit.
-                if bps > 0 || worker.clock().is_real() {
-                    flows.set_pace(worker, flow, Pace::UpTo(bps));
-                }
+            self.set_paces(worker, flows);
+        }
+    }
+
+    fn set_paces(&mut self, worker: &mut Worker, flows: &Flows) {
+        for (flow, bps, phase) in self.share_out(worker) {
+            let Some(demand) = self.demands.get_mut(&flow) else { continue };
+            // Virtual time would stand still under a flow that has lost its only limit.
+            if demand.pace != Some(bps) && (bps > 0 || worker.clock().is_real()) {
+                let wait = if demand.pace.replace(bps).is_none() { phase } else { 0 };
+                flows.change_pace(worker, PaceChange { flow, pace: Pace::UpTo(bps), wait });
             }
         }
     }
 
-    fn paces(&self, worker: &Worker) -> Vec<(FlowId, u64)> {
-        // By way: the bits per second that are taken, and the load of the flows that share the rest.
-        let mut uses = HashMap::<WayId, (f64, f64)>::new();
-        for demand in self.demands.values() {
-            for (way, load) in demand.loads(worker) {
-                let (taken, sharers) = uses.entry(way).or_default();
-                match demand.bps {
-                    Some(bps) => *taken += bps * load,
-                    None => *sharers += load,
+    /// For each flow its pace, and a wait at its start, so that flows which share a link take turns on it.
+    fn share_out(&self, worker: &Worker) -> Vec<(FlowId, u64, Nanos)> {
+        let mut supplies = BTreeMap::<WayId, Supply>::new();
+        let mut paces = Vec::new();
+        let mut waiting = Vec::new();
+        for (&flow, demand) in &self.demands {
+            let loads = demand.loads(worker);
+            let mut fixed_bps = demand.bps;
+            for &(way, load) in &loads {
+                let rate = rate_of(worker, way);
+                let supply = supplies.entry(way).or_insert(Supply { bps_left: rate, ..Supply::default() });
+                match &mut fixed_bps {
+                    Some(bps) => {
+                        *bps = bps.min(rate / load);
+                        supply.bps_left = (supply.bps_left - *bps * load).max(rate * LEAST_SHARE);
+                    }
+                    None => (supply.sharers, supply.load) = (supply.sharers + 1, supply.load + load),
                 }
             }
+            match demand.bps {
+                None if loads.is_empty() => paces.push((flow, demand.pace_by_delay(worker), 0)),
+                None => waiting.push((flow, loads)),
+                Some(_) => {}
+            }
         }
-        let pace = |demand: &Demand| {
-            let shares = demand.path.iter().filter_map(|way| {
-                let (rate, (taken, sharers)) = (worker.wire(*way).settings().rate_bps as f64, uses[way]);
-                (rate > 0.0).then(|| (rate - taken).max(rate * LEAST_SHARE) / sharers)
-            });
-            let delay: Nanos = demand.path.iter().map(|&way| worker.wire(way).settings().delay_ns).sum();
-            let in_flight_bits = MAX_IN_FLIGHT * 8.0 * wire_bytes(demand.size.into()) as f64;
-            let by_delay = (delay > 0).then(|| in_flight_bits * SECOND as f64 / delay as f64);
-            shares.reduce(f64::min).or(by_delay).map_or(0, |bps| (bps as u64).max(1))
-        };
-        self.demands
-            .iter()
-            .filter(|(_, demand)| demand.bps.is_none())
-            .map(|(&flow, demand)| (flow, pace(demand)))
-            .collect()
+        // The tightest ways fix the shares of their flows, and what those leave elsewhere goes to the others.
+        while let Some(least) =
+            supplies.values().filter(|supply| supply.sharers > 0).map(Supply::share).reduce(f64::min)
+        {
+            let bottleneck = |loads: &[(WayId, f64)]| {
+                loads.iter().copied().find(|(way, _)| supplies[way].share() <= least)
+            };
+            let bottlenecks: Vec<_> = waiting.iter().map(|(_, loads)| bottleneck(loads)).collect();
+            for ((flow, loads), bottleneck) in std::mem::take(&mut waiting).into_iter().zip(bottlenecks) {
+                let Some((tightest, tightest_load)) = bottleneck else {
+                    waiting.push((flow, loads));
+                    continue;
+                };
+                for (way, load) in loads {
+                    let supply = supplies.entry(way).or_default();
+                    supply.bps_left -= least * load;
+                    (supply.sharers, supply.load) = (supply.sharers - 1, supply.load - load);
+                }
+                let turn = &mut supplies.entry(tightest).or_default().limited;
+                let frame_seconds =
+                    self.demands[&flow].frame_bits() * tightest_load / rate_of(worker, tightest);
+                paces.push((
+                    flow,
+                    (least as u64).max(1),
+                    (*turn as f64 * frame_seconds * SECOND as f64) as Nanos,
+                ));
+                *turn += 1;
+            }
+        }
+        paces
     }
 }

@@ -65,6 +65,12 @@ pub enum Rate {
     Pps(f64),
 }
 
+impl Probing {
+    pub fn seconds(&self) -> f64 {
+        self.count as f64 * self.interval_ns as f64 / 1e9
+    }
+}
+
 impl Spec {
     /// A read with no time of its own waits for all other traffic.
     pub fn is_final(&self) -> bool {

@@ -8,6 +8,8 @@ use super::flows::Outcome;
 #[derive(Default)]
 pub struct Totals {
     pub sent: u64,
+    /// A source has stopped, and taken its count with it.
+    is_sent_unknown: bool,
     pub received: u64,
     pub reordered: u64,
     pub duplicated: u64,
@@ -24,14 +26,17 @@ impl Totals {
             self.latency.merge(&arrivals.latency);
         }
         // Sinks do not know each other's packets, so copies that reached different nodes show only as a surplus.
-        self.duplicated += received.saturating_sub(outcome.sent.packets);
-        self.received += received.min(outcome.sent.packets);
-        self.sent += outcome.sent.packets;
+        let sent = outcome.sent.map_or(received, |sent| sent.packets);
+        self.duplicated += received.saturating_sub(sent);
+        self.received += received.min(sent);
+        self.sent += sent;
+        self.is_sent_unknown |= outcome.sent.is_none();
     }
 
     /// The common figures, followed by those of the object `more`.
     pub fn figures(&self, more: Value) -> Value {
-        let loss = (self.sent > 0).then(|| (self.sent - self.received) as f64 / self.sent as f64);
+        let sent = Some(self.sent).filter(|_| !self.is_sent_unknown);
+        let loss = sent.filter(|&sent| sent > 0).map(|sent| (sent - self.received) as f64 / sent as f64);
         let latency = self.latency.range().map(|(min, max)| {
             json!({
                 "min": micros(min as f64),
@@ -42,7 +47,7 @@ impl Totals {
             })
         });
         let mut figures =
-            json!({"sent": self.sent, "received": self.received, "loss": loss, "latency_us": latency});
+            json!({"sent": sent, "received": self.received, "loss": loss, "latency_us": latency});
         if let (Value::Object(figures), Value::Object(more)) = (&mut figures, more) {
             figures.extend(more);
         }

@@ -8,7 +8,7 @@ use elements::traffic::Histogram;
 use serde_json::{Value, json};
 
 use super::flows::Outcome;
-use super::job::{Job, Launcher, Next};
+use super::job::{Job, Launcher, Next, check_length};
 use super::ping::echoes;
 use super::spec::Probing;
 use super::totals::{Totals, micros};
@@ -32,13 +32,15 @@ pub struct Traceroute {
     ttl: u8,
     silent: u8,
     hops: Vec<Hop>,
-    reached: bool,
+    /// The least time to live with which the destination has answered.
+    reached: Option<u8>,
     /// Every answer counts as received, and the latency is that of the destination's.
     totals: Totals,
 }
 
 impl Traceroute {
     pub fn new(network: &Network, spec: Probing) -> Result<Self, String> {
+        check_length(spec.seconds())?;
         let addresses = network.prepare(spec.from, spec.to)?;
         let (hops, totals) = Default::default();
         Ok(Self {
@@ -49,7 +51,7 @@ impl Traceroute {
             ttl: 0,
             silent: 0,
             hops,
-            reached: false,
+            reached: None,
             totals,
         })
     }
@@ -81,7 +83,11 @@ impl Job for Traceroute {
             .find_map(|arrivals| Some((*arrivals.sources.keys().next()?, arrivals.latency.range()?.0)));
         let error = arrivals.find_map(|arrivals| arrivals.errors.first()).filter(|_| reply.is_none());
         self.totals.received += u64::from(error.is_some());
-        self.reached |= reply.is_some();
+        if reply.is_some() {
+            // A round that lost a probe may have gone past the destination.
+            self.reached = Some(self.ttl);
+            self.hops.truncate(self.ttl.into());
+        }
         self.silent += 1;
         if let Some((address, round_trip)) = reply.or(error.map(|error| (error.from, error.round_trip))) {
             self.hops.resize_with(self.hops.len().max(self.ttl.into()), Hop::default);
@@ -92,7 +98,7 @@ impl Job for Traceroute {
             self.silent = 0;
         }
         let is_refused = error.is_some_and(|error| error.kind != IcmpHeader::TIME_EXCEEDED);
-        if reply.is_some() || is_refused || self.silent == MAX_SILENT || self.ttl >= self.spec.ttl {
+        if is_refused || self.silent == MAX_SILENT || self.ttl >= self.reached.unwrap_or(self.spec.ttl) {
             self.ttl = 0;
         }
     }
@@ -103,7 +109,7 @@ impl Job for Traceroute {
             json!({"node": node, "address": hop.address, "latency_us": hop.latency.mean().map(micros)})
         };
         self.totals.figures(
-            json!({"reached": self.reached, "hops": self.hops.iter().map(describe).collect::<Value>()}),
+            json!({"reached": self.reached.is_some(), "hops": self.hops.iter().map(describe).collect::<Value>()}),
         )
     }
 }

@@ -5,11 +5,11 @@ use std::net::Ipv4Addr;
 
 use click::{Nanos, SECOND};
 use elements::link::wire_bytes;
-use elements::traffic::{Arrivals, Flow, Pace, Protocol};
+use elements::traffic::{Arrivals, Flow, Pace, Protocol, Sent};
 use serde_json::{Value, json};
 
 use super::flows::Outcome;
-use super::job::{Job, Launcher, Next};
+use super::job::{Job, Launcher, Next, check_length};
 use super::shares::Demand;
 use super::spec::{self, Rate};
 use super::totals::{Totals, micros};
@@ -23,6 +23,7 @@ pub struct Udp {
     path: Vec<WayId>,
     started: Option<Nanos>,
     totals: Totals,
+    sent: Option<Sent>,
     sinks: Vec<(usize, Arrivals)>,
 }
 
@@ -39,7 +40,22 @@ impl Udp {
                     .into(),
             );
         }
-        Ok(Self { spec, addresses, path, started: None, totals: Totals::default(), sinks: Vec::new() })
+        let udp = Self {
+            spec,
+            addresses,
+            path,
+            started: None,
+            totals: Totals::default(),
+            sent: None,
+            sinks: Vec::new(),
+        };
+        check_length(udp.planned_seconds().unwrap_or(0.0))?;
+        Ok(udp)
+    }
+
+    fn planned_seconds(&self) -> Option<f64> {
+        let by_count = || Some(self.spec.count? as f64 * self.frame_bits() / self.offered_bps()?);
+        self.spec.duration_ns.map(|duration| duration as f64 / SECOND as f64).or_else(by_count)
     }
 
     fn frame_bits(&self) -> f64 {
@@ -54,14 +70,32 @@ impl Udp {
         }
     }
 
+    fn receivers(&self) -> impl Iterator<Item = &Arrivals> + Clone {
+        self.sinks.iter().map(|(_, arrivals)| arrivals).filter(|arrivals| arrivals.received > 0)
+    }
+
+    /// For how long, at its start or its end, the flow was sent and nothing of that arrived.
+    fn lost_edge(&self) -> Nanos {
+        let Some(sent) = self.sent else { return 0 };
+        let first = self.receivers().map(|arrivals| arrivals.first_sent).min().unwrap_or(sent.last);
+        let last = self.receivers().map(|arrivals| arrivals.last_sent).max().unwrap_or(sent.first);
+        first.saturating_sub(sent.first).max(sent.last.saturating_sub(last))
+    }
+
     /// The packets that came after the first instant, over the time since. None if all came at once.
     fn received_pps(&self) -> Option<f64> {
-        let sinks = self.sinks.iter().map(|(_, arrivals)| arrivals).filter(|arrivals| arrivals.received > 0);
-        let Some(first) = sinks.clone().map(|arrivals| arrivals.first).min() else { return Some(0.0) };
-        let last = sinks.clone().map(|arrivals| arrivals.last).max()?;
-        let later: u64 =
-            sinks.map(|sink| sink.received - if sink.first == first { sink.at_first } else { 0 }).sum();
-        (last > first).then(|| later as f64 * SECOND as f64 / (last - first) as f64)
+        let Some(first) = self.receivers().map(|arrivals| arrivals.first).min() else { return Some(0.0) };
+        let later = |sink: &Arrivals| sink.received - if sink.first == first { sink.at_first } else { 0 };
+        let mut span = self.receivers().map(|arrivals| arrivals.last).max()? - first;
+        // Or else a flow that was cut off would keep the rate that it had until then.
+        if let Some(sent) = self.sent.filter(|_| self.lost_edge() > 0) {
+            span = span.max(sent.last - sent.first);
+        }
+        (span > 0).then(|| self.receivers().map(later).sum::<u64>() as f64 * SECOND as f64 / span as f64)
+    }
+
+    fn outage(&self) -> Nanos {
+        self.receivers().map(|arrivals| arrivals.longest_silence).fold(self.lost_edge(), Nanos::max)
     }
 }
 
@@ -94,20 +128,17 @@ impl Job for Udp {
             end: spec.duration_ns.map_or(NEVER, |duration| start.saturating_add(duration)),
         };
         let id = launcher.launch(spec.from, flow)?;
-        launcher.shares.add(id, Demand { path: self.path.clone(), size: spec.size, bps: self.offered_bps() });
+        launcher.shares.add(id, Demand::new(self.path.clone(), spec.size, self.offered_bps()));
         Ok(Next::Outcome)
     }
 
     fn record(&mut self, outcome: Outcome) {
         self.totals.add(&outcome);
-        self.sinks = outcome.sinks;
+        (self.sent, self.sinks) = (outcome.sent, outcome.sinks);
     }
 
     fn progress(&self, now: Nanos) -> Option<f64> {
-        let by_count =
-            || Some(self.spec.count? as f64 * self.frame_bits() / self.offered_bps()? * SECOND as f64);
-        let length = self.spec.duration_ns.map(|duration| duration as f64).or_else(by_count)?;
-        Some(now.saturating_sub(self.started?) as f64 / length)
+        Some(now.saturating_sub(self.started?) as f64 / SECOND as f64 / self.planned_seconds()?)
     }
 
     fn figures(&self, network: &Network) -> Value {
@@ -126,7 +157,7 @@ impl Job for Udp {
             "duplicated": self.totals.duplicated,
             "pps": pps,
             "bps": pps.map(|pps| pps * self.frame_bits()),
-            "outage_us": self.sinks.iter().map(|(_, arrivals)| arrivals.longest_silence).max().map(|gap| micros(gap as f64)),
+            "outage_us": micros(self.outage() as f64),
             "received_by": received_by,
             "sources": sources,
         }))

@@ -1,7 +1,7 @@
 //! How late work runs on the real clock.
 
 use click::{MILLISECOND, Nanos};
-use elements::traffic::Histogram;
+use elements::traffic::{Histogram, Sent};
 
 /// A lab is overloaded when more than one packet in a hundred runs later than this.
 const TOLERATED: Nanos = MILLISECOND;
@@ -33,6 +33,16 @@ impl Lag {
         self.strain.samples += packets;
         self.strain.late += if lag > TOLERATED { packets } else { 0 };
         self.histogram.record(lag, packets);
+    }
+
+    /// Counts what a source has left undone since `began`. Packets that it never sent cannot run late.
+    pub fn note_source(&mut self, sent: Sent, began: Strain) {
+        self.strain.dropped += sent.shed;
+        if sent.stalled > 0 {
+            let running = (sent.last - sent.first).saturating_sub(sent.stalled).max(MILLISECOND);
+            let missed = (self.strain.samples - began.samples) as f64 * sent.stalled as f64 / running as f64;
+            self.record(sent.longest_stall, missed.ceil() as u64);
+        }
     }
 
     /// Empties the histogram.

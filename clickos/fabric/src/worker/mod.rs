@@ -8,11 +8,12 @@ mod door;
 mod lag;
 mod log;
 mod node;
+mod stuck;
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
-use click::{Batch, Host, Nanos, Pool, Random, Router, derive_seed};
+use click::{Batch, Host, MILLISECOND, Nanos, Pool, Random, Router, derive_seed};
 use elements::link::{MAX_DISORDER, Wire, WireSettings};
 
 pub use door::Announcement;
@@ -22,14 +23,14 @@ use log::Log;
 use node::{Node, Tools};
 
 use crate::clock::Clock;
-use crate::plan::{Plan, WayId};
+use crate::plan::{Kind, Plan, WayId};
 
 pub const NEVER: Nanos = Nanos::MAX;
 
-/// On the virtual clock, a node that takes this many turns in one instant will never let time go on.
-const MAX_TURNS_PER_INSTANT: u32 = 100_000;
-/// On the real clock, a step ends early when a node has taken this many, so that others get their time.
-const MAX_TURNS_PER_STEP: u32 = 256;
+/// A step pauses after this many packets, so that requests are answered however busy the lab is.
+const WORK_PER_CALL: u64 = 1 << 17;
+/// On the real clock, a worker that is further behind than this gives up the order of events to keep the time.
+const MAX_BEHIND: Nanos = 500 * MILLISECOND;
 
 /// When a node or a way next needs attention. An event in the heap for any other time is stale.
 #[derive(Clone, Copy)]
@@ -50,7 +51,10 @@ pub struct Worker {
     /// Times, with a node's number or a way's after all of those.
     events: BinaryHeap<Reverse<(Nanos, u32)>>,
     runnable: VecDeque<u32>,
-    steps: u64,
+    /// The last step has more to do.
+    is_paused: bool,
+    work_before_step: u64,
+    steps_before_instant: u64,
     /// Nodes that have failed, for the traffic to learn of.
     pub newly_failed: Vec<usize>,
     tools: Tools,
@@ -60,13 +64,14 @@ impl Worker {
     pub fn new(plan: &Plan, routers: Vec<Router>, clock: Clock, pool: Pool) -> Self {
         let way = |id: WayId| {
             let (link, target) = (&plan.links[id / 2], plan.way_target(id));
-            let random = Random::new(derive_seed(plan.seed, &format!("link {} {}", link.name, id % 2)));
-            let wire = Wire::new(link.ways[id % 2], random);
+            let seed = derive_seed(plan.seed, &format!("link {} {}", link.name, id % 2));
+            let wire = Wire::new(link.ways[id % 2], Random::new(seed));
             Way {
                 wake: Wake::default(),
                 is_touched: false,
                 target: target.node as u32,
                 target_port: target.port as u32,
+                seed,
                 wire,
             }
         };
@@ -82,15 +87,24 @@ impl Worker {
         let ways_out =
             plan.ways_out().into_iter().map(|ways| ways.iter().map(|way| way.map(|id| id as u32)).collect());
         Self {
-            nodes: routers.into_iter().zip(ways_out).map(|(router, ways)| Node::new(router, ways)).collect(),
+            nodes: routers
+                .into_iter()
+                .zip(ways_out)
+                .zip(&plan.nodes)
+                .map(|((router, ways), node)| Node::new(router, ways, node.kind == Kind::Click))
+                .collect(),
             events: BinaryHeap::new(),
             runnable: VecDeque::new(),
-            steps: 0,
+            is_paused: false,
+            work_before_step: 0,
+            steps_before_instant: 0,
             newly_failed: Vec::new(),
             tools: Tools {
                 outside,
                 lag: lag::Lag::default(),
+                step: 0,
                 step_start: 0,
+                work: 0,
                 wall: (0, 0),
                 batch: Batch::default(),
                 pool,
@@ -170,14 +184,44 @@ impl Worker {
         }
     }
 
-    /// Does what is due by `limit` or, if that is far ahead, the first part of it.
+    /// A count that grows with the packets that have been handled.
+    #[inline]
+    pub fn work(&self) -> u64 {
+        self.tools.work
+    }
+
+    /// Does what is due by `limit` or, if that is far ahead or very much, the first part of it.
     pub fn step(&mut self, limit: Nanos) {
-        let start = self.next_event().min(limit);
-        let span = if self.clock().is_real() { MAX_DISORDER } else { 0 };
-        let horizon = limit.min(start.saturating_add(span)).max(self.now());
+        let is_real = self.clock().is_real();
+        let overdue = if is_real { self.tools.wall.0.saturating_sub(MAX_BEHIND).min(limit) } else { 0 };
+        if !self.is_paused || overdue > self.now() {
+            let start = self.next_event().min(limit);
+            let span = if is_real { MAX_DISORDER } else { 0 };
+            self.begin_step(start, limit.min(start.saturating_add(span)).max(overdue).max(self.now()));
+        }
+        let enough = self.tools.work + WORK_PER_CALL;
+        while self.tools.work < enough
+            && let Some(node) = self.runnable.pop_front()
+        {
+            self.take_turn(node as usize);
+        }
+        self.is_paused = !self.runnable.is_empty();
+        if !is_real {
+            self.stop_stuck_nodes();
+        }
+    }
+
+    #[inline]
+    fn begin_step(&mut self, start: Nanos, horizon: Nanos) {
+        if horizon > self.now() {
+            self.steps_before_instant = self.tools.step;
+        }
+        self.work_before_step = self.tools.work;
+        self.tools.step += 1;
         (self.tools.step_start, self.tools.outside.now) = (start, horizon);
-        self.tools.wall = (self.tools.wall.0.max(horizon), self.tools.wall.1);
-        self.steps += 1;
+        if self.events.len() > 2 * (self.nodes.len() + self.tools.outside.ways.len()) {
+            self.drop_stale_events();
+        }
         while let Some(&Reverse((at, id))) = self.events.peek().filter(|&&Reverse((at, _))| at <= horizon) {
             self.events.pop();
             match (id as usize).checked_sub(self.nodes.len()) {
@@ -186,34 +230,33 @@ impl Worker {
                 _ => {}
             }
         }
-        while let Some(node) = self.runnable.pop_front() {
-            if self.take_turn(node as usize) >= MAX_TURNS_PER_STEP && self.clock().is_real() {
-                break;
-            }
-        }
+    }
+
+    #[cold]
+    fn drop_stale_events(&mut self) {
+        let wakes =
+            self.nodes.iter().map(|node| node.wake).chain(self.tools.outside.ways.iter().map(|way| way.wake));
+        self.events = wakes
+            .zip(0..)
+            .filter(|(wake, _)| wake.at != NEVER)
+            .map(|(wake, id)| Reverse((wake.at, id)))
+            .collect();
     }
 
     /// Tells the worker what the machine's clock has just read, which saves it a reading of its own.
     #[inline]
     pub fn set_wall(&mut self, wall: Nanos) {
-        self.tools.wall = (wall, 0);
+        self.tools.wall = (wall, self.tools.work);
     }
 
-    /// Returns how many turns the node has now had in this step.
-    fn take_turn(&mut self, number: usize) -> u32 {
+    fn take_turn(&mut self, number: usize) {
         let node = &mut self.nodes[number];
         let was_running = node.router.is_some();
         node.wake.is_queued = false;
-        node.turns = (self.steps, if node.turns.0 == self.steps { node.turns.1 + 1 } else { 1 });
-        if node.turns.1 == MAX_TURNS_PER_INSTANT && was_running {
-            let cause = "it never lets the virtual clock go on: packets circle without delay, or a source has no limit";
-            node.fail(number, &mut self.tools, cause.into());
-        }
         node.take_turn(number, &mut self.tools);
         if was_running && node.router.is_none() {
             self.newly_failed.push(number);
         }
-        let turns = node.turns.1;
         let served = node.inbox.len();
         for index in 0..served {
             let way = self.nodes[number].inbox[index] as usize;
@@ -222,7 +265,6 @@ impl Worker {
         }
         self.nodes[number].inbox.drain(..served);
         self.after_turn(number);
-        turns
     }
 
     /// Sends on what the node has transmitted, and notes when it next wants to run.
@@ -239,10 +281,10 @@ impl Worker {
         let Some(router) = self.nodes[number].router() else { return };
         let mut at = router.next_timer().unwrap_or(NEVER);
         if router.has_tasks() {
-            // On the real clock this is after the horizon, so a task that never rests holds nobody back.
             at = at.min(self.wall());
         }
-        if at <= self.now() {
+        // What is due just now waits for the next step, so a node that never rests holds nobody back.
+        if at < self.now() {
             self.queue_node(number);
         } else if at != self.nodes[number].wake.at {
             self.nodes[number].wake.at = at;

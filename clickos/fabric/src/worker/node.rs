@@ -3,18 +3,14 @@
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use click::{Batch, Host, Nanos, Pool, Reason, Router};
+use click::{Batch, Host, Nanos, Packet, Pool, Reason, Router};
 
 use super::Wake;
 use super::door::{DOWN, Door, Drops, Outside};
 use super::lag::Lag;
 use super::log::Line;
 
-/// The most timers in one turn, and the most rounds of tasks after one event, beyond those that its packets need.
 const TIMERS_PER_TURN: usize = 64;
-const ROUNDS_PER_EVENT: usize = 16;
-/// A packet may pass several queues, each emptied by a task one packet at a time.
-const ROUNDS_PER_PACKET: usize = 4;
 
 /// No element reads the interface that the frame arrived on.
 const NO_READER: Reason = Reason(&"no_reader");
@@ -26,7 +22,10 @@ pub struct Node {
     /// The ways that have frames for it now.
     pub(super) inbox: Vec<u32>,
     /// The step in which it last ran, and its turns in that step.
-    pub(super) turns: (u64, u32),
+    turns: (u64, u64),
+    /// The last step in which a timer of its was due at the very horizon.
+    timer_step: u64,
+    pub(super) is_click: bool,
     ways_out: Box<[Option<u32>]>,
     drops: Drops,
     pub failure: Option<String>,
@@ -36,34 +35,54 @@ pub struct Node {
 pub(super) struct Tools {
     pub outside: Outside,
     pub lag: Lag,
-    /// When the earliest event of this step was due.
+    /// The number of this step, and when its earliest event was due.
+    pub step: u64,
     pub step_start: Nanos,
-    /// A recent reading of the machine's clock, and how much work has been done since.
-    pub wall: (Nanos, usize),
+    /// The packets that have been handled, with each event counting as some.
+    pub work: u64,
+    /// A recent reading of the machine's clock, and `work` at that time.
+    pub wall: (Nanos, u64),
     pub batch: Batch,
     // Last, so that the packets in the fields above are dropped before it.
     pub pool: Pool,
 }
 
-/// The clock is read again after this many packets, with each event counting as some. That is a few microseconds.
-const WORK_PER_READING: usize = 64;
-const WORK_PER_EVENT: usize = 8;
+const WORK_PER_EVENT: u64 = 8;
+/// The clock is read again after this much work, which is a few microseconds.
+const WORK_PER_READING: u64 = 64;
 
-#[inline]
-fn note_lag(lag: &mut Lag, (wall, work): &mut (Nanos, usize), outside: &Outside, due: Nanos, packets: usize) {
-    if outside.clock.is_real() {
-        *work += WORK_PER_EVENT + packets;
-        if *work >= WORK_PER_READING {
-            (*wall, *work) = (outside.clock.read(outside.now), 0);
+impl Tools {
+    /// Accounts for an event that was due at `due`, and is about to be handled.
+    #[inline]
+    fn note_event(&mut self, due: Nanos, packets: usize) {
+        self.work += WORK_PER_EVENT + packets as u64;
+        if self.outside.clock.is_real() {
+            if self.work - self.wall.1 >= WORK_PER_READING {
+                self.wall = (self.outside.clock.read(self.outside.now), self.work);
+            }
+            self.lag.record(self.wall.0.saturating_sub(due), packets as u64);
         }
-        lag.record(wall.saturating_sub(due), packets as u64);
     }
 }
 
 impl Node {
-    pub(super) fn new(router: Router, ways_out: Box<[Option<u32>]>) -> Self {
-        let (wake, drops) = (Wake::default(), Drops::default());
-        Self { router: Some(router), wake, inbox: Vec::new(), turns: (0, 0), ways_out, drops, failure: None }
+    pub(super) fn new(router: Router, ways_out: Box<[Option<u32>]>, is_click: bool) -> Self {
+        let (wake, drops, inbox, turns, timer_step) = Default::default();
+        Self {
+            router: Some(router),
+            wake,
+            inbox,
+            turns,
+            timer_step,
+            is_click,
+            ways_out,
+            drops,
+            failure: None,
+        }
+    }
+
+    pub(super) fn turns_in(&self, step: u64) -> u64 {
+        if self.turns.0 == step { self.turns.1 } else { 0 }
     }
 
     pub fn router(&self) -> Option<&Router> {
@@ -78,77 +97,103 @@ impl Node {
         inside.map(|drops| (Some(drops.element), drops.reason, drops.packets)).chain(outside)
     }
 
-    /// Calls the router, unless the node has failed. A panic fails this node, and no other.
-    pub(super) fn call<R>(
+    /// Calls the router, if there is one, for an event that was due at `cause`.
+    #[inline]
+    fn lend<R>(
         &mut self,
         number: usize,
         tools: &mut Tools,
-        call: impl FnOnce(&mut Router, Host) -> R,
+        cause: Nanos,
+        call: impl FnOnce(&mut Router, Host, &mut Batch) -> R,
     ) -> Option<R> {
-        let router = self.router.as_mut()?;
         let now = tools.outside.now;
         let mut door = Door {
             outside: &mut tools.outside,
             node: number,
             ways_out: &self.ways_out,
             drops: &mut self.drops,
-            cause: now,
+            cause,
         };
-        let host = Host { platform: &mut door, pool: &mut tools.pool, now };
-        catch_unwind(AssertUnwindSafe(|| call(router, host)))
-            .map_err(|panic| self.fail(number, tools, describe(&*panic)))
-            .ok()
+        Some(call(
+            self.router.as_mut()?,
+            Host { platform: &mut door, pool: &mut tools.pool, now },
+            &mut tools.batch,
+        ))
     }
 
-    /// Runs the timers that are due, hands over the frames that have arrived, and runs the tasks that these wake.
+    /// A panic in `work` fails this node, and no other.
+    #[inline]
+    fn guard<R>(
+        &mut self,
+        number: usize,
+        tools: &mut Tools,
+        work: impl FnOnce(&mut Self, &mut Tools) -> R,
+    ) -> Option<R> {
+        let outcome = catch_unwind(AssertUnwindSafe(|| work(self, tools)));
+        outcome.map_err(|panic| self.fail(number, tools, describe(&*panic))).ok()
+    }
+
+    /// Calls the router, unless the node has failed or now does.
+    pub(super) fn call<R>(
+        &mut self,
+        number: usize,
+        tools: &mut Tools,
+        call: impl FnOnce(&mut Router, Host) -> R,
+    ) -> Option<R> {
+        self.guard(number, tools, |node, tools| {
+            node.lend(number, tools, tools.outside.now, |router, host, _| call(router, host))
+        })?
+    }
+
+    /// Runs the tasks and timers that are due, and hands over the frames that have arrived.
     #[inline]
     pub(super) fn take_turn(&mut self, number: usize, tools: &mut Tools) {
-        if let Err(panic) = catch_unwind(AssertUnwindSafe(|| self.run_events(number, tools))) {
-            self.fail(number, tools, describe(&*panic));
+        self.turns = (tools.step, self.turns_in(tools.step) + 1);
+        if self.inbox.len() > 1 {
+            self.inbox
+                .sort_unstable_by_key(|&way| (tools.outside.ways[way as usize].lot(tools.outside.now), way));
         }
-        if self.router.is_none() {
-            for &way in &self.inbox {
-                tools.outside.ways[way as usize].wire.take(tools.outside.now, &mut tools.batch);
-                self.drops.discard(DOWN, &mut tools.batch, &mut tools.pool);
-            }
+        self.guard(number, tools, |node, tools| node.run_timers(number, tools));
+        for index in 0..self.inbox.len() {
+            self.guard(number, tools, |node, tools| node.receive(number, tools, node.inbox[index] as usize));
         }
     }
 
     #[inline]
-    fn run_events(&mut self, number: usize, tools: &mut Tools) {
-        let Some(router) = &mut self.router else { return };
-        let Tools { outside, lag, step_start, wall, batch, pool } = tools;
-        let now = outside.now;
-        let mut door = Door {
-            outside,
-            node: number,
-            ways_out: &self.ways_out,
-            drops: &mut self.drops,
-            cause: *step_start,
-        };
-        router.run_tasks(Host { platform: &mut door, pool, now }, ROUNDS_PER_EVENT);
-        for _ in 0..TIMERS_PER_TURN {
-            let Some(deadline) = router.next_timer().filter(|&deadline| deadline <= now) else { break };
-            door.cause = deadline.max(*step_start);
-            note_lag(lag, wall, door.outside, door.cause, 1);
-            router.run_timer(Host { platform: &mut door, pool, now });
-            router.run_tasks(Host { platform: &mut door, pool, now }, ROUNDS_PER_EVENT);
+    fn run_timers(&mut self, number: usize, tools: &mut Tools) {
+        if self.router().is_some_and(Router::has_tasks) {
+            tools.work += WORK_PER_EVENT;
+            self.lend(number, tools, tools.step_start, |router, host, _| router.run_tasks(host));
         }
-        for &way in &self.inbox {
-            let way = &mut door.outside.ways[way as usize];
-            let port = way.target_port as usize;
-            way.wire.take(now, batch);
-            let Some(first) = batch.first() else { continue };
-            let packets = batch.len();
-            door.cause = first.due();
-            note_lag(lag, wall, door.outside, door.cause, packets);
-            router.receive(Host { platform: &mut door, pool, now }, port, batch);
-            if !batch.is_empty() {
-                door.drops.discard(NO_READER, batch, pool);
+        for _ in 0..TIMERS_PER_TURN {
+            let deadline = self.router().and_then(Router::next_timer);
+            let Some(deadline) = deadline.filter(|&deadline| deadline <= tools.outside.now) else { break };
+            // A source that is always due sends one batch in a step, which leaves the lab before the next.
+            if deadline == tools.outside.now
+                && std::mem::replace(&mut self.timer_step, tools.step) == tools.step
+            {
+                break;
             }
-            router.run_tasks(
-                Host { platform: &mut door, pool, now },
-                ROUNDS_PER_EVENT + ROUNDS_PER_PACKET * packets,
+            let cause = deadline.max(tools.step_start);
+            tools.note_event(cause, 1);
+            self.lend(number, tools, cause, |router, host, _| router.run_timer(host));
+        }
+    }
+
+    #[inline]
+    fn receive(&mut self, number: usize, tools: &mut Tools, way: usize) {
+        let way = &mut tools.outside.ways[way];
+        let port = way.target_port as usize;
+        way.wire.take(tools.outside.now, &mut tools.batch, &mut tools.pool);
+        let Some(cause) = tools.batch.first().map(Packet::due) else { return };
+        tools.note_event(cause, tools.batch.len());
+        let taken =
+            self.lend(number, tools, cause, |router, host, frames| router.receive(host, port, frames));
+        if !tools.batch.is_empty() {
+            self.drops.discard(
+                if taken.is_some() { NO_READER } else { DOWN },
+                &mut tools.batch,
+                &mut tools.pool,
             );
         }
     }
