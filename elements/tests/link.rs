@@ -90,7 +90,7 @@ fn frames_that_were_overtaken_use_the_time_that_the_link_was_idle() {
     let mut link = Bench::new(GIGABIT, 0, QueueLimit::Packets(0));
     link.send(&FRAME, [0, 2000, 4000, 6000]);
     link.send(&FRAME, [1000, 3000, 5000, 5000]);
-    assert_eq!(link.arrivals().len(), 7);
+    assert_eq!(link.arrivals(), [1000, 3000, 5000, 7000, 2000, 4000, 6000]);
 }
 
 #[test]

@@ -84,7 +84,9 @@ impl Element for Link {
 
     fn run_timer(&self, cx: &mut Context) {
         let mut batch = cx.pool().batch();
-        self.with_wire(cx, |wire, cx| wire.take(cx.now(), &mut batch, cx.pool()));
+        self.with_wire(cx, |wire, cx| {
+            wire.take(cx.now(), &mut batch, cx.pool());
+        });
         cx.push(0, &mut batch);
         cx.pool().recycle(batch);
     }

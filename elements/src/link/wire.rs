@@ -75,6 +75,8 @@ pub struct Wire {
     last_arrival: Nanos,
     /// Time for which the wire was recently idle, which a frame that comes out of order could have used.
     unused: FineTime,
+    /// When the last frame that had to wait is sent. One that was overtaken goes after that, as its own flow may have.
+    backlog_end: FineTime,
     random: Random,
 }
 
@@ -98,6 +100,7 @@ impl Wire {
             free_at: FineTime::ZERO,
             last_arrival: 0,
             unused: FineTime::ZERO,
+            backlog_end: FineTime::ZERO,
             random,
         }
     }
@@ -188,8 +191,7 @@ impl Wire {
     fn admit(&mut self, frame: Packet, credited: bool) -> Option<Packet> {
         let length = self.byte_time * wire_bytes(size(&frame));
         if frame.due() < self.last_arrival && self.unused >= length {
-            self.unused = self.unused - length;
-            self.launch((FineTime::from_nanos(frame.due()) + length).nanos(), frame);
+            self.fit_in(frame, length);
             return None;
         }
         self.last_arrival = self.last_arrival.max(frame.due());
@@ -205,6 +207,19 @@ impl Wire {
         None
     }
 
+    /// Sends a frame that was overtaken in the time that the wire was idle. It comes out after those that overtook it,
+    /// but with the due time that it should have had, so that the next wire does not take such frames for a burst.
+    fn fit_in(&mut self, mut frame: Packet, length: FineTime) {
+        self.unused = self.unused - length;
+        let arrival = FineTime::from_nanos(frame.due());
+        let sent = arrival.max(self.backlog_end) + length;
+        if arrival < self.backlog_end {
+            self.backlog_end = sent;
+        }
+        frame.set_due(sent.nanos().saturating_add(self.settings.delay_ns));
+        self.line.push_back((frame.due().max(self.last_out()), frame));
+    }
+
     #[inline]
     fn forget_started(&mut self, now: Nanos) {
         while let Some(&(_, size)) = self.waiting.front().filter(|&&(start, _)| start <= now) {
@@ -216,20 +231,26 @@ impl Wire {
     #[inline]
     fn enqueue(&mut self, frame: Packet, arrival: Nanos) {
         let start = self.free_at.max(FineTime::from_nanos(arrival));
+        self.unused = (self.unused + (start - self.free_at)).min(FineTime::from_nanos(MAX_DISORDER));
+        self.free_at = start + self.byte_time * wire_bytes(size(&frame));
         if start.nanos() > arrival {
             self.waiting.push_back((start.nanos(), size(&frame)));
             self.waiting_bytes += size(&frame);
+            self.backlog_end = self.free_at;
         }
-        self.unused = (self.unused + (start - self.free_at)).min(FineTime::from_nanos(MAX_DISORDER));
-        self.free_at = start + self.byte_time * wire_bytes(size(&frame));
         self.launch(self.free_at.nanos(), frame);
     }
 
     /// Puts a frame in flight at time `sent`. It never overtakes.
     #[inline]
-    fn launch(&mut self, sent: Nanos, frame: Packet) {
-        let ahead = self.line.back().map_or(0, |&(due, _)| due);
-        self.line.push_back((sent.saturating_add(self.settings.delay_ns).max(ahead), frame));
+    fn launch(&mut self, sent: Nanos, mut frame: Packet) {
+        frame.set_due(sent.saturating_add(self.settings.delay_ns).max(self.last_out()));
+        self.line.push_back((frame.due(), frame));
+    }
+
+    #[inline]
+    fn last_out(&self) -> Nanos {
+        self.line.back().map_or(0, |&(out, _)| out)
     }
 
     /// How many frames of any size can start by `now`, if they are there from `earliest` on.
@@ -248,15 +269,13 @@ impl Wire {
         self.ready.first().map(Packet::due).or_else(|| self.line.front().map(|&(due, _)| due))
     }
 
-    /// Moves the frames that have come out by `now` to the empty `batch`, apart from those that are lost.
+    /// Moves the frames that have come out by `now` to the empty `batch`, apart from those that are lost. Returns the
+    /// earliest of their due times.
     #[inline]
-    pub fn take(&mut self, now: Nanos, batch: &mut Batch, pool: &mut Pool) {
+    pub fn take(&mut self, now: Nanos, batch: &mut Batch, pool: &mut Pool) -> Option<Nanos> {
         batch.append(&mut self.ready);
-        while self.line.front().is_some_and(|&(due, _)| due <= now) {
-            batch.extend(self.line.pop_front().map(|(due, mut frame)| {
-                frame.set_due(due);
-                frame
-            }));
+        while self.line.front().is_some_and(|&(out, _)| out <= now) {
+            batch.extend(self.line.pop_front().map(|(_, frame)| frame));
         }
         if self.settings.loss > 0.0 {
             for frame in batch.extract(|_| self.random.chance(self.settings.loss)) {
@@ -265,6 +284,10 @@ impl Wire {
             }
         }
         self.counts.packets += batch.len() as u64;
-        self.counts.bytes += batch.iter().map(size).sum::<u64>();
+        let (bytes, earliest) = batch.iter().fold((0, Nanos::MAX), |(bytes, earliest), frame| {
+            (bytes + size(frame), earliest.min(frame.due()))
+        });
+        self.counts.bytes += bytes;
+        (!batch.is_empty()).then_some(earliest)
     }
 }

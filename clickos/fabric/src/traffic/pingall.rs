@@ -20,21 +20,24 @@ use crate::lab::Network;
 use crate::plan::Arp;
 use crate::routing::Distance;
 
-const MAX_WINDOW: usize = 256 * 256;
+const MAX_WINDOW: usize = 1 << 16;
+/// Enough for good batches, and few enough that their nodes stay in the cache.
+const MAX_SOURCES: usize = 64;
 /// Each request may wait for ARP, where an ARPQuerier holds 2048 packets, and may bring a query with it.
 const DYNAMIC_ARP_WINDOW: usize = 1024;
 /// A window of requests takes at most this many seconds to cross the slowest link.
 const MAX_BACKLOG: f64 = 0.1;
 
 // The requests are paced so that they run on time. On the virtual clock that keeps those under way within the cache.
-/// The part of a core that they should take.
-const LOAD: f64 = 0.75;
 /// Work is counted in hops. Sending, answering and receiving a request are worth this many.
 const HOPS_PER_REQUEST: u64 = 16;
-/// The first guesses at the nanoseconds for a hop, in a batch and alone; later rounds go by the last one's.
-const BATCHED_HOP: f64 = 120.0;
-const LONE_HOP: f64 = 400.0;
-/// A measured cost counts other traffic's work too, and so is held to this many times the guess.
+/// The nanoseconds allowed for a hop, in a batch and alone. That is about twice what one takes, which leaves time to
+/// catch up after a stall.
+const BATCHED_HOP: f64 = 170.0;
+const LONE_HOP: f64 = 700.0;
+/// If a round has kept the worker busy for more than this part of its time, the next gets longer.
+const MAX_LOAD: f64 = 0.85;
+/// The worker may be busy with other traffic, so there is a bound on that.
 const MAX_SLOWDOWN: f64 = 10.0;
 /// The time allowed for setting up a flow, and for each of its requests.
 const SET_UP: (Nanos, Nanos) = (30 * MICROSECOND, MICROSECOND / 2);
@@ -45,14 +48,14 @@ pub struct Pingall {
     members: Vec<usize>,
     sources: Vec<usize>,
     /// How many sources, and how many targets, a round has.
-    group: usize,
+    groups: (usize, usize),
     /// The first source and the first target of the next round.
     next: (usize, usize),
     /// From each source of the round to every node.
     distances: Vec<Vec<Distance>>,
     /// The source of each flow, and its targets in the order of sending.
     flows: HashMap<FlowId, (usize, Vec<usize>)>,
-    /// The worker's busy time before the last round, and the guess at what that round would add.
+    /// The worker's busy time before the last round, and the time that the round was allowed without a slowdown.
     last_round: Option<(Nanos, f64)>,
     unreachable: Vec<(usize, usize)>,
     totals: Totals,
@@ -62,11 +65,13 @@ impl Pingall {
     pub fn new(network: &Network, size: u16) -> Self {
         let mut members = network.routes.nodes_by_nearness();
         members.retain(|&node| !network.plan.nodes[node].kind.is_bridge());
+        let window = window(network, size);
+        let sources_at_once = window.isqrt().min(MAX_SOURCES);
         Self {
             size,
             sources: members.iter().copied().filter(|&node| network.traffic_source(node).is_some()).collect(),
             members,
-            group: window(network, size).isqrt(),
+            groups: (sources_at_once, window / sources_at_once),
             next: (0, 0),
             distances: Vec::new(),
             flows: HashMap::new(),
@@ -79,37 +84,34 @@ impl Pingall {
     /// For each source of the round, when it sends to each of `targets`, counted from the round's start.
     fn timetable(&mut self, network: &Network, targets: &[usize]) -> Vec<Vec<(Nanos, usize)>> {
         let is_real = network.worker.clock().is_real();
-        let measured =
-            self.last_round.filter(|_| is_real).map(|(busy, guess)| (network.busy - busy) as f64 / guess);
-        let slowdown = measured.unwrap_or(1.0).min(MAX_SLOWDOWN);
+        let load = self.last_round.map_or(0.0, |(busy, allowed)| (network.busy - busy) as f64 / allowed);
+        let slowdown = (load / MAX_LOAD).clamp(1.0, MAX_SLOWDOWN);
         let sources = self.distances.len();
         let longest = |target: usize| self.distances.iter().map(|from| from[target].delay).max().unwrap_or(0);
         let mut arrival = targets.iter().map(|&target| longest(target)).max().unwrap_or(0);
         let mut timetable = vec![Vec::new(); sources];
-        let mut guess = 0.0;
+        let mut allowed = 0.0;
         for &target in targets {
             let hops: u64 =
                 self.distances.iter().map(|from| 2 * u64::from(from[target].links) + HOPS_PER_REQUEST).sum();
             // Without enough delay to spread it, the work of a batch would all fall due at once, and run late.
             let is_batched = !is_real || longest(target) as f64 > hops as f64 * BATCHED_HOP;
             let work = hops as f64 * if is_batched { BATCHED_HOP } else { LONE_HOP };
-            let span = (work * slowdown / LOAD) as Nanos;
+            let span = (work * slowdown) as Nanos;
             for (turn, (times, from)) in timetable.iter_mut().zip(&self.distances).enumerate() {
                 let stagger = if is_batched { 0 } else { span * turn as u64 / sources as u64 };
                 times.push((arrival + stagger - from[target].delay, target));
             }
             arrival += span;
-            guess += work;
+            allowed += work;
         }
-        self.last_round = Some((network.busy, guess));
+        self.last_round = Some((network.busy, allowed));
         timetable
     }
 
     fn launch_round(&mut self, launcher: &mut Launcher) -> Result<(), String> {
-        let group_of = |nodes: &[usize], first: usize| {
-            nodes[first..].iter().copied().take(self.group).collect::<Vec<_>>()
-        };
-        let (sources, targets) = (group_of(&self.sources, self.next.0), group_of(&self.members, self.next.1));
+        let sources: Vec<_> = self.sources[self.next.0..].iter().copied().take(self.groups.0).collect();
+        let targets: Vec<_> = self.members[self.next.1..].iter().copied().take(self.groups.1).collect();
         if self.next.1 == 0 {
             self.distances =
                 sources.iter().map(|&source| launcher.network.routes.distances(source)).collect();

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use click::{Batch, Host, Nanos, Packet, Pool, Reason, Router};
+use click::{Batch, Host, Nanos, Pool, Reason, Router};
 
 use super::Wake;
 use super::door::{DOWN, Door, Drops, Outside};
@@ -184,8 +184,7 @@ impl Node {
     fn receive(&mut self, number: usize, tools: &mut Tools, way: usize) {
         let way = &mut tools.outside.ways[way];
         let port = way.target_port as usize;
-        way.wire.take(tools.outside.now, &mut tools.batch, &mut tools.pool);
-        let Some(cause) = tools.batch.first().map(Packet::due) else { return };
+        let Some(cause) = way.wire.take(tools.outside.now, &mut tools.batch, &mut tools.pool) else { return };
         tools.note_event(cause, tools.batch.len());
         let taken =
             self.lend(number, tools, cause, |router, host, frames| router.receive(host, port, frames));
