@@ -31,12 +31,16 @@ const MAX_BACKLOG: f64 = 0.1;
 // The requests are paced so that they run on time. On the virtual clock that keeps those under way within the cache.
 /// Work is counted in hops. Sending, answering and receiving a request are worth this many.
 const HOPS_PER_REQUEST: u64 = 16;
-/// The nanoseconds allowed for a hop, in a batch and alone. That is about twice what one takes, which leaves time to
-/// catch up after a stall.
+/// The nanoseconds allowed for a hop, where delays let requests travel in batches and where they do not. That is
+/// about twice what one takes, which leaves time to catch up after a stall.
 const BATCHED_HOP: f64 = 170.0;
-const LONE_HOP: f64 = 700.0;
-/// If a round has kept the worker busy for more than this part of its time, the next gets longer.
+const LONE_HOP: f64 = 600.0;
+/// If a batched round has kept the worker busy for more than this part of its time, the next gets longer.
 const MAX_LOAD: f64 = 0.85;
+/// Without delays the cost varies more from lab to lab, so a round gets longer or shorter to meet this load.
+const LONE_LOAD: f64 = 0.55;
+/// Without delays all of a request's work falls due at once. This is the most that is allowed for one instant.
+const LONE_BURST: f64 = 300_000.0;
 /// The worker may be busy with other traffic, so there is a bound on that.
 const MAX_SLOWDOWN: f64 = 10.0;
 /// The time allowed for setting up a flow, and for each of its requests.
@@ -84,8 +88,8 @@ impl Pingall {
     /// For each source of the round, when it sends to each of `targets`, counted from the round's start.
     fn timetable(&mut self, network: &Network, targets: &[usize]) -> Vec<Vec<(Nanos, usize)>> {
         let is_real = network.worker.clock().is_real();
-        let load = self.last_round.map_or(0.0, |(busy, allowed)| (network.busy - busy) as f64 / allowed);
-        let slowdown = (load / MAX_LOAD).clamp(1.0, MAX_SLOWDOWN);
+        let load =
+            self.last_round.filter(|_| is_real).map(|(busy, allowed)| (network.busy - busy) as f64 / allowed);
         let sources = self.distances.len();
         let longest = |target: usize| self.distances.iter().map(|from| from[target].delay).max().unwrap_or(0);
         let mut arrival = targets.iter().map(|&target| longest(target)).max().unwrap_or(0);
@@ -94,13 +98,17 @@ impl Pingall {
         for &target in targets {
             let hops: u64 =
                 self.distances.iter().map(|from| 2 * u64::from(from[target].links) + HOPS_PER_REQUEST).sum();
-            // Without enough delay to spread it, the work of a batch would all fall due at once, and run late.
             let is_batched = !is_real || longest(target) as f64 > hops as f64 * BATCHED_HOP;
-            let work = hops as f64 * if is_batched { BATCHED_HOP } else { LONE_HOP };
-            let span = (work * slowdown) as Nanos;
-            for (turn, (times, from)) in timetable.iter_mut().zip(&self.distances).enumerate() {
-                let stagger = if is_batched { 0 } else { span * turn as u64 / sources as u64 };
-                times.push((arrival + stagger - from[target].delay, target));
+            let (work, slowdown) = if is_batched {
+                (hops as f64 * BATCHED_HOP, load.map_or(1.0, |load| (load / MAX_LOAD).max(1.0)))
+            } else {
+                (hops as f64 * LONE_HOP, load.map_or(1.0, |load| load / LONE_LOAD))
+            };
+            let span = (work * slowdown.min(MAX_SLOWDOWN)) as Nanos;
+            let bursts = if is_batched { 1 } else { (work / LONE_BURST).ceil() as u64 };
+            for ((times, from), turn) in timetable.iter_mut().zip(&self.distances).zip(0..) {
+                let burst = turn * bursts / sources as u64;
+                times.push((arrival + span * burst / bursts - from[target].delay, target));
             }
             arrival += span;
             allowed += work;
