@@ -166,14 +166,23 @@ fn outcome(config: &str, frames: &[Vec<u8>], batch: usize) -> (Vec<Vec<Sent>>, S
     ((0..DEVICES).map(|device| router.sent(device)).collect(), format!("{:?}", router.drops()))
 }
 
+fn classes_not_among(words: &BTreeSet<&str>) -> Vec<&'static str> {
+    elements::registry().classes().map(|class| class.name).filter(|name| !words.contains(name)).collect()
+}
+
 #[test]
 fn the_properties_cover_every_class() {
     let texts = PIECES.iter().map(|(text, _)| text).chain(PRINTERS).chain(ENDS);
     let words: BTreeSet<_> =
         texts.flat_map(|text| text.split(|letter: char| !letter.is_alphanumeric())).collect();
-    let missing: Vec<_> =
-        elements::registry().classes().map(|class| class.name).filter(|name| !words.contains(name)).collect();
-    assert_eq!(missing, [""; 0]);
+    assert_eq!(classes_not_among(&words), [""; 0]);
+}
+
+#[test]
+fn the_manual_lists_every_class() {
+    let manual = include_str!("../../docs/click.md");
+    let words: BTreeSet<_> = manual.split(|letter: char| !letter.is_alphanumeric()).collect();
+    assert_eq!(classes_not_among(&words), [""; 0]);
 }
 
 proptest! {

@@ -49,16 +49,8 @@ def test_an_installed_clicknet_works_outside_the_checkout(checkout, repository, 
     building = os.environ | {"CARGO_TARGET_DIR": str(checkout / "target" / "installs")}
     requirement = f"git+file://{repository}"
     if source == "wheel":
-        call(
-            programs / "pip",
-            "wheel",
-            "--quiet",
-            "--no-deps",
-            "--wheel-dir",
-            tmp_path,
-            repository,
-            env=building,
-        )
+        # By way of a source archive, which must then hold all that the build needs.
+        call(sys.executable, "-m", "build", "--outdir", tmp_path, repository, env=building)
         (requirement,) = tmp_path.glob("clicknet-*.whl")
     call(programs / "pip", "install", "--quiet", requirement, env=building)
 
