@@ -178,6 +178,12 @@ def test_equal_flows_in_step_share_a_bottleneck(run, senders):
     assert [entry.bps for entry in result.traffic] == approx([10e6 / senders] * senders, rel=0.06)
 
 
+def test_so_do_equal_flows_from_one_host(run):
+    flow = "{type: udp, from: a, to: b, rate: 10Mbit, size: 105}"
+    result = run(pair("rate: 10Mbit, queue: 50") + f"traffic: [{flow}, {flow}]")
+    assert [entry.bps for entry in result.traffic] == approx([5e6, 5e6], rel=0.06)
+
+
 def test_a_flow_that_is_cut_off_shows_it_in_its_rate_and_outage(start):
     lab = start(pair("delay: 0"))
     flow = lab.start("udp", "a", "b", rate="1kpps", count=10_001)

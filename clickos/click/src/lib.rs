@@ -29,7 +29,7 @@ pub use element::{Element, Reason, Verdict, reason};
 pub use graph::Graph;
 pub use net::{Mac, NextHop, Prefix, Route};
 pub use platform::{Credit, Host, Interface, NodeInfo, PlannedRoutes, PlannedStations, Platform};
-pub use random::{Random, derive_seed};
+pub use random::{Random, derive_seed, lot, scramble};
 pub use router::{Context, DropCount, Limits, MAX_BATCH, Router, Setup};
 
 /// A time since the lab began, or a length of time, in nanoseconds.

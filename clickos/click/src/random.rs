@@ -9,6 +9,20 @@ pub fn derive_seed(seed: u64, name: &str) -> u64 {
     bytes.fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
 }
 
+/// Spreads every bit of `value` over the result.
+#[inline]
+pub fn scramble(value: u64) -> u64 {
+    let product = u128::from(value) * 0x9e37_79b9_7f4a_7c15;
+    product as u64 ^ (product >> 64) as u64
+}
+
+/// The lot of the contender with `seed`, for a tie at time `now`. A fixed order would let one of two equal flows take
+/// every place in a queue. No state is kept, so other contenders change nothing.
+#[inline]
+pub fn lot(seed: u64, now: crate::Nanos) -> u64 {
+    scramble(seed ^ scramble(now))
+}
+
 /// A xoshiro256++ stream.
 #[derive(Clone, Debug)]
 pub struct Random(Xoshiro256PlusPlus);

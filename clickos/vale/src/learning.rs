@@ -25,8 +25,7 @@ pub struct Learning {
 }
 
 fn hash(Mac([a, b, c, d, e, f]): Mac) -> u64 {
-    let product = u128::from(u64::from_le_bytes([a, b, c, d, e, f, 0, 0])) * 0x9e37_79b9_7f4a_7c15;
-    product as u64 ^ (product >> 64) as u64
+    click::scramble(u64::from_le_bytes([a, b, c, d, e, f, 0, 0]))
 }
 
 impl Learning {

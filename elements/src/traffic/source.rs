@@ -5,7 +5,8 @@ use core::cell::{Cell, RefCell};
 use core::cmp::Reverse;
 
 use click::{
-    Batch, Context, Element, MAX_BATCH, MICROSECOND, MILLISECOND, Nanos, Ports, SECOND, element, reason,
+    Batch, Context, Element, MAX_BATCH, MICROSECOND, MILLISECOND, Nanos, Ports, Random, SECOND, element, lot,
+    reason,
 };
 
 use super::probe::Probes;
@@ -27,7 +28,7 @@ element! {
     pub static TRAFFIC_SOURCE = "TrafficSource" for TrafficSource {
         inputs: Ports::NONE,
         outputs: Ports::PUSH,
-        new: |_| Ok(TrafficSource::default()),
+        new: |setup| Ok(TrafficSource { last_seed: setup.random().next_u64().into(), ..TrafficSource::default() }),
         handlers: {
             /// Adds a flow. It is announced when all of it has been sent.
             write _start: |source, cx, flow: Json<Flow>| source.start(cx, &flow.0);
@@ -41,17 +42,22 @@ element! {
     }
 }
 
+/// When a flow is due, its lot among those that are due then, and its id.
+type Turn = Reverse<(Nanos, u64, u32)>;
+
 #[derive(Default)]
 struct TrafficSource {
     flows: RefCell<BTreeMap<u32, Sending>>,
     /// When each flow that has more to send is next due. An entry whose flow has gone or moved on is stale.
-    agenda: RefCell<BinaryHeap<Reverse<(Nanos, u32)>>>,
+    agenda: RefCell<BinaryHeap<Turn>>,
     /// Spare storage for the entries that go back into the agenda after a turn.
-    served: Cell<Vec<Reverse<(Nanos, u32)>>>,
+    served: Cell<Vec<Turn>>,
+    last_seed: Cell<u64>,
     ip_id: Cell<u16>,
 }
 
 struct Sending {
+    seed: u64,
     probes: Probes,
     size: u16,
     sheds: bool,
@@ -69,7 +75,9 @@ impl TrafficSource {
     fn start(&self, cx: &mut Context, flow: &Flow) -> Result<(), String> {
         let mut timetable: Vec<_> =
             flow.timetable.iter().rev().map(|time| flow.start.saturating_add(*time)).collect();
+        self.last_seed.update(|seed| Random::new(seed).next_u64());
         let sending = Sending {
+            seed: self.last_seed.get(),
             probes: Probes::new(flow)?,
             size: flow.size,
             sheds: matches!(flow.protocol, Protocol::Udp { .. }),
@@ -81,7 +89,7 @@ impl TrafficSource {
             end: flow.end,
             sent: Sent::default(),
         };
-        self.agenda.borrow_mut().push(Reverse((sending.next.nanos(), flow.id)));
+        self.agenda.borrow_mut().push(sending.turn(flow.id));
         self.flows.borrow_mut().insert(flow.id, sending);
         self.await_next(cx);
         Ok(())
@@ -93,14 +101,14 @@ impl TrafficSource {
             if change.wait > 0 {
                 flow.next += FineTime::from_nanos(change.wait);
                 flow.end = flow.end.saturating_add(change.wait);
-                self.agenda.borrow_mut().push(Reverse((flow.next.nanos(), change.flow)));
+                self.agenda.borrow_mut().push(flow.turn(change.flow));
             }
         }
         self.await_next(cx);
     }
 
     fn await_next(&self, cx: &mut Context) {
-        if let Some(&Reverse((next, _))) = self.agenda.borrow().peek() {
+        if let Some(&Reverse((next, ..))) = self.agenda.borrow().peek() {
             cx.set_timer(next);
         }
     }
@@ -109,11 +117,11 @@ impl TrafficSource {
     fn send_due(&self, cx: &mut Context, batch: &mut Batch) {
         let (mut agenda, mut flows, mut served) =
             (self.agenda.borrow_mut(), self.flows.borrow_mut(), self.served.take());
-        while let Some(&Reverse((due, id))) = agenda.peek().filter(|next| next.0.0 <= cx.now()) {
+        while let Some(&Reverse((due, _, id))) = agenda.peek().filter(|next| next.0.0 <= cx.now()) {
             agenda.pop();
             let Some(flow) = flows.get_mut(&id).filter(|flow| flow.next.nanos() == due) else { continue };
             flow.send(cx, &self.ip_id, batch);
-            if flow.has_more() { served.push(Reverse((flow.next.nanos(), id))) } else { cx.announce(id) }
+            if flow.has_more() { served.push(flow.turn(id)) } else { cx.announce(id) }
         }
         agenda.extend(served.drain(..));
         self.served.set(served);
@@ -130,6 +138,10 @@ fn interval(pace: Pace, size: u16) -> FineTime {
 }
 
 impl Sending {
+    fn turn(&self, id: u32) -> Turn {
+        Reverse((self.next.nanos(), lot(self.seed, self.next.nanos()), id))
+    }
+
     fn has_more(&self) -> bool {
         self.sent.packets < self.count && self.next.nanos() < self.end
     }

@@ -16,20 +16,9 @@ pub struct Way {
     pub(super) is_touched: bool,
     pub(super) target: u32,
     pub(super) target_port: u32,
+    /// For its lot, when frames reach a node at the same time by different ways.
     pub(super) seed: u64,
     pub wire: Wire,
-}
-
-impl Way {
-    /// Decides between frames that reach a node at the same time by different ways. A fixed order would let one of
-    /// two equal flows take every place in a queue. It keeps no state, so that no other way's traffic changes it.
-    pub(super) fn lot(&self, now: Nanos) -> u64 {
-        let mix = |value: u64| {
-            let product = u128::from(value) * 0x9e37_79b9_7f4a_7c15;
-            product as u64 ^ (product >> 64) as u64
-        };
-        mix(self.seed ^ mix(now))
-    }
 }
 
 /// An element has figures on a flow.

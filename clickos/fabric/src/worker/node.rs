@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use click::{Batch, Host, Nanos, Pool, Reason, Router};
+use click::{Batch, Host, Nanos, Pool, Reason, Router, lot};
 
 use super::Wake;
 use super::door::{DOWN, Door, Drops, Outside};
@@ -150,8 +150,9 @@ impl Node {
     pub(super) fn take_turn(&mut self, number: usize, tools: &mut Tools) {
         self.turns = (tools.step, self.turns_in(tools.step) + 1);
         if self.inbox.len() > 1 {
-            self.inbox
-                .sort_unstable_by_key(|&way| (tools.outside.ways[way as usize].lot(tools.outside.now), way));
+            self.inbox.sort_unstable_by_key(|&way| {
+                (lot(tools.outside.ways[way as usize].seed, tools.outside.now), way)
+            });
         }
         self.guard(number, tools, |node, tools| node.run_timers(number, tools));
         for index in 0..self.inbox.len() {
