@@ -1,7 +1,11 @@
-"""mininet_chain.py ROUTERS HOPS: builds a line of Linux routers between two hosts, and pings one of them."""
+"""mininet_chain.py ROUTERS HOPS COUNT: builds a line of Linux routers between two hosts, and pings along it.
+
+It prints the round trip of each reply, in milliseconds.
+"""
 
 import itertools
 import os
+import re
 import resource
 import sys
 
@@ -12,7 +16,7 @@ def address(link: int, end: int) -> str:
     return f"10.{link // 256}.{link % 256}.{end}"
 
 
-def main(routers: int, hops: int) -> None:
+def main(routers: int, hops: int, count: int) -> None:
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     # Or else it would change the machine's kernel settings.
@@ -30,8 +34,8 @@ def main(routers: int, hops: int) -> None:
             f"ip route add default via {address(number, 2) if number <= routers else address(number - 1, 1)};"
             + (f"ip route add 10.0.0.0/24 via {address(number - 1, 1)}" if number > 1 else "")
         )
-    output = nodes[0].cmd(f"ping -c 1 -W 20 {address(hops - 1, 2)}")
-    print("replied" if " 1 received" in output else " ".join(output.split()), flush=True)
+    output = nodes[0].cmd(f"ping -n -c {count} -i 0.005 -W 20 {address(hops - 1, 2)}")
+    print(*re.findall(r"time=([0-9.]+) ms", output), flush=True)
     # The nodes end with this process's namespaces, much sooner than Mininet would stop them.
     os._exit(0)
 

@@ -1,4 +1,4 @@
-"""The same workloads on Click, FastClick and Mininet."""
+"""The same workloads on Click, FastClick, Mininet and ns-3."""
 
 import os
 import shutil
@@ -64,24 +64,42 @@ def mininet_is_missing() -> str | None:
     return None if os.geteuid() == 0 else "needs root"
 
 
-def mininet_startup(routers: int, hops: int) -> float:
-    """Seconds from launch to the first reply from `hops` away."""
+def mininet_chain(routers: int, hops: int, count: int) -> tuple[float, list[float]]:
+    """The seconds from launch to the last reply from `hops` away, and the round trips in microseconds."""
     # In namespaces of its own it touches none of the machine's, and all that it made ends with it.
     isolated = ["unshare", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
-    command = [
-        *isolated,
+    script = [
         SYSTEM_PYTHON,
         str(Path(__file__).with_name("mininet_chain.py")),
-        str(routers),
-        str(hops),
+        *map(str, (routers, hops, count)),
     ]
     started = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as mininet:
+    with subprocess.Popen([*isolated, *script], stdout=subprocess.PIPE, text=True) as mininet:
         assert mininet.stdout is not None
-        answer = mininet.stdout.readline()
+        round_trips = [float(milliseconds) * 1000 for milliseconds in mininet.stdout.readline().split()]
         seconds = time.perf_counter() - started
-    if answer != "replied\n":
-        raise RuntimeError(f"Mininet's ping got no reply: {answer}")
+    if len(round_trips) != count:
+        raise RuntimeError(f"Mininet's ping got {len(round_trips)} replies of {count}")
     # The kernel removes the namespaces in the background, which would slow the next run.
-    time.sleep(5)
-    return seconds
+    time.sleep(0.5 + routers / 100)
+    return seconds, round_trips
+
+
+def build_ns3_chain(folder: Path) -> Path | None:
+    """None if ns-3 is not installed."""
+    program, source = folder / "ns3_chain", Path(__file__).with_name("ns3_chain.cc")
+    libraries = [
+        f"-lns3-{name}" for name in ("applications", "internet", "point-to-point", "network", "core")
+    ]
+    command = ["c++", "-std=c++17", "-O2", "-o", str(program), str(source), *libraries]
+    is_built = shutil.which("c++") and subprocess.run(command, capture_output=True).returncode == 0
+    return program if is_built else None
+
+
+def ns3_chain(program: Path, routers: int, packets: int) -> float:
+    """Hops a second."""
+    started = time.perf_counter()
+    arrived = int(
+        subprocess.run([program, str(routers), str(packets)], check=True, capture_output=True).stdout
+    )
+    return arrived * routers / (time.perf_counter() - started)

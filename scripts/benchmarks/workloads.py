@@ -35,9 +35,11 @@ def run(topology: Path, *flags: str, one_core: bool = False) -> tuple[dict[str, 
     return json.loads(ended.stdout), seconds
 
 
-def lab_file(folder: Path, base: str, **traffic: object) -> Path:
+def lab_file(folder: Path, base: str, link: dict[str, str] | None = None, **traffic: object) -> Path:
     path = folder / "lab.yaml"
-    path.write_text(json.dumps({"base": base, "traffic": [{"from": "h1", **traffic}]}))
+    path.write_text(
+        json.dumps({"base": base, "defaults": {"link": link or {}}, "traffic": [{"from": "h1", **traffic}]})
+    )
     return path
 
 
@@ -112,7 +114,7 @@ def startup(folder: Path, runs: int) -> Iterator[Finding]:
             raise RuntimeError(f"the ping got no reply: {result}")
         ours.append(seconds)
         if not missing:
-            theirs.append(peers.mininet_startup(routers, hops))
+            theirs.append(peers.mininet_chain(routers, hops, 1)[0])
     yield Finding(f"500 nodes and a ping of {hops} hops, the whole command: {spread(ours, 3)} s")
     if missing:
         yield Finding(f"  Mininet: {missing}")
@@ -122,6 +124,39 @@ def startup(folder: Path, runs: int) -> Iterator[Finding]:
             f"  Mininet, until the reply: {spread(theirs, 1)} s; ours is {ratio:.0f} times faster; target 50"
         )
         yield Finding(text, ratio >= 50)
+
+
+def latency(folder: Path, runs: int) -> Iterator[Finding]:
+    missing, count = peers.mininet_is_missing(), 100
+    for routers in (1, 8, 64):
+        topology = lab_file(folder, f"chain,{routers}", type="ping", to="h2", count=count, interval="5ms")
+        ours, theirs = [], []
+        for _ in range(runs):
+            ours.append(run(topology)[0]["traffic"][0]["latency_us"]["p50"])
+            if not missing:
+                theirs.append(median(peers.mininet_chain(routers, routers + 1, count)[1]))
+        yield Finding(f"ping through {routers} routers: {spread(ours, 1)} us")
+        ratio = (
+            f"{spread(theirs, 1)} us; ours is {median(ours) / median(theirs):.2f} of that" if theirs else ""
+        )
+        yield Finding(f"  Mininet: {missing or ratio}")
+
+
+def virtual(folder: Path, runs: int) -> Iterator[Finding]:
+    routers, packets, link = 8, 200_000, {"rate": "1Gbit", "delay": "1ms"}
+    topology = lab_file(folder, f"chain,{routers}", link, type="udp", to="h2", rate="50kpps", count=packets)
+    program = peers.build_ns3_chain(folder)
+    ours, theirs = [], []
+    for _ in range(runs):
+        result, seconds = run(topology, "--clock", "virtual")
+        ours.append(result["traffic"][0]["received"] * routers / seconds / 1e6)
+        if program:
+            theirs.append(peers.ns3_chain(program, routers, packets) / 1e6)
+    yield Finding(
+        f"{packets:,} packets through {routers} routers, the whole command: {spread(ours, 2)} M hops/s"
+    )
+    ratio = f"{spread(theirs, 3)}; ours is {median(ours) / median(theirs):.0f} times that" if theirs else ""
+    yield Finding(f"  ns-3: {ratio or 'not installed (sudo apt-get install g++ libns3-dev)'}")
 
 
 def idle(_: Path, runs: int) -> Iterator[Finding]:
@@ -163,6 +198,8 @@ WORKLOADS: dict[str, Callable[[Path, int], Iterator[Finding]]] = {
     "overload": overload,
     "chain": chain,
     "startup": startup,
+    "latency": latency,
+    "virtual": virtual,
     "idle": idle,
     "pingall": pingall,
 }
