@@ -271,3 +271,29 @@ def test_printed_configurations_keep_their_default_routes(start, write):
 def test_traceroute_lists_the_destination_once_despite_loss(start):
     lab = start("base: chain,2\ndefaults: {link: {loss: 10%}}")
     assert [hop.node for hop in lab.traceroute("h1", "h2", count=30).hops] == ["r1", "r2", "h2"]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_in_any_tangle_the_pairs_that_are_connected_answer(seed):
+    chance = random.Random(seed)
+    kinds = {f"n{number}": chance.choice(["host", "router", "switch", "hub"]) for number in range(10)}
+    pairs = [chance.sample(sorted(kinds), 2) for _ in range(chance.randint(6, 18))]
+    topology = Topology()
+    topology.arp = chance.choice(["static", "dynamic"])
+    for name, kind in kinds.items():
+        topology.add_node(name, kind)
+    for a, b in pairs:
+        topology.add_link(a, b, **chance.choice([{}, {"delay": "3ms"}, {"rate": "10Mbit"}, {"cost": 4}]))
+
+    def reachable(source):
+        reached = {source}
+        for _ in kinds:
+            passing = {name for name in reached if name == source or kinds[name] != "host"}
+            reached.update(*(pair for pair in pairs if passing.intersection(pair)))
+        return reached
+
+    members = [name for name, kind in kinds.items() if kind in ("host", "router")]
+    with Lab(topology, clock="virtual") as lab:
+        assert lab.pingall().unreachable == [
+            [a, b] for a in members for b in members if b not in reachable(a)
+        ]
