@@ -16,8 +16,10 @@ use crate::lab::Lab;
 use crate::traffic::EntryId;
 use crate::worker::NEVER;
 
-/// A sleep may overrun by about this much, so the last part of a wait is spent spinning.
+/// A short sleep may overrun by about this much, so the last part of a wait is spent spinning.
 const SPIN: Nanos = 100 * MICROSECOND;
+/// A long sleep overruns by more, so it ends this much sooner, and a short one follows.
+const LAST_SLEEP: Nanos = 250 * MICROSECOND;
 /// How long a client waits before it is told how far things have got.
 const PATIENCE: Duration = Duration::from_millis(200);
 /// On the virtual clock, how much work is done between looks at the inbox; a step counts as one more.
@@ -87,6 +89,9 @@ impl Service {
         loop {
             let next = self.lab.next_event();
             let message = match next.min(until).saturating_sub(wall).checked_sub(SPIN) {
+                Some(sleep) if sleep > 2 * LAST_SLEEP => {
+                    inbox.recv_timeout(Duration::from_nanos(sleep - LAST_SLEEP)).ok()
+                }
                 Some(sleep) if sleep > 0 => inbox.recv_timeout(Duration::from_nanos(sleep)).ok(),
                 _ => inbox.try_recv().ok(),
             };
