@@ -296,10 +296,6 @@ impl Packet {
         if offset <= self.len() { self.header().start + offset as u32 } else { UNMARKED }
     }
 
-    fn offset_of(&self, mark: u32) -> Option<isize> {
-        (mark <= self.header().end).then(|| mark as isize - self.header().start as isize)
-    }
-
     /// Notes that the link-layer header starts `offset` bytes into the data.
     #[inline]
     pub fn mark_mac(&mut self, offset: usize) {
@@ -344,12 +340,8 @@ impl Packet {
 
     /// Where the network header starts relative to the data; negative if it was stripped.
     pub fn network_offset(&self) -> Option<isize> {
-        self.offset_of(self.header().network)
-    }
-
-    /// Where the transport header starts relative to the data; negative if it was stripped.
-    pub fn transport_offset(&self) -> Option<isize> {
-        self.offset_of(self.header().transport)
+        let Header { network, start, end, .. } = *self.header();
+        (network <= end).then(|| network as isize - start as isize)
     }
 }
 

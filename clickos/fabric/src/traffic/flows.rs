@@ -76,15 +76,16 @@ impl Flows {
         node: usize,
         flow: Flow,
     ) -> Result<FlowId, String> {
-        let stopped = format!("{} has stopped", network.plan.nodes[node].name);
-        let source = (node, network.traffic_source(node).ok_or_else(|| stopped.clone())?.to_owned());
+        let source =
+            (node, network.traffic_source(node).ok_or_else(|| network.has_stopped(node))?.to_owned());
         let mut candidates =
             (self.last_tag..=u16::MAX).chain(1..self.last_tag).filter(|&tag| tag != Tag::NONE.0);
         let tag = candidates
             .find(|tag| !self.tags.contains_key(tag))
             .ok_or("more than 65,535 flows are running")?;
         let id = self.last_id + 1;
-        write(&mut network.worker, &source, "_start", &Flow { id, tag, ..flow }).ok_or(stopped)??;
+        write(&mut network.worker, &source, "_start", &Flow { id, tag, ..flow })
+            .ok_or_else(|| network.has_stopped(node))??;
         (self.last_id, self.last_tag) = (id, tag);
         self.tags.insert(tag, id);
         self.running.insert(id, Running { entry, tag: Tag(tag), source, sinks: Vec::new(), sent_at: None });

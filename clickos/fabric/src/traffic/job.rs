@@ -101,6 +101,11 @@ impl Network {
         Ok((source, destination))
     }
 
+    /// Why traffic that needs `node` was cut short.
+    pub fn has_stopped(&self, node: usize) -> String {
+        format!("{} has stopped", self.plan.nodes[node].name)
+    }
+
     /// The name of the node that has `address`.
     pub fn name_at(&self, address: Ipv4Addr) -> Option<&str> {
         self.routes.owner(address).map(|end| self.plan.nodes[end.node].name.as_str())

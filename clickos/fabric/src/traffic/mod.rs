@@ -160,11 +160,7 @@ impl Traffic {
                 self.advance(network, id);
             } else if let Some(node) = network.worker.newly_failed.pop() {
                 for id in self.flows.entries_sent_by(node) {
-                    self.end(
-                        network,
-                        id,
-                        Some(CutShort::Error(format!("{} has stopped", network.plan.nodes[node].name))),
-                    );
+                    self.end(network, id, Some(CutShort::Error(network.has_stopped(node))));
                 }
             } else if self.next_event() > now.min(NEVER - 1) {
                 break;

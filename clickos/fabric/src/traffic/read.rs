@@ -26,8 +26,7 @@ impl Job for Read {
     fn advance(&mut self, launcher: &mut Launcher) -> Result<Next, String> {
         let network = &mut *launcher.network;
         let value = network.worker.call(self.node, |router, host| router.read(host, &self.handler));
-        self.value =
-            Some(value.ok_or_else(|| format!("{} has stopped", network.plan.nodes[self.node].name))??);
+        self.value = Some(value.ok_or_else(|| network.has_stopped(self.node))??);
         Ok(Next::Done)
     }
 
