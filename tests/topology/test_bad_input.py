@@ -123,7 +123,6 @@ def test_one_mistake_gives_one_error(errors, line, message):
         "base: topohub:topozoo/Abilene",
         "  a: linux",
         "  a: {run: ls}",
-        "  a: {backend: xen}",
         "  a: {addresses: 'fd00::1/64'}",
         "links: [{endpoints: [h1, r1], jitter: 1ms}]",
         "links: [{endpoints: [h1, r1], qdisc: red}]",

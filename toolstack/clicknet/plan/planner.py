@@ -37,6 +37,7 @@ def make_plan(topology: Topology) -> Plan:
     directory = Directory(plan["nodes"], wiring.node_index, problems)
     next_hops = NextHops(wiring, directory, blocked)
     for index, (node, planned) in enumerate(zip(wiring.nodes, plan["nodes"], strict=True)):
+        _add_guest_keys(node, planned)
         for name, param in _click_params(contents, node).items():
             planned["params"][name] = directory.resolve(*param) or ""
         for route in node.routes:
@@ -80,6 +81,17 @@ def _nodes(contents: Contents, wiring: Wiring, configs: list[int], problems: Pro
         }
         for index, node in enumerate(wiring.nodes)
     ]
+
+
+def _add_guest_keys(node: Node, planned: PlannedNode) -> None:
+    if node.backend is not None:
+        planned["backend"] = node.backend
+    if node.memory is not None:
+        planned["memory"] = node.memory
+    if node.cpu is not None:
+        planned["cpu"] = node.cpu
+    if node.pin is not None:
+        planned["pin"] = node.pin
 
 
 def _links(wiring: Wiring, blocked: set[int]) -> list[PlannedLink]:

@@ -1,6 +1,6 @@
 """The shape of a plan, which is plain JSON."""
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from clicknet.topology.link_settings import Way
 
@@ -35,6 +35,11 @@ class PlannedNode(TypedDict):
     interfaces: list[PlannedInterface]
     routes: list[PlannedRoute]
     advertise: list[str]
+    # These four are there only if the topology gives them. `memory` is bytes, and `cpu` a percentage.
+    backend: NotRequired[str]
+    memory: NotRequired[int]
+    cpu: NotRequired[int]
+    pin: NotRequired[int]
 
 
 class PlannedLink(TypedDict):

@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from clicknet.errors import Place
-from clicknet.topology import addresses, files, names
+from clicknet.topology import addresses, files, guest, names
 from clicknet.topology.addresses import Prefix
 from clicknet.topology.document import Item
 from clicknet.topology.reader import Reader, one_or_many
 
-_CLICK_KEYS = ("config", "click", "params", "addresses", "macs", "advertise")
+_GUEST_KEYS = ("backend", "memory", "cpu", "pin")
+_CLICK_KEYS = ("config", "click", "params", "addresses", "macs", "advertise", *_GUEST_KEYS)
 _KEYS_OF_KIND = {
     "host": (*_CLICK_KEYS, "routes"),
     "router": (*_CLICK_KEYS, "routes", "forward"),
@@ -20,8 +21,8 @@ _KEYS_OF_KIND = {
     "hub": (),
 }
 _LATER_KINDS = ("linux", "external")
-_KEYS = ("kind", *_KEYS_OF_KIND["router"], "backend")
-_LATER_KEYS = ("run", "ready", "memory", "cpu", "pin", "router", "interface", "tap", "netmap", "vxlan")
+_KEYS = ("kind", *_KEYS_OF_KIND["router"])
+_LATER_KEYS = ("run", "ready", "router", "interface", "tap", "netmap", "vxlan")
 # Each of these supplies the node's Click text, so a node has at most one.
 _TEXT_KEYS = ("config", "click", "forward")
 
@@ -69,6 +70,12 @@ class Node(NamedTuple):
     macs: tuple[GivenMac, ...]
     routes: tuple[Route, ...]
     advertise: tuple[Prefix, ...]
+    # None leaves the choice to the lab.
+    backend: str | None
+    # For a Xen guest: bytes, a percentage of one core, and that core.
+    memory: int | None
+    cpu: int | None
+    pin: int | None
 
     def __repr__(self) -> str:
         return f"Node(name={self.name!r}, kind={self.kind!r})"
@@ -103,8 +110,6 @@ class NodeReader:
         kind = _kind(reader, keys) or base_kind or default_kind
         given = keys | self._inherited(keys, kind, default_kind)
         kind = kind or ("click" if "config" in given or "click" in given else "host")
-        if "backend" in given:
-            reader.choice(given["backend"], "backend", ("local",), later=("xen",))
         if kind in _KEYS_OF_KIND:
             _check_keys_suit_kind(reader, given, kind, place)
 
@@ -122,13 +127,17 @@ class NodeReader:
             _macs(reader, given["macs"]) if "macs" in given else (),
             _routes(reader, given["routes"]) if "routes" in given else (),
             _advertised(reader, given["advertise"]) if "advertise" in given else (),
+            _backend(reader, given["backend"], kind) if "backend" in given else None,
+            reader.value(given["memory"], "memory", guest.parse_memory) if "memory" in given else None,
+            reader.value(given["cpu"], "cpu", guest.parse_cpu) if "cpu" in given else None,
+            reader.value(given["pin"], "pin", guest.parse_core) if "pin" in given else None,
         )
 
     def _inherited(
         self, keys: dict[str, Item], kind: str | None, default_kind: str | None
     ) -> dict[str, Item]:
         """The defaults that suit the node. Click text that comes with a kind is for that kind alone."""
-        suitable = (*_KEYS_OF_KIND.get(kind or "host", ()), "backend")
+        suitable = _KEYS_OF_KIND.get(kind or "host", ())
         takes_text = default_kind in (None, kind) and not any(key in keys for key in _TEXT_KEYS)
         return {
             key: item
@@ -193,6 +202,13 @@ def _kind(reader: Reader, keys: dict[str, Item]) -> str | None:
     if "kind" not in keys:
         return None
     return reader.choice(keys["kind"], "kind", _KEYS_OF_KIND, _LATER_KINDS) or "unknown"
+
+
+def _backend(reader: Reader, item: Item, kind: str) -> str | None:
+    backend = reader.choice(item, "backend", ("local", "xen"))
+    if backend == "xen" and kind in _KEYS_OF_KIND and "backend" not in _KEYS_OF_KIND[kind]:
+        reader.problems.add(item.place, f"{kind} nodes run in the fabric, and cannot be Xen guests")
+    return backend
 
 
 def _check_keys_suit_kind(reader: Reader, keys: dict[str, Item], kind: str, place: Place) -> None:

@@ -9,6 +9,7 @@ import yaml
 from clicknet import units
 from clicknet.topology.addresses import format_mac
 from clicknet.topology.contents import DEFAULT_POOL, Contents
+from clicknet.topology.guest import MEBIBYTE
 from clicknet.topology.link_settings import Way
 from clicknet.topology.links import Link
 from clicknet.topology.loader import VERSION
@@ -73,6 +74,10 @@ def _node(node: Node, folder: str) -> object:
     keys["macs"] = {f"eth{mac.port}": format_mac(mac.mac) for mac in node.macs}
     keys["routes"] = [{"to": str(route.to), "via": route.via} for route in node.routes]
     keys["advertise"] = [str(prefix) for prefix in node.advertise]
+    keys["backend"] = node.backend
+    keys["memory"] = node.memory and f"{node.memory // MEBIBYTE}MB"
+    keys["cpu"] = node.cpu and f"{node.cpu}%"
+    keys["pin"] = node.pin
     keys = _given(keys)
     return keys if len(keys) > 1 else node.kind
 
