@@ -3,11 +3,16 @@
 import argparse
 import os
 import platform
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+from clicknet.xen.machine import runs_xen
 from workloads import WORKLOADS
+from xen_workloads import XEN_WORKLOADS, is_emulated
+
+EVERY = WORKLOADS | XEN_WORKLOADS
 
 
 def processor() -> str:
@@ -17,28 +22,49 @@ def processor() -> str:
     )
 
 
+def place() -> str:
+    if not runs_xen():
+        return "no Xen"
+    return "XEN UNDER EMULATION: compare only ratios" if is_emulated() else "Xen's dom0"
+
+
+def run_in_the_lab(names: list[str], runs: int) -> int:
+    here = Path(__file__).parent
+    peers = {name: Path(os.environ[name]) for name in ("NETMAP_KO", "PKT_GEN") if name in os.environ}
+    copies = [word for path in (here, *peers.values()) for word in ("--copy", str(path))]
+    settings = [f"{name}=/work/{path.name}" for name, path in peers.items()]
+    command = ["env", *settings, "python3", "benchmarks/main.py", f"--runs={runs}", *names]
+    return subprocess.call([here.parent / "xen-lab", *copies, "--", *command])
+
+
 def main() -> int:
     parser = argparse.ArgumentParser("scripts/bench", description=__doc__)
-    parser.add_argument("workloads", metavar="WORKLOAD", nargs="*", help=f"any of {', '.join(WORKLOADS)}")
+    parser.add_argument(
+        "workloads",
+        metavar="WORKLOAD",
+        nargs="*",
+        help=f"any of {', '.join(EVERY)}, or xen for the last four",
+    )
     parser.add_argument("--runs", type=int, default=5, help="how many runs a median is of (default 5)")
     options = parser.parse_args()
-    if unknown := [name for name in options.workloads if name not in WORKLOADS]:
-        parser.error(f"no workload {unknown[0]!r}; choose from {', '.join(WORKLOADS)}")
+    names = [name for word in options.workloads for name in (XEN_WORKLOADS if word == "xen" else [word])]
+    if unknown := [name for name in names if name not in EVERY]:
+        parser.error(f"no workload {unknown[0]!r}; choose from {', '.join(EVERY)}")
     if options.runs < 1:
         parser.error("--runs must be at least 1")
 
-    print(
-        f"{processor()}, {os.cpu_count()} cores, Linux {platform.release()}; medians of {options.runs} runs"
-    )
+    for_the_lab = [] if runs_xen() else [name for name in names if name in XEN_WORKLOADS]
+    machine = f"{processor()}, {os.cpu_count()} cores, Linux {platform.release()}, {place()}"
+    print(f"{machine}; medians of {options.runs} runs", flush=True)
     is_missed = False
-    for name in options.workloads or WORKLOADS:
+    for name in [name for name in names or WORKLOADS if name not in for_the_lab]:
         print(f"\n{name}", flush=True)
         with tempfile.TemporaryDirectory() as folder:
-            for finding in WORKLOADS[name](Path(folder), options.runs):
+            for finding in EVERY[name](Path(folder), options.runs):
                 verdict = {True: "  [met]", False: "  [MISSED]", None: ""}[finding.is_met]
                 print(f"  {finding.text}{verdict}", flush=True)
                 is_missed |= finding.is_met is False
-    return int(is_missed)
+    return (run_in_the_lab(for_the_lab, options.runs) if for_the_lab else 0) or int(is_missed)
 
 
 if __name__ == "__main__":

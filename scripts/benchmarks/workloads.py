@@ -1,5 +1,6 @@
 """What is measured. Each workload runs the `clicknet` command as a user would, and yields what it finds."""
 
+import itertools
 import json
 import os
 import subprocess
@@ -193,6 +194,31 @@ def pingall(_: Path, runs: int) -> Iterator[Finding]:
     )
 
 
+def ring(_: Path, runs: int) -> Iterator[Finding]:
+    build = [
+        "cargo",
+        "build",
+        "--quiet",
+        "--locked",
+        "--release",
+        "--package",
+        "clicknet-proto",
+        "--examples",
+    ]
+    subprocess.run(build, cwd=CHECKOUT, check=True)
+    program = CHECKOUT / "target" / "release" / "examples" / "ring_benchmark"
+    for size, mebibytes in itertools.product((64, 1518), (5, 32)):
+        lines = [subprocess.check_output([program, str(size), str(mebibytes)]).split() for _ in range(runs)]
+        mpps, copies = ([float(line[column]) / 1e6 for line in lines] for column in (0, 1))
+        gigabits = median(mpps) * size * 8 / 1000
+        yield Finding(
+            f"{size} bytes between two processes, rings of a {mebibytes} MB guest: {spread(mpps, 2)} Mpps, "
+            f"{gigabits:.1f} Gb/s of frames, {median(mpps) / median(copies):.2f} of one copy a frame; "
+            f"target {'14.88 Mpps' if size == 64 else '40 Gb/s'}",
+            median(mpps) >= 14.88 if size == 64 else gigabits >= 40,
+        )
+
+
 WORKLOADS: dict[str, Callable[[Path, int], Iterator[Finding]]] = {
     "line-rate": line_rate,
     "overload": overload,
@@ -202,4 +228,5 @@ WORKLOADS: dict[str, Callable[[Path, int], Iterator[Finding]]] = {
     "virtual": virtual,
     "idle": idle,
     "pingall": pingall,
+    "ring": ring,
 }

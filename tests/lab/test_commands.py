@@ -152,7 +152,7 @@ def test_bad_traffic_is_refused_before_any_is_played(clicknet, write, command):
     ("arguments", "expected"),
     [
         (["run", "missing.yaml"], "missing.yaml"),
-        (["run", "chain,1", "--backend", "xen"], "not supported yet"),
+        (["run", "chain,1", "--builder", "virsh"], "direct"),
         (["run", "chain,1", "--set", "X"], "NAME=VALUE"),
         (["run", "chain,1", "--seed", "-1"], "seed"),
         (["run", "chain,1", "--out", "/dev/null/x"], "cannot write results"),

@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -13,17 +14,6 @@ def call(*command, **options):
     return subprocess.run(
         list(map(str, command)), check=True, stdout=subprocess.PIPE, text=True, **options
     ).stdout
-
-
-def test_the_engine_and_the_elements_need_no_operating_system(checkout, tmp_path):
-    call("cargo", "build", "--quiet", "--locked", "--package", "clicknet-elements", cwd=checkout)
-    built = checkout / "target" / "debug"
-    call(
-        *("clippy-driver", "--edition=2024", "--crate-type=staticlib", "-Cpanic=abort", "-Dwarnings"),
-        *("--extern", f"elements={built}/libelements.rlib", "-L", built / "deps", "--out-dir", tmp_path),
-        checkout / "tests" / "project" / "no_std.rs",
-    )
-    assert b"count_classes" in (tmp_path / "libno_std.a").read_bytes()
 
 
 @pytest.fixture(scope="module")
@@ -58,3 +48,8 @@ def test_an_installed_clicknet_works_outside_the_checkout(checkout, repository, 
     assert "pingall" in call(programs / "clicknet", "run", "tree,2,3", cwd=tmp_path, env=bare)
     report = json.loads(call(programs / "clicknet", "doctor", "--json", cwd=tmp_path, env=bare))
     assert report["checks"][0] == {"name": "clicknetd", "ok": True, "detail": str(programs / "clicknetd")}
+    if platform.machine() == "x86_64":
+        image = (programs / "clicknet-minios").read_bytes()
+        assert b"xen-3.0" in image and len(image) <= 2_000_000
+    assert os.access(programs / "vif-vale", os.X_OK)
+    assert list(tmp_path.glob("venv/lib/*/site-packages/clicknet/xen/direct.c"))

@@ -54,11 +54,28 @@ def test_memory_is_whole_mebibytes(plan, written, mebibytes):
         ("backend: kvm", "expected one of local, xen"),
         ("kind: switch, backend: xen", "switch nodes run in the fabric"),
         ("kind: hub, memory: 8MB", "'memory' is for a host or router or click node"),
+        ("kind: hub, engine: vale", "'engine' is for a switch node"),
+        ("kind: switch, engine: ovs", "expected one of builtin, vale"),
+        ("netmap: eth1", "'netmap' is for an external node, and this is a host node"),
+        ("kind: external", "needs 'netmap'"),
+        ("kind: external, netmap: 'vale0'", "not a netmap port"),
+        ("kind: external, netmap: 'vale0123456789ab:p'", "at most 15 characters"),
+        ("kind: external, netmap: 'eth1; ls'", "not a netmap port"),
+        ("kind: external, netmap: eth1", "a is one port, and needs one link"),
     ],
 )
 def test_bad_values(errors, keys, message):
     (error,) = errors(f"nodes:\n  a: {{{keys}}}")
     assert ":2: " in error and message in error
+
+
+def test_netmap_s_keys_are_saved(load, tmp_path):
+    load("""
+        nodes: {s: {kind: switch, engine: VALE}, x1..x2: {kind: external, netmap: "netmap:eth$i"}}
+        links: [s -- x1..x2]
+    """).save(tmp_path / "saved.yaml")
+    nodes = make_plan(Topology.load(tmp_path / "saved.yaml"))["nodes"]
+    assert [node.get("engine") or node["netmap"] for node in nodes] == ["vale", "eth1", "eth2"]
 
 
 def test_add_node_and_save(tmp_path):

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from clicknet import results
-from clicknet.errors import InputError, LabError, Place
+from clicknet.errors import InputError, LabError, Place, Problem
 from clicknet.fabric import daemon, folders
 from clicknet.fabric.connection import Connection
 from clicknet.fabric.messages import PROTOCOL
@@ -20,7 +20,9 @@ from clicknet.topology import Topology
 from clicknet.topology.reader import Problems
 from clicknet.traffic import Traffic, read_traffic
 from clicknet.units import parse_time
+from clicknet.xen.guests import BUILDERS, LEAST_MEMORY, Guest, guests_of
 
+BACKENDS = ("local", "xen")
 CLOCKS = ("real", "virtual")
 
 
@@ -28,7 +30,7 @@ class Lab:
     """Starts the nodes of a topology, and plays nothing. Use it in a `with` block, or call `close`.
 
     `name` is how commands find the lab. By default it is the topology's, with a number if that is taken.
-    A lab ends with the program that started it, unless it is `detached`.
+    A lab ends with the program that started it, unless it is `detached`. `builder` is for Xen guests.
     """
 
     def __init__(
@@ -40,16 +42,25 @@ class Lab:
         seed: int | None = None,
         name: str | None = None,
         detached: bool = False,
+        builder: str | None = None,
     ) -> None:
         if not isinstance(topology, Topology):
             raise TypeError(f"a Lab needs a Topology, such as Topology.load({topology!r})")
         started = time.perf_counter() - topology._load_seconds
-        check_choices(backend, clock)
+        _find("back end", backend, dict.fromkeys(BACKENDS, 0))
+        _find("clock", clock, dict.fromkeys(CLOCKS, 0))
+        if builder is not None:
+            _find("builder", builder, dict.fromkeys(BUILDERS, 0))
         # Setting them on a topology checks them as a file's are.
         settings = Topology(topology.name if name is None else name)
         settings.seed = topology.seed if seed is None else seed
         self._plan = plan = make_plan(topology)
         plan["seed"] = settings.seed
+        launch = None
+        if guests := place_nodes(topology, plan, backend, clock):
+            from clicknet.xen.launch import Launch
+
+            launch = Launch(topology, guests, builder)
         self._traffic: list[Traffic] = list(topology.traffic)
         self._about: dict[str, Any] = {
             "lab": settings.name,
@@ -62,7 +73,7 @@ class Lab:
         self._stops_on_close, self._is_unused, self._is_down = not detached, True, False
         self.name, lock = daemon.claim_name(settings.name, exactly=name is not None or detached)
         self._process: subprocess.Popen[bytes] | None
-        self._process = daemon.start(plan, self.name, lock, clock, self._about, detached)
+        self._process = daemon.start(plan, self.name, lock, self._about, detached, launch)
         self._connection = Connection(self.name)
         self._startup_ms: float | None = round((time.perf_counter() - started) * 1000, 3)
 
@@ -184,13 +195,15 @@ class Lab:
 
     def show(self) -> Result:
         """The nodes with their addresses, and the links with their present settings."""
+        guests = {guest.node for guest in guests_of(self._plan, self._about["backend"])}
         nodes = [
             {
                 "name": node["name"],
                 "kind": node["kind"],
+                "backend": "xen" if index in guests else "local",
                 "interfaces": [{"name": f"eth{port}", **one} for port, one in enumerate(node["interfaces"])],
             }
-            for node in self._plan["nodes"]
+            for index, node in enumerate(self._plan["nodes"])
         ]
         links = []
         for index, link in enumerate(self._plan["links"]):
@@ -249,11 +262,28 @@ class Lab:
         return _find("node", name, self._resolver.node_indexes)
 
 
-def check_choices(backend: str, clock: str) -> None:
-    if backend == "xen":
-        raise InputError("the xen back end is not supported yet; the local one needs neither Xen nor root")
-    _find("back end", backend, {"local": 0})
-    _find("clock", clock, dict.fromkeys(CLOCKS, 0))
+def place_nodes(topology: Topology, plan: Plan, backend: str, clock: str) -> list[Guest]:
+    """The nodes that are Xen guests. Raises InputError if a node cannot run where it is to."""
+    guests, nodes = guests_of(plan, backend), topology._contents.nodes
+    problems = [
+        Problem(
+            nodes[guest.name].place, f"{guest.name} needs a memory of at least 4MB, as any Xen guest does"
+        )
+        for guest in guests
+        if guest.memory < LEAST_MEMORY
+    ]
+    if clock == "virtual":
+        advice = "runs only on the real clock; leave out --clock virtual, or"
+        if backend == "xen":
+            problems.append(Problem(Place(), f"the xen back end {advice} use --backend local"))
+        for name, node in nodes.items():
+            if node.backend == "xen" and backend != "xen":
+                problems.append(Problem(node.place, f"{name} is a Xen guest, which {advice} its `backend`"))
+            elif node.netmap or node.engine == "vale":
+                problems.append(Problem(node.place, f"{name} uses netmap, which {advice} do without it"))
+    if problems:
+        raise InputError(problems)
+    return guests
 
 
 def find_running(name: str | None) -> str:

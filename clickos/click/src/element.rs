@@ -29,6 +29,8 @@ pub mod reason {
     pub const MTU: Reason = Reason(&"mtu");
     /// The configuration sends it nowhere.
     pub const DISCARDED: Reason = Reason(&"discarded");
+    /// No element reads the interface that the frame arrived on.
+    pub const NO_READER: Reason = Reason(&"no_reader");
     /// It went round a cycle of elements too many times.
     pub const LOOP: Reason = Reason(&"loop");
 }

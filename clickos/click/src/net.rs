@@ -3,8 +3,10 @@
 use core::fmt;
 use core::net::Ipv4Addr;
 
+use serde::{Deserialize, Serialize};
+
 /// An Ethernet address.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Mac(pub [u8; 6]);
 
 impl Mac {
@@ -26,7 +28,7 @@ impl fmt::Display for Mac {
 }
 
 /// An IPv4 address with a prefix length. The address may have host bits, as an interface's does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Prefix {
     pub address: Ipv4Addr,
     /// At most 32.
@@ -68,14 +70,14 @@ impl fmt::Display for Prefix {
 }
 
 /// Where a route table sends a packet.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct NextHop {
     pub port: u32,
     /// None if the destination is on the link.
     pub gateway: Option<Ipv4Addr>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Route {
     pub prefix: Prefix,
     pub next_hop: NextHop,

@@ -5,6 +5,8 @@ use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::net::Ipv4Addr;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Batch, Mac, Nanos, NextHop, Pool, Prefix, Route};
 
 /// What the host tells a router about its node before it starts.
@@ -20,7 +22,7 @@ pub struct NodeInfo {
     pub stations: Option<Arc<dyn PlannedStations>>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Interface {
     pub name: String,
     pub mac: Mac,
@@ -55,7 +57,7 @@ pub enum Credit {
     At(Nanos),
 }
 
-/// The services that a running router gets. No call blocks.
+/// The services that a running router gets. Only a Xen guest's calls may block, until its ring has room.
 pub trait Platform {
     /// Reads the clock that measurements use. On the real clock this may be later than the router's time.
     fn clock(&mut self) -> Nanos;

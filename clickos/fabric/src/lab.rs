@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use click::{Limits, Nanos, Pool, Registry};
+use proto::message::Call;
 use serde::Deserialize;
 
 use crate::clock::{Clock, ClockKind};
 use crate::compile::{self, Faults};
 use crate::fault::Fault;
+use crate::handover::PlannedGuest;
 use crate::plan::Plan;
 use crate::routing::Routes;
 use crate::traffic::Traffic;
@@ -20,6 +22,7 @@ pub struct Options {
     pub batch: Option<usize>,
     /// The most memory for packets.
     pub buffer_bytes: usize,
+    pub guests: Vec<PlannedGuest>,
 }
 
 pub struct Network {
@@ -35,27 +38,45 @@ pub struct Lab {
     pub traffic: Traffic,
 }
 
+impl Options {
+    pub fn limits(&self) -> Limits {
+        Limits { batch: self.batch.unwrap_or(Limits::default().batch), ..Limits::default() }
+    }
+}
+
 impl Lab {
-    /// Configures and initialises every node. Nothing moves until `step`.
+    /// Configures every node in this process, also those that are to run elsewhere: that finds their faults before
+    /// any guest is built.
     pub fn new(plan: Plan, options: &Options, registry: &Registry) -> Result<Self, Fault> {
         let plan = Arc::new(plan);
-        let clock = Clock::start(options.clock);
+        let clock = Clock::start(options.clock, !options.guests.is_empty());
         let routes = Arc::new(Routes::new(plan.clone()));
-        let limits = Limits { batch: options.batch.unwrap_or(Limits::default().batch), ..Limits::default() };
-        let routers = compile::routers(&plan, &routes, registry, limits, clock.epoch())?;
-        let mut worker = Worker::new(&plan, routers, clock, Pool::new(options.buffer_bytes));
+        let routers = compile::routers(&plan, &routes, registry, options.limits(), clock.epoch())?;
+        let worker = Worker::new(&plan, routers, clock, Pool::new(options.buffer_bytes));
+        Ok(Self { network: Network { plan, routes, worker, busy: 0 }, traffic: Traffic::default() })
+    }
+
+    /// Initialises every node. Nothing moves in this process until `step`.
+    pub fn initialize(&mut self) -> Result<(), Fault> {
+        let network = &mut self.network;
+        let (plan, began) = (network.plan.clone(), network.worker.wall());
         // The nodes' timers count from now, not from before they were configured.
-        worker.step(worker.wall());
+        network.worker.step(began);
+        let guests: Vec<_> = (0..plan.nodes.len()).filter(|&node| network.worker.is_guest(node)).collect();
+        guests.iter().for_each(|&node| network.start_guest(node));
         let mut faults = Faults::default();
         for (number, node) in plan.nodes.iter().enumerate() {
-            match worker.call(number, |router, host| router.initialize(host)) {
-                Some(Ok(())) => {}
-                Some(Err(diagnostics)) => faults.add(&node.name, diagnostics),
-                None => return Err(Network::stopped(&plan, &worker, number)),
+            if network.worker.nodes()[number].router().is_some() {
+                faults.add(
+                    &node.name,
+                    network.worker.initialize(number).ok_or_else(|| network.stopped(number))?,
+                );
             }
         }
-        faults.into_result()?;
-        Ok(Self { network: Network { plan, routes, worker, busy: 0 }, traffic: Traffic::default() })
+        for node in guests {
+            faults.add(&plan.nodes[node].name, network.await_guest(node, began)?);
+        }
+        faults.into_result()
     }
 
     #[inline]
@@ -72,19 +93,18 @@ impl Lab {
 }
 
 impl Network {
-    fn stopped(plan: &Plan, worker: &Worker, node: usize) -> Fault {
-        let cause = worker.nodes()[node].failure.as_deref().unwrap_or_default();
-        Fault::Lab(format!("node {} has stopped: {cause}", plan.nodes[node].name))
+    pub fn stopped(&self, node: usize) -> Fault {
+        let (name, node) = (&self.plan.nodes[node].name, &self.worker.nodes()[node]);
+        let mut message = format!("node {name} has stopped: {}", node.failure.as_deref().unwrap_or_default());
+        message.extend(
+            node.console.iter().flat_map(|console| console.lines()).flat_map(|line| ["\n  | ", line]),
+        );
+        Fault::Lab(message)
     }
 
     /// Calls a handler of `node` for a user.
-    pub fn call_handler<R>(
-        &mut self,
-        node: usize,
-        call: impl FnOnce(&mut click::Router, click::Host) -> Result<R, String>,
-    ) -> Result<R, Fault> {
-        let result =
-            self.worker.call(node, call).ok_or_else(|| Self::stopped(&self.plan, &self.worker, node))?;
+    pub fn call_handler(&mut self, node: usize, call: Call) -> Result<String, Fault> {
+        let result = self.worker.call(node, call).ok_or_else(|| self.stopped(node))?;
         result.map_err(|problem| Fault::input(format!("{problem} (node {})", self.plan.nodes[node].name)))
     }
 }

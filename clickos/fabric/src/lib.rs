@@ -3,11 +3,15 @@
 mod clock;
 mod compile;
 mod control;
+mod device;
 mod fault;
+mod handover;
 mod lab;
+mod netmap;
 mod plan;
 mod routing;
 mod traffic;
 mod worker;
+mod xen;
 
 pub use control::main;

@@ -48,6 +48,16 @@ pub enum Kind {
     Click,
     Switch,
     Hub,
+    External,
+}
+
+/// What runs a switch.
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Engine {
+    #[default]
+    Builtin,
+    Vale,
 }
 
 impl Kind {
@@ -69,6 +79,10 @@ pub struct Node {
     pub routes: Vec<GivenRoute>,
     #[serde(default, deserialize_with = "prefixes")]
     pub advertise: Vec<Prefix>,
+    #[serde(default)]
+    pub engine: Engine,
+    /// The port of an external node.
+    pub netmap: Option<String>,
 }
 
 impl Node {

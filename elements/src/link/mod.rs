@@ -1,6 +1,8 @@
 //! The link model. The fabric runs a [`Wire`] for each direction of a link, and a node can use one as an element.
 
 mod fine_time;
+mod pacer;
+mod undecided;
 mod wire;
 
 use alloc::string::String;
@@ -10,7 +12,8 @@ use click::args::{Bandwidth, Interval};
 use click::{Batch, Class, Context, Element, Ports, Setup, element};
 
 pub(crate) use fine_time::FineTime;
-pub use wire::{MAX_DISORDER, QueueLimit, Wire, WireCounts, WireSettings};
+pub use pacer::Pacer;
+pub use wire::{MAX_BEHIND, MAX_DISORDER, QueueLimit, Wire, WireCounts, WireSettings};
 
 pub(crate) static CLASSES: &[&Class] = &[&LINK];
 

@@ -1,16 +1,20 @@
 //! One direction of a link: a queue, a rate, a delay and loss.
 
+use alloc::boxed::Box;
 use alloc::collections::VecDeque;
 
-use click::{Batch, Credit, MICROSECOND, Nanos, Packet, Pool, Random, Reason, reason};
+use click::{Batch, Credit, MICROSECOND, MILLISECOND, Nanos, Packet, Pool, Random, Reason, reason};
 use serde::{Deserialize, Serialize};
 
-use super::{FineTime, wire_bytes};
+use super::undecided::Undecided;
+use super::{FineTime, pacer, wire_bytes};
 use crate::headers::{EthernetHeader, View};
 
 /// The most that frames come out of order. A worker that is behind on the real clock handles at most this much
 /// time in one step, and within a step one node's frames can overtake another's.
 pub const MAX_DISORDER: Nanos = 20 * MICROSECOND;
+/// A worker that is further behind than this gives up the order of events to keep the time.
+pub const MAX_BEHIND: Nanos = 500 * MILLISECOND;
 
 /// What may wait for the rate. The frame being sent, and those in flight, do not count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -77,12 +81,14 @@ pub struct Wire {
     unused: FineTime,
     /// When the last frame that had to wait is sent. One that was overtaken goes after that, as its own flow may have.
     backlog_end: FineTime,
+    /// Set if senders run on other cores, and so offer their frames in no order of time.
+    undecided: Option<Box<Undecided>>,
     random: Random,
 }
 
 /// A frame's size as users count it: padded to Ethernet's minimum, with the FCS.
 #[inline]
-fn size(frame: &Packet) -> u64 {
+pub(super) fn size(frame: &Packet) -> u64 {
     frame.len().max(60) as u64 + 4
 }
 
@@ -101,8 +107,15 @@ impl Wire {
             last_arrival: 0,
             unused: FineTime::ZERO,
             backlog_end: FineTime::ZERO,
+            undecided: None,
             random,
         }
+    }
+
+    /// Has frames wait for their place in the queue until the wire needs them, so that one which is offered late
+    /// can still go before them.
+    pub fn await_stragglers(&mut self) {
+        self.undecided = Some(Box::default());
     }
 
     pub fn settings(&self) -> WireSettings {
@@ -115,7 +128,12 @@ impl Wire {
 
     /// How many frames are waiting or in flight.
     pub fn held(&self) -> usize {
-        self.ready.len() + self.line.len()
+        self.ready.len() + self.line.len() + self.undecided.as_ref().map_or(0, |frames| frames.len())
+    }
+
+    /// How many frames have a place in the queue.
+    pub fn queued(&self) -> usize {
+        self.waiting.len()
     }
 
     /// Frames in flight keep their times. Those that wait are kept too, and go at the new rate and delay.
@@ -176,14 +194,33 @@ impl Wire {
             arrivals.sort_by_key(Packet::due);
         }
         for frame in arrivals.drain() {
-            if self.settings.rate_bps == 0 {
-                self.launch(frame.due(), frame);
-            } else if let Some(refused) = self.admit(frame, credited) {
-                self.counts.overflowed += 1;
-                pool.free(refused);
+            match &mut self.undecided {
+                // The next frame that comes out brings a call of `take`, which decides.
+                Some(undecided) if !credited && !self.line.is_empty() => undecided.insert(frame),
+                _ => self.decide(frame, credited, pool),
             }
         }
         self.arrivals = arrivals;
+    }
+
+    #[inline]
+    fn decide(&mut self, frame: Packet, credited: bool, pool: &mut Pool) {
+        if self.settings.rate_bps == 0 {
+            self.launch(frame.due(), frame);
+        } else if let Some(refused) = self.admit(frame, credited) {
+            self.counts.overflowed += 1;
+            pool.free(refused);
+        }
+    }
+
+    /// Afterwards either no frame is undecided, or the wire is busy beyond `now`.
+    fn decide_what_is_needed(&mut self, now: Nanos, pool: &mut Pool) {
+        while let Some(undecided) = &mut self.undecided
+            && let Some(frame) =
+                undecided.next(now, self.free_at.nanos() <= now || self.settings.rate_bps == 0)
+        {
+            self.decide(frame, false, pool);
+        }
     }
 
     /// Gives the frame back if the queue is full.
@@ -255,12 +292,7 @@ impl Wire {
 
     /// How many frames of any size can start by `now`, if they are there from `earliest` on.
     pub fn credit(&self, earliest: Nanos, now: Nanos) -> Credit {
-        if self.free_at.nanos() > now {
-            return Credit::At(self.free_at.nanos());
-        }
-        let span = FineTime::from_nanos(now) - self.free_at.max(FineTime::from_nanos(earliest));
-        let longest = self.byte_time * wire_bytes(self.settings.mtu as u64 + 22);
-        Credit::Packets(usize::try_from(span.periods(longest)).unwrap_or(usize::MAX).saturating_add(1))
+        pacer::credit(self.free_at, self.byte_time, self.settings.mtu, earliest, now)
     }
 
     /// When the next frame comes out.
@@ -274,6 +306,9 @@ impl Wire {
     #[inline]
     pub fn take(&mut self, now: Nanos, batch: &mut Batch, pool: &mut Pool) -> Option<Nanos> {
         batch.append(&mut self.ready);
+        if self.undecided.is_some() {
+            self.decide_what_is_needed(now, pool);
+        }
         while self.line.front().is_some_and(|&(out, _)| out <= now) {
             batch.extend(self.line.pop_front().map(|(_, frame)| frame));
         }

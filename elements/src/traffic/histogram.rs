@@ -3,7 +3,8 @@
 use alloc::vec::Vec;
 
 use click::Nanos;
-use serde::{Deserialize, Serialize};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize};
 
 /// Each doubling has 64 buckets, so a bucket is at most 1.6% wide.
 const PRECISION: u32 = 6;
@@ -12,10 +13,17 @@ const PRECISION: u32 = 6;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Histogram {
     /// The number of the first of `buckets`.
+    #[serde(deserialize_with = "bucket_number")]
     first: usize,
     /// The count and the sum of each.
     buckets: Vec<(u64, f64)>,
     range: Option<(Nanos, Nanos)>,
+}
+
+/// A guest's report is not trusted, and merging makes room for every bucket up to this one.
+fn bucket_number<'de, D: Deserializer<'de>>(input: D) -> Result<usize, D::Error> {
+    let number = usize::deserialize(input)?;
+    if number < 64 << PRECISION { Ok(number) } else { Err(D::Error::custom("there is no such bucket")) }
 }
 
 impl Histogram {

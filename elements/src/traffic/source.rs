@@ -34,6 +34,10 @@ element! {
             write _start: |source, cx, flow: Json<Flow>| source.start(cx, &flow.0);
             /// Changes the pace of a flow.
             write _pace: |source, cx, change: Json<PaceChange>| source.change_pace(cx, change.0);
+            /// Keeps a flow from sending.
+            write _hold: |source, _, id: u32| source.hold(id);
+            /// Lets a flow that was held go on, without catching up.
+            write _release: |source, cx, id: u32| source.release(cx, id);
             /// How much of a flow has been sent.
             query _report: |source, _, id: u32| report(source.flows.borrow().get(&id).map(|flow| &flow.sent), id);
             /// Stops a flow, and removes it.
@@ -61,6 +65,7 @@ struct Sending {
     probes: Probes,
     size: u16,
     sheds: bool,
+    is_held: bool,
     pace: Pace,
     interval: FineTime,
     next: FineTime,
@@ -81,6 +86,7 @@ impl TrafficSource {
             probes: Probes::new(flow)?,
             size: flow.size,
             sheds: matches!(flow.protocol, Protocol::Udp { .. }),
+            is_held: false,
             pace: flow.pace,
             interval: interval(flow.pace, flow.size),
             next: FineTime::from_nanos(timetable.pop().unwrap_or(flow.start)),
@@ -107,6 +113,20 @@ impl TrafficSource {
         self.await_next(cx);
     }
 
+    fn hold(&self, id: u32) {
+        self.flows.borrow_mut().entry(id).and_modify(|flow| flow.is_held = flow.has_more());
+    }
+
+    fn release(&self, cx: &mut Context, id: u32) {
+        if let Some(flow) = self.flows.borrow_mut().get_mut(&id).filter(|flow| flow.is_held) {
+            flow.is_held = false;
+            // Always later, so that a turn which is still in the agenda is stale.
+            flow.next = FineTime::from_nanos(cx.clock().max(flow.next.nanos() + 1));
+            self.agenda.borrow_mut().push(flow.turn(id));
+        }
+        self.await_next(cx);
+    }
+
     fn await_next(&self, cx: &mut Context) {
         if let Some(&Reverse((next, ..))) = self.agenda.borrow().peek() {
             cx.set_timer(next);
@@ -119,7 +139,8 @@ impl TrafficSource {
             (self.agenda.borrow_mut(), self.flows.borrow_mut(), self.served.take());
         while let Some(&Reverse((due, _, id))) = agenda.peek().filter(|next| next.0.0 <= cx.now()) {
             agenda.pop();
-            let Some(flow) = flows.get_mut(&id).filter(|flow| flow.next.nanos() == due) else { continue };
+            let is_current = |flow: &&mut Sending| flow.next.nanos() == due && !flow.is_held;
+            let Some(flow) = flows.get_mut(&id).filter(is_current) else { continue };
             flow.send(cx, &self.ip_id, batch);
             if flow.has_more() { served.push(flow.turn(id)) } else { cx.announce(id) }
         }
@@ -178,7 +199,9 @@ impl Sending {
         self.keep_up(cx, clock);
         // A flow without a pace is always due.
         let horizon = if self.pace == Pace::UpTo(0) { clock } else { cx.now() };
-        for _ in 0..MAX_BATCH {
+        // A guest has few buffers, and the packets on their way through it need some too.
+        let room = (cx.pool().capacity_for(self.size.into()) / 4).saturating_sub(batch.len());
+        for _ in 0..room.clamp(1, MAX_BATCH) {
             let due = self.next.nanos();
             if due > horizon || !self.has_more() {
                 break;

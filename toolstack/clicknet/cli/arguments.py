@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from clicknet.cli import commands
 from clicknet.cli.faults import Command
-from clicknet.lab import CLOCKS
+from clicknet.lab import BACKENDS, CLOCKS
+from clicknet.xen.guests import BUILDERS
 
 _TRAFFIC_FLAGS = {
     "count": ("N", "how many packets; for traceroute, how many for each hop"),
@@ -19,6 +20,8 @@ _TRAFFIC_FLAGS = {
     "payload": ("TEXT", "text for each packet to carry"),
     "timeout": ("TIME", "fail if it is still going after this long"),
 }
+# Xen reserves the ids above this.
+_MOST_DOMAINS = 0x7FEF
 _PING_KEYS = ("count", "interval", "size", "ttl")
 _UDP_KEYS = ("rate", "size", "duration", "count", "port", "ttl", "flows", "payload")
 
@@ -74,13 +77,17 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         add("perf", commands.play, "send UDP, and measure rate, loss and latency"), "udp", _UDP_KEYS
     )
 
-    add("config", commands.config, "print a node's Click configuration").add_argument("node")
+    config = add("config", commands.config, "print a node's Click configuration")
+    config.add_argument("node")
+    config.add_argument("--xl", action="store_true", help="print its configuration for Xen's xl instead")
     read = add("read", commands.read, "read a Click handler")
     write = add("write", commands.write, "write a Click handler")
     for subparser in (read, write):
         subparser.add_argument("node")
         subparser.add_argument("handler", help="ELEMENT.HANDLER; reading `list` gives the elements")
         subparser.add_argument("value", nargs="*", help="what to write, or a parameter of what is read")
+    pool = add("pool", commands.pool, "keep blank Xen guests booted, for labs to start from", False)
+    pool.add_argument("size", metavar="N", type=_count, help="how many; 0 removes them")
     add("doctor", commands.doctor, "say what this machine can do", False)
     return parser.parse_args(arguments)
 
@@ -89,7 +96,13 @@ def _with_topology(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
     parser.add_argument(
         "topology", help="a topology file, a GraphML or GML file, or a generator such as tree,3,2"
     )
-    parser.add_argument("--backend", type=str.lower, choices=("local", "xen"), default="local")
+    parser.add_argument("--backend", type=str.lower, choices=BACKENDS, default="local")
+    parser.add_argument(
+        "--builder",
+        type=str.lower,
+        choices=BUILDERS,
+        help="what makes Xen guests (default: direct, or else xl)",
+    )
     parser.add_argument("--clock", type=str.lower, choices=CLOCKS, default="real")
     parser.add_argument("--seed", metavar="N", type=int, help="fixes every random choice")
     parser.add_argument(
@@ -122,6 +135,12 @@ def _assignment(text: str) -> tuple[str, str]:
     if not name or not equals:
         raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE")
     return name, value
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) > _MOST_DOMAINS:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number from 0 to {_MOST_DOMAINS}")
+    return int(text)
 
 
 def _positive(text: str) -> int:

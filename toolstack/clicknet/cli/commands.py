@@ -8,16 +8,18 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import Any
 
+from clicknet import installed
 from clicknet.cli import render, status
 from clicknet.cli.faults import with_click_faults
 from clicknet.cli.progress import progress_line
 from clicknet.errors import InputError, LabError, Place, Problem
 from clicknet.fabric import daemon, folders
 from clicknet.fabric.connection import Connection
-from clicknet.lab import Lab, check_choices, find_running
+from clicknet.lab import Lab, find_running, place_nodes
 from clicknet.plan import make_plan
 from clicknet.topology import Topology
 from clicknet.topology.files import write_atomically
+from clicknet.xen.guests import GUEST_KINDS, as_guest
 
 # How many of the nodes' last log lines `run` shows.
 _LOG_TAIL = 50
@@ -29,7 +31,7 @@ def run(options: Namespace) -> int:
     topology = _load(options)
     if options.out is not None:
         _make_folder(options.out)
-    with Lab(topology, backend=options.backend, clock=options.clock) as lab, progress_line() as progress:
+    with Lab(topology, **_choices(options)) as lab, progress_line() as progress:
         result = lab.run(progress)
         log = lab.logs()
     if options.out is not None:
@@ -45,17 +47,16 @@ def run(options: Namespace) -> int:
 
 @with_click_faults
 def up(options: Namespace) -> int:
-    with Lab(
-        _load(options), backend=options.backend, clock=options.clock, name=options.name, detached=True
-    ) as lab:
+    with Lab(_load(options), **_choices(options), name=options.name, detached=True) as lab:
         return _report(options, lab._status() | {"startup_ms": lab._startup_ms}, render.started)
 
 
 @with_click_faults
 def check(options: Namespace) -> int:
-    check_choices(options.backend, options.clock)
     topology = _load(options)
-    daemon.check(make_plan(topology), topology.traffic, options.clock)
+    plan = make_plan(topology)
+    place_nodes(topology, plan, options.backend, options.clock)
+    daemon.check(plan, topology.traffic, options.clock)
     counts = {"nodes": len(topology.nodes), "links": len(topology.links), "traffic": len(topology.traffic)}
     return _report(options, {"lab": topology.name, "ok": True, **counts}, render.checked)
 
@@ -116,8 +117,25 @@ def play(options: Namespace) -> int:
 
 def config(options: Namespace) -> int:
     with Lab.attach(options.lab) as lab:
-        report = {"node": options.node, "config": lab[options.node].config()}
-    return _report(options, report, lambda report: report["config"])
+        text = _xl_config(lab, options.node) if options.xl else lab[options.node].config()
+    return _report(options, {"node": options.node, "config": text}, lambda _: text)
+
+
+def _xl_config(lab: Lab, name: str) -> str:
+    from clicknet.xen import xl
+
+    index = lab._node_index(name)
+    node = lab._plan["nodes"][index]
+    if node["kind"] not in GUEST_KINDS:
+        raise InputError(f"{name} runs in the fabric, as all {node['kind']} nodes do, and has no domain")
+    return xl.explained(installed.image(), as_guest(index, node), f"{lab.name}.{name}", node["interfaces"])
+
+
+def pool(options: Namespace) -> int:
+    from clicknet.xen.pool import resize
+
+    resize(options.size)
+    return _report(options, {"pool": options.size}, lambda _: f"guests in the pool: {options.size:,}")
 
 
 def read(options: Namespace) -> int:
@@ -147,6 +165,10 @@ def version() -> str:
     from importlib import metadata
 
     return metadata.version("clicknet")
+
+
+def _choices(options: Namespace) -> dict[str, Any]:
+    return {"backend": options.backend, "clock": options.clock, "builder": options.builder}
 
 
 def _load(options: Namespace) -> Topology:

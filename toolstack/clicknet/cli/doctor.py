@@ -4,20 +4,26 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+from clicknet import installed
 from clicknet.errors import ClicknetError
-from clicknet.fabric import daemon, folders
+from clicknet.fabric import folders
 from clicknet.lab import Lab
 from clicknet.topology import Topology
 from clicknet.units import format_time
+from clicknet.xen import machine
+from clicknet.xen.direct import Direct
 
 
 def examine() -> dict[str, Any]:
     required = [
-        _try("clicknetd", daemon.find_program),
+        _try("clicknetd", installed.fabric),
         _try("folder for labs", folders.root),
         _try("local back end", _ping_across_a_lab),
     ]
-    advisory = [_try("real clock", _keep_time), _cores(), _check("xen back end", False, "not supported yet")]
+    advisory = [_try("real clock", _keep_time), _cores(), _try("xen back end", _ping_across_guests)]
+    if machine.runs_xen():
+        advisory.append(_try("direct builder", _use_direct_builder))
+    advisory.append(_netmap())
     return {"ok": all(check["ok"] for check in required), "checks": required + advisory}
 
 
@@ -32,11 +38,27 @@ def _try(name: str, attempt: Callable[[], str]) -> dict[str, Any]:
         return _check(name, False, str(error))
 
 
-def _ping_across_a_lab() -> str:
-    with Lab(Topology.load("chain,2"), clock="virtual") as lab:
+def _ping_across_a_lab(backend: str = "local", clock: str = "virtual") -> str:
+    with Lab(Topology.load("chain,2"), backend=backend, clock=clock) as lab:
         if lab.ping("h1", "h2").loss:
             raise ClicknetError("a lab started, but pings across it were lost")
     return "a lab starts, and pings cross it"
+
+
+def _ping_across_guests() -> str:
+    return _ping_across_a_lab("xen", "real")
+
+
+def _use_direct_builder() -> str:
+    machine.require_dom0()
+    free = Direct(machine.version()).survey().free_memory
+    return f"Xen {machine.version()} has {free >> 20:,} MiB free"
+
+
+def _netmap() -> dict[str, Any]:
+    is_there = os.access("/dev/netmap", os.R_OK | os.W_OK)
+    lack = "`engine: vale` and `netmap:` need /dev/netmap; load the netmap module, and be root"
+    return _check("netmap", is_there, "/dev/netmap" if is_there else lack)
 
 
 def _keep_time() -> str:

@@ -164,9 +164,14 @@ def _health(report: Result, most_drops: int) -> list[str]:
     return [
         _table(("dropped at", "element", "reason", ">packets"), rows)
         + _more(len(report.drops) - len(drops), "\n"),
-        "\n".join(f"node {failure.node} has stopped: {failure.cause}" for failure in report.failures),
+        "\n".join(map(_failure, report.failures)),
         overload(report.lag_us) if report.overloaded else "",
     ]
+
+
+def _failure(failure: Result) -> str:
+    console = "".join(f"\n  | {line}" for line in failure.get("console", "").splitlines())
+    return f"node {failure.node} has stopped: {failure.cause}{console}"
 
 
 def _title(entry: Result) -> str:

@@ -1,47 +1,46 @@
 """Starts `clicknetd`, to run a plan or only to check it."""
 
 import os
+import select
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from typing import Any
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from functools import partial
+from typing import IO, TYPE_CHECKING, Any
 
+from clicknet import installed
 from clicknet.errors import InputError, LabError
 from clicknet.fabric import folders, messages
 from clicknet.plan import Plan, TrafficResolver
 from clicknet.plan.schema import PlannedConfig
 from clicknet.traffic import Traffic
 from clicknet.units import parse_bytes, parse_integer
+from clicknet.xen.guests import Guest
+
+if TYPE_CHECKING:
+    from clicknet.xen.launch import Launch
+
+# Makes the guests' domains, and writes a line with each one's id. It first calls its other argument,
+# which waits until their configurations are checked, and returns how many pages they will grant.
+Build = Callable[[Callable[[], int], IO[bytes]], None]
 
 _DEFAULT_BUFFERS = "2GiB"
-
-
-def find_program() -> str:
-    """`CLICKNETD` if that is set, and otherwise the one that was installed with this package."""
-    for path in _candidates():
-        if os.path.isfile(path) and os.access(path, os.X_OK):
-            return path
-    raise LabError("cannot find the program clicknetd; install clicknet again, or correct CLICKNETD")
-
-
-def _candidates() -> Iterator[str]:
-    if given := os.environ.get("CLICKNETD"):
-        yield os.path.abspath(given)
-        return
-    # The package is in PREFIX/lib/pythonX.Y/site-packages or, after `pip install --target`, in PREFIX itself.
-    packages = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
-    beside = (
-        (f"{packages}/bin", f"{packages}/../../../bin") if "-packages" in packages else (f"{packages}/bin",)
-    )
-    for folder in (*beside, os.path.dirname(sys.executable), *os.get_exec_path()):
-        yield os.path.normpath(os.path.join(folder, "clicknetd"))
+_PACKAGES = os.path.dirname(os.path.dirname(os.path.abspath(installed.__file__)))
+# What a fabric with guests turns into when its owner has gone. It first lets go of the lock that it inherits.
+_SWEEPER = """\
+import os, sys
+os.closerange(3, os.sysconf("SC_OPEN_MAX"))
+_, sys.path[0], os.environ["CLICKNET_RUN_DIR"], name = sys.argv
+from clicknet.fabric import folders
+folders.release(name)
+"""
 
 
 def check(plan: Plan, traffic: Sequence[Traffic], clock: str) -> None:
     """Raises InputError for the faults of the Click configurations, or else for those of the traffic."""
-    message = _start_message(plan, clock, TrafficResolver(plan).resolve(traffic), detached=False, about=None)
-    messages.decode(_ask("check", message), [entry.place for entry in traffic])
+    message = _start_message(plan, clock, ()) | {"traffic": TrafficResolver(plan).resolve(traffic)}
+    messages.decode(_ask("check", messages.encode(message)), [entry.place for entry in traffic])
 
 
 def check_syntax(configs: list[PlannedConfig]) -> None:
@@ -51,7 +50,7 @@ def check_syntax(configs: list[PlannedConfig]) -> None:
 
 def _ask(command: str, message: bytes) -> bytes:
     try:
-        ended = subprocess.run([find_program(), command], input=message, capture_output=True)
+        ended = subprocess.run([installed.fabric(), command], input=message, capture_output=True)
     except OSError as error:
         raise LabError(f"cannot run clicknetd: {error.strerror}") from None
     if not ended.stdout:
@@ -71,29 +70,22 @@ def claim_name(wanted: str, exactly: bool) -> tuple[str, int]:
 
 
 def start(
-    plan: Plan, name: str, lock: int, clock: str, about: dict[str, Any], detached: bool
+    plan: Plan, name: str, lock: int, about: dict[str, Any], detached: bool, launch: "Launch | None"
 ) -> subprocess.Popen[bytes]:
     """Returns when every node is ready. Unless it is `detached`, the lab ends with this process.
 
     It takes over `lock`. If it raises, nothing of the lab is left.
     """
-    process = None
+    process, folder = None, folders.path_of(name)
     try:
-        try:
-            process = _spawn(name, lock)
-        finally:
-            os.close(lock)
-        assert process.stdin is not None and process.stdout is not None
-        # If it has ended already, the missing reply will show that.
-        with suppress(BrokenPipeError):
-            process.stdin.write(_start_message(plan, clock, [], detached, about))
-            process.stdin.flush()
-        with process.stdout:
-            reply = process.stdout.readline()
-        if not reply:
-            with open(os.path.join(folders.path_of(name), folders.LOG), errors="replace") as log:
-                raise LabError(f"clicknetd failed to start: {log.read().strip() or 'it was killed'}")
-        messages.decode(reply)
+        with ExitStack() as opened:
+            opened.callback(os.close, lock)
+            log = opened.enter_context(_open_log(folder))
+            message = _start_message(plan, about["clock"], launch.guests if launch else ())
+            sweeper = [sys.executable, "-c", _SWEEPER, _PACKAGES, folders.root(), name] if launch else []
+            message |= {"detached": detached, "about": about, "sweeper": sweeper}
+            process = _spawn(["serve", folder], log, [lock])
+            _hand_over(process, message, log, partial(launch.build, name, lock) if launch else None)
     except BaseException:
         if process is not None:
             process.kill()
@@ -103,42 +95,86 @@ def start(
     return process
 
 
+def try_guests(plan: Plan, guests: Sequence[Guest], build: Build) -> None:
+    """Starts `plan` on new guests, and leaves them blank."""
+    with open(os.memfd_create("log"), "w+b") as log:
+        process = _spawn(["try"], log, [])
+        try:
+            _hand_over(process, _start_message(plan, "real", guests), log, build)
+        finally:
+            process.kill()
+            reap(process)
+
+
+def _hand_over(
+    process: subprocess.Popen[bytes], message: dict[str, Any], log: IO[bytes], build: Build | None
+) -> None:
+    requests, replies = process.stdin, process.stdout
+    assert requests is not None and replies is not None
+
+    def await_reply() -> Any:
+        if reply := replies.readline():
+            return messages.decode(reply)
+        log.seek(0)
+        cause = log.read().decode(errors="replace").strip()
+        raise LabError(f"clicknetd failed to start: {cause or 'it was killed'}")
+
+    # If it has ended already, the missing reply will show that.
+    with suppress(BrokenPipeError):
+        requests.write(messages.encode(message))
+        requests.flush()
+    if build is not None:
+        try:
+            build(await_reply, requests)
+        except LabError:
+            # The builder also fails when the fabric has, whose cause then comes first.
+            if select.select([replies], [], [], 0)[0] and (reply := replies.readline()):
+                messages.decode(reply)
+            raise
+    await_reply()
+    replies.close()
+
+
 def reap(process: subprocess.Popen[bytes]) -> None:
     """Waits for a process that has been told to end."""
-    assert process.stdin is not None
+    assert process.stdin is not None and process.stdout is not None
+    process.stdout.close()
     with suppress(BrokenPipeError):
         process.stdin.close()
     process.wait()
 
 
-def _spawn(name: str, lock: int) -> subprocess.Popen[bytes]:
-    folder = folders.path_of(name)
+def _open_log(folder: str) -> IO[bytes]:
     try:
-        with open(os.path.join(folder, folders.LOG), "wb") as log:
-            return subprocess.Popen(
-                [find_program(), "serve", folder],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=log,
-                pass_fds=[lock],
-                # So that Ctrl-C reaches only the command, which then takes the lab down in order.
-                start_new_session=True,
-            )
+        return open(os.path.join(folder, folders.LOG), "a+b")
+    except OSError as error:
+        raise LabError(f"cannot write in {folder}: {error.strerror}") from None
+
+
+def _spawn(arguments: list[str], log: IO[bytes], locks: list[int]) -> subprocess.Popen[bytes]:
+    try:
+        return subprocess.Popen(
+            [installed.fabric(), *arguments],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            pass_fds=locks,
+            # So that Ctrl-C reaches only the command, which then takes the lab down in order.
+            start_new_session=True,
+        )
     except OSError as error:
         raise LabError(f"cannot run clicknetd: {error.strerror}") from None
 
 
-def _start_message(
-    plan: Plan, clock: str, traffic: list[dict[str, Any]], detached: bool, about: dict[str, Any] | None
-) -> bytes:
+def _start_message(plan: Plan, clock: str, guests: Sequence[Guest]) -> dict[str, Any]:
     batch = os.environ.get("CLICKNET_BATCH")
     try:
         options = {
             "clock": clock,
             "batch": parse_integer(batch, 1, 256) if batch else None,
             "buffer_bytes": parse_bytes(os.environ.get("CLICKNET_BUFFERS") or _DEFAULT_BUFFERS),
+            "guests": [{"node": guest.node, "memory": guest.memory} for guest in guests],
         }
     except ValueError as error:
         raise InputError(f"CLICKNET_BATCH or CLICKNET_BUFFERS: {error}") from None
-    start = {"plan": plan, "options": options, "traffic": traffic, "detached": detached, "about": about}
-    return messages.encode({"protocol": messages.PROTOCOL, **start})
+    return {"protocol": messages.PROTOCOL, "plan": plan, "options": options}

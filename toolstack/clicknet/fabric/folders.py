@@ -1,4 +1,4 @@
-"""The folder that each running lab has, for its socket and its log.
+"""The folder that each running lab has, for its socket, its log and the record of its Xen domains.
 
 A lab's `clicknetd` holds a lock on the folder. So one that is not locked is stale, however its lab ended.
 """
@@ -6,6 +6,7 @@ A lab's `clicknetd` holds a lock on the folder. So one that is not locked is sta
 import fcntl
 import os
 import stat
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -13,6 +14,8 @@ from clicknet.errors import LabError
 
 SOCKET = "control"
 LOG = "log"
+DOMAINS = "domains"
+_SECONDS_TO_END = 10
 
 
 def root() -> str:
@@ -68,7 +71,7 @@ def survey() -> tuple[list[str], list[str]]:
 
 
 def release(name: str) -> None:
-    """Removes the folder of a lab whose process has ended."""
+    """Removes the folder and the domains of a lab whose process has ended."""
     with _alone():
         _remove_if_stale(path_of(name))
 
@@ -90,8 +93,9 @@ def _remove_if_stale(path: str) -> bool:
     except OSError:
         return False
     try:
-        fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        for name in (SOCKET, LOG):
+        _lock_if_ending(folder)
+        _remove_domains(path)
+        for name in (SOCKET, LOG, DOMAINS):
             with suppress(FileNotFoundError):
                 os.unlink(name, dir_fd=folder)
         os.rmdir(path)
@@ -100,3 +104,26 @@ def _remove_if_stale(path: str) -> bool:
     finally:
         os.close(folder)
     return True
+
+
+def _lock_if_ending(folder: int) -> None:
+    """A lab whose folder holds only the record of its domains is about to let go of the lock."""
+    deadline = time.monotonic() + _SECONDS_TO_END
+    while True:
+        try:
+            return fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            if os.listdir(folder) != [DOMAINS] or time.monotonic() > deadline:
+                raise
+        time.sleep(0.01)
+
+
+def _remove_domains(path: str) -> None:
+    try:
+        with open(os.path.join(path, DOMAINS)) as file:
+            record = file.read()
+    except FileNotFoundError:
+        return
+    from clicknet.xen.sweep import sweep
+
+    sweep(record)

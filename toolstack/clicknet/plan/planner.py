@@ -37,7 +37,11 @@ def make_plan(topology: Topology) -> Plan:
     directory = Directory(plan["nodes"], wiring.node_index, problems)
     next_hops = NextHops(wiring, directory, blocked)
     for index, (node, planned) in enumerate(zip(wiring.nodes, plan["nodes"], strict=True)):
-        _add_guest_keys(node, planned)
+        _add_placement(node, planned)
+        if node.kind == "external" and len(planned["interfaces"]) != 1:
+            problems.add(
+                node.place, f"{node.name} is one port, and needs one link, on eth0; a switch can share it"
+            )
         for name, param in _click_params(contents, node).items():
             planned["params"][name] = directory.resolve(*param) or ""
         for route in node.routes:
@@ -83,7 +87,7 @@ def _nodes(contents: Contents, wiring: Wiring, configs: list[int], problems: Pro
     ]
 
 
-def _add_guest_keys(node: Node, planned: PlannedNode) -> None:
+def _add_placement(node: Node, planned: PlannedNode) -> None:
     if node.backend is not None:
         planned["backend"] = node.backend
     if node.memory is not None:
@@ -92,6 +96,10 @@ def _add_guest_keys(node: Node, planned: PlannedNode) -> None:
         planned["cpu"] = node.cpu
     if node.pin is not None:
         planned["pin"] = node.pin
+    if node.engine is not None:
+        planned["engine"] = node.engine
+    if node.netmap is not None:
+        planned["netmap"] = node.netmap
 
 
 def _links(wiring: Wiring, blocked: set[int]) -> list[PlannedLink]:
@@ -151,6 +159,8 @@ def _configs(wiring: Wiring, blocked: set[int]) -> tuple[list[PlannedConfig], li
 
 def _builtin_config(wiring: Wiring, index: int, blocked: set[int]) -> str:
     node, links = wiring.nodes[index], wiring.attached[index]
+    if node.kind == "external":
+        return f"// No Click runs here: the frames pass through netmap's port {node.netmap}.\n"
     if node.kind in BRIDGE_KINDS:
         bridge_config = builtin.switch_config if node.kind == "switch" else builtin.hub_config
         return bridge_config(len(links), tuple(port for port, link in enumerate(links) if link in blocked))

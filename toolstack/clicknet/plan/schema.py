@@ -35,11 +35,13 @@ class PlannedNode(TypedDict):
     interfaces: list[PlannedInterface]
     routes: list[PlannedRoute]
     advertise: list[str]
-    # These four are there only if the topology gives them. `memory` is bytes, and `cpu` a percentage.
+    # These are there only if the topology gives them. `memory` is bytes, and `cpu` a percentage.
     backend: NotRequired[str]
     memory: NotRequired[int]
     cpu: NotRequired[int]
     pin: NotRequired[int]
+    engine: NotRequired[str]
+    netmap: NotRequired[str]
 
 
 class PlannedLink(TypedDict):

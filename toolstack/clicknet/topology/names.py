@@ -83,3 +83,15 @@ def expand_range(text: str) -> list[tuple[str, int | None]]:
     parse_node_name("".join(high))
     prefix, suffix = "".join(low[:at]), "".join(low[at + 1 :])
     return [(f"{prefix}{number:0{width}}{suffix}", number) for number in range(start, stop + 1)]
+
+
+def parse_netmap_port(text: str) -> str:
+    """An interface, a port of a VALE switch, or an end of a pipe. netmap's tools write `netmap:eth1`."""
+    name = text.removeprefix("netmap:")
+    port = r"vale\w{0,11}:[\w.-]+" if name.startswith("vale") else r"[\w.-]{1,15}"
+    if not re.fullmatch(rf"(?a){port}([{{}}]\w+)?", name) or len(name) > 63:
+        raise ValueError(
+            f"{text!r} is not a netmap port, such as eth1 or vale0:p1; "
+            "the name of an interface or a switch has at most 15 characters"
+        )
+    return name

@@ -17,12 +17,13 @@ _KEYS_OF_KIND = {
     "host": (*_CLICK_KEYS, "routes"),
     "router": (*_CLICK_KEYS, "routes", "forward"),
     "click": _CLICK_KEYS,
-    "switch": (),
+    "switch": ("engine",),
     "hub": (),
+    "external": ("netmap",),
 }
-_LATER_KINDS = ("linux", "external")
-_KEYS = ("kind", *_KEYS_OF_KIND["router"])
-_LATER_KEYS = ("run", "ready", "router", "interface", "tap", "netmap", "vxlan")
+_LATER_KINDS = ("linux",)
+_KEYS = ("kind", *_KEYS_OF_KIND["router"], "engine", "netmap")
+_LATER_KEYS = ("run", "ready", "router", "interface", "tap", "vxlan")
 # Each of these supplies the node's Click text, so a node has at most one.
 _TEXT_KEYS = ("config", "click", "forward")
 
@@ -76,6 +77,9 @@ class Node(NamedTuple):
     memory: int | None
     cpu: int | None
     pin: int | None
+    # What runs a switch, and the port of an external node.
+    engine: str | None
+    netmap: str | None
 
     def __repr__(self) -> str:
         return f"Node(name={self.name!r}, kind={self.kind!r})"
@@ -131,6 +135,8 @@ class NodeReader:
             reader.value(given["memory"], "memory", guest.parse_memory) if "memory" in given else None,
             reader.value(given["cpu"], "cpu", guest.parse_cpu) if "cpu" in given else None,
             reader.value(given["pin"], "pin", guest.parse_core) if "pin" in given else None,
+            reader.choice(given["engine"], "engine", ("builtin", "vale")) if "engine" in given else None,
+            reader.value(given["netmap"], "netmap", names.parse_netmap_port) if "netmap" in given else None,
         )
 
     def _inherited(
@@ -215,9 +221,17 @@ def _check_keys_suit_kind(reader: Reader, keys: dict[str, Item], kind: str, plac
     for key, item in keys.items():
         if key not in ("kind", "backend") and key not in _KEYS_OF_KIND[kind]:
             kinds = " or ".join(other for other, allowed in _KEYS_OF_KIND.items() if key in allowed)
-            reader.problems.add(item.key_place, f"{key!r} is for a {kinds} node, and this is a {kind} node")
+            reader.problems.add(
+                item.key_place, f"{key!r} is for {_a(kinds)} node, and this is {_a(kind)} node"
+            )
     if kind == "click" and "config" not in keys and "click" not in keys:
         reader.problems.add(place, "a click node needs 'config' (a path) or 'click' (the text)")
+    if kind == "external" and "netmap" not in keys:
+        reader.problems.add(place, "an external node needs 'netmap', with a port such as vale0:p1")
+
+
+def _a(kind: str) -> str:
+    return f"an {kind}" if kind == "external" else f"a {kind}"
 
 
 def _left_to_click(text: str, lab_params: Mapping[str, str]) -> set[str]:

@@ -78,6 +78,8 @@ def _node(node: Node, folder: str) -> object:
     keys["memory"] = node.memory and f"{node.memory // MEBIBYTE}MB"
     keys["cpu"] = node.cpu and f"{node.cpu}%"
     keys["pin"] = node.pin
+    keys["engine"] = node.engine
+    keys["netmap"] = node.netmap
     keys = _given(keys)
     return keys if len(keys) > 1 else node.kind
 

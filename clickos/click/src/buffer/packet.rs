@@ -230,6 +230,11 @@ impl Packet {
         header.annotations = original.annotations;
     }
 
+    #[inline]
+    pub fn tag(&self) -> Tag {
+        self.header().tag
+    }
+
     /// When the packet is meant to be where it is. On the real clock it may be running late.
     #[inline]
     pub fn due(&self) -> Nanos {

@@ -94,16 +94,20 @@ impl Pool {
     /// A packet holding `data`; none if the pool is exhausted or the data is longer than `MAX_PACKET`.
     #[inline]
     pub fn packet(&mut self, data: &[u8]) -> Option<Packet> {
-        let mut packet = self.take(HEADROOM, data.len())?;
-        packet.data_mut().copy_from_slice(data);
+        self.filled(data.len(), |bytes| bytes.copy_from_slice(data))
+    }
+
+    /// A packet of `len` bytes, all of which `fill` must write.
+    #[inline]
+    pub fn filled(&mut self, len: usize, fill: impl FnOnce(&mut [u8])) -> Option<Packet> {
+        let mut packet = self.take(HEADROOM, len)?;
+        fill(packet.data_mut());
         Some(packet)
     }
 
     /// A packet of `len` zeros.
     pub fn zeroed(&mut self, len: usize) -> Option<Packet> {
-        let mut packet = self.take(HEADROOM, len)?;
-        packet.data_mut().fill(0);
-        Some(packet)
+        self.filled(len, |bytes| bytes.fill(0))
     }
 
     /// A copy of `original` with its headroom, annotations and tag.
@@ -254,6 +258,12 @@ impl Pool {
         self.made.iter().sum::<usize>() - self.free.iter().map(Vec::len).sum::<usize>()
     }
 
+    /// How many packets of `len` bytes it could hold, if it held no others.
+    pub fn capacity_for(&self, len: usize) -> usize {
+        let class = CAPACITIES.iter().position(|&capacity| capacity >= HEADROOM + len);
+        class.map_or(0, |class| self.max_slabs * (SLAB_BYTES / stride(class)))
+    }
+
     /// How often a buffer was wanted and the pool was exhausted.
     pub fn refusals(&self) -> u64 {
         self.refusals
@@ -274,6 +284,17 @@ impl Pool {
     /// The packets of `tag` that this pool counts.
     pub fn live(&self, tag: Tag) -> i64 {
         self.tags.live(tag)
+    }
+
+    /// Counts packets of `tag` that have gone where this pool does not see them, or takes them off again.
+    #[inline]
+    pub fn count_elsewhere(&mut self, tag: Tag, change: i64) {
+        self.tags.add(tag, change);
+    }
+
+    /// The counts that are not zero, for another pool to keep. All start again from zero.
+    pub fn take_counts(&mut self) -> impl Iterator<Item = (Tag, i64)> {
+        self.tags.take()
     }
 
     /// A tag whose count has come to zero since it was last returned.

@@ -33,6 +33,15 @@ impl TagCounts {
         }
     }
 
+    pub(super) fn take(&mut self) -> impl Iterator<Item = (Tag, i64)> {
+        self.drained.clear();
+        self.live
+            .drain(..)
+            .zip(0..=u16::MAX)
+            .filter(|&(live, _)| live != 0)
+            .map(|(live, tag)| (Tag(tag), live))
+    }
+
     pub(super) fn live(&self, tag: Tag) -> i64 {
         self.live.get(usize::from(tag.0)).copied().unwrap_or(0)
     }

@@ -70,7 +70,11 @@ impl Graph {
         Ok(Self { vertices, config, by_name, queues, lockstep })
     }
 
-    pub(crate) fn find(&self, name: &str) -> Option<usize> {
+    pub fn config(&self) -> &FlatConfig {
+        &self.config
+    }
+
+    pub fn find(&self, name: &str) -> Option<usize> {
         self.by_name.get(name).copied()
     }
 

@@ -6,8 +6,10 @@ use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::fmt;
 
+use serde::{Deserialize, Serialize};
+
 /// A place in a configuration. It prints as `FILE:LINE`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Landmark {
     /// The file's name, as given to the parser or by a line directive.
     pub file: Arc<str>,
@@ -22,7 +24,7 @@ impl fmt::Display for Landmark {
 }
 
 /// An error in a configuration. It prints as `FILE:LINE: message`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Diagnostic {
     /// Where the error is.
     pub at: Landmark,

@@ -4,10 +4,12 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use super::Landmark;
 
 /// Primitive elements and the connections between them. It prints as Click text.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FlatConfig {
     /// The elements, in Click's order.
     pub elements: Vec<FlatElement>,
@@ -16,7 +18,7 @@ pub struct FlatConfig {
 }
 
 /// An element of a primitive class.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FlatElement {
     /// The full name, such as `box/Strip@1`.
     pub name: String,
@@ -29,7 +31,7 @@ pub struct FlatElement {
 }
 
 /// A connection from one element's output port to another's input port.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Connection {
     /// The upstream element, as an index into [`FlatConfig::elements`].
     pub from: usize,

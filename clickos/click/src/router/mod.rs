@@ -198,8 +198,12 @@ impl Router {
         handlers::write(&mut self.context(host), "", handler, value)
     }
 
-    pub fn graph(&self) -> &Graph {
+    pub fn graph(&self) -> &Arc<Graph> {
         &self.graph
+    }
+
+    pub fn node(&self) -> &NodeInfo {
+        &self.state.node
     }
 
     /// What has been dropped so far, in the order of the elements.

@@ -3,22 +3,27 @@
 //! The toolstack writes a `Start` to standard input, and reads one reply from standard output. Then:
 //!
 //! - `clicknetd check` exits.
+//! - `clicknetd try` has left its guests blank, for the pool, and exits.
 //! - `clicknetd serve FOLDER` answers `Request`s on the socket `control` in that folder. When it is told to stop, or
 //!   its standard input closes and it is not `detached`, it removes the folder and exits.
+//!
+//! If the lab has guests, another reply comes first: how many pages they will grant. It means that the configurations
+//! are sound. The toolstack then builds the domains, and writes each one's id on a line.
 //!
 //! `clicknetd parse` reads only a list of configurations, for a topology that is too faulty to have a plan.
 //!
 //! A reply is `{"ok": ...}` or `{"fault": ...}`. The protocol is private to one release, whose version it starts with.
 
+mod inbox;
 mod report;
 mod request;
 mod service;
 mod socket;
 
 use std::io::{self, BufRead, Write};
+use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::ExitCode;
-use std::sync::mpsc;
+use std::process::{Command, ExitCode};
 use std::{env, thread};
 
 use click::Registry;
@@ -29,6 +34,7 @@ use serde_json::value::RawValue;
 use crate::fault::Fault;
 use crate::lab::{Lab, Options};
 use crate::traffic::{self, Spec};
+use inbox::Inbox;
 use service::{Message, Service};
 use socket::Folder;
 
@@ -40,9 +46,15 @@ struct Start {
     plan: Box<RawValue>,
     options: Options,
     /// Checked, and not played.
+    #[serde(default)]
     traffic: Vec<Spec>,
+    #[serde(default)]
     detached: bool,
+    /// The command that removes the guests, if the toolstack has gone and cannot.
+    #[serde(default)]
+    sweeper: Vec<String>,
     /// Kept for the toolstack, which gets it back with every status.
+    #[serde(default)]
     about: Value,
 }
 
@@ -51,6 +63,7 @@ pub fn main(registry: &Registry) -> ExitCode {
     let arguments: Vec<_> = env::args_os().skip(1).collect();
     let outcome = match &arguments[..] {
         [command] if command == "check" => check(registry),
+        [command] if command == "try" => try_guests(registry),
         [command] if command == "parse" => parse(registry),
         [command, folder] if command == "serve" => serve(registry, Path::new(folder)),
         _ => {
@@ -81,7 +94,15 @@ fn start(registry: &Registry) -> Result<(Lab, Start), Fault> {
 
 fn check(registry: &Registry) -> Result<(), Fault> {
     let (mut lab, start) = start(registry)?;
+    lab.initialize()?;
     traffic::check(&mut lab.network, &start.traffic)?;
+    reply(io::stdout(), &Ok(Value::Null)).map_err(failure)
+}
+
+fn try_guests(registry: &Registry) -> Result<(), Fault> {
+    let (mut lab, Start { options, .. }) = start(registry)?;
+    bring_up(&mut lab, &options)?;
+    lab.network.wipe_guests(&options.guests)?;
     reply(io::stdout(), &Ok(Value::Null)).map_err(failure)
 }
 
@@ -92,22 +113,44 @@ fn parse(registry: &Registry) -> Result<(), Fault> {
 }
 
 fn serve(registry: &Registry, folder: &Path) -> Result<(), Fault> {
-    let (lab, Start { plan, about, detached, .. }) = start(registry)?;
-    let (messages, inbox) = mpsc::channel();
-    let folder = Folder::listen(folder, messages.clone()).map_err(failure)?;
-    if !detached {
-        thread::spawn(move || {
-            let _ = io::copy(&mut io::stdin(), &mut io::sink());
-            let _ = messages.send(Message::Orphaned);
-        });
+    let (mut lab, Start { plan, options, about, detached, sweeper, .. }) = start(registry)?;
+    let (messages, inbox) = Inbox::new().map_err(failure)?;
+    let folder =
+        bring_up(&mut lab, &options).and_then(|()| Folder::listen(folder, messages.clone()).map_err(failure));
+    let (folder, answer) =
+        folder.map_or_else(|fault| (None, Err(fault)), |folder| (Some(folder), Ok(Value::Null)));
+    let mut is_orphaned = reply(io::stdout(), &answer).is_err();
+    if answer.is_ok() && !is_orphaned {
+        if !detached {
+            thread::spawn(move || {
+                let _ = io::copy(&mut io::stdin(), &mut io::sink());
+                let _ = messages.send(Message::Orphaned);
+            });
+        }
+        let mut service = Service::new(lab, plan, about);
+        is_orphaned = matches!(service.run(&inbox), Message::Orphaned);
+        // The process is about to end, and freeing ten thousand nodes one by one would only delay that.
+        std::mem::forget(service);
     }
-    reply(io::stdout(), &Ok(Value::Null)).map_err(failure)?;
-    let mut service = Service::new(lab, plan, about);
-    service.run(&inbox);
     drop(folder);
-    // The process is about to end, and freeing ten thousand nodes one by one would only delay that.
-    std::mem::forget(service);
-    Ok(())
+    match sweeper.split_first() {
+        Some((program, arguments)) if is_orphaned => {
+            Err(failure(Command::new(program).args(arguments).exec()))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn bring_up(lab: &mut Lab, options: &Options) -> Result<(), Fault> {
+    lab.network.open_netmap()?;
+    if !options.guests.is_empty() {
+        let pages: usize = options.guests.iter().map(|guest| proto::area_pages(guest.memory)).sum();
+        reply(io::stdout(), &Ok(pages.into())).map_err(failure)?;
+        let mut lines = io::stdin().lines();
+        let domain = || lines.next().ok_or(io::ErrorKind::UnexpectedEof)??.parse().map_err(io::Error::other);
+        lab.network.configure_guests(&options.guests, options.limits().batch, domain)?;
+    }
+    lab.initialize()
 }
 
 fn failure(cause: impl std::fmt::Display) -> Fault {

@@ -8,6 +8,7 @@ use crate::traffic::micros;
 
 pub fn stats(network: &mut Network) -> Value {
     let Network { plan, worker, .. } = network;
+    worker.collect_drops();
     let mut links = Vec::new();
     let mut drops = Vec::new();
     for (number, link) in plan.links.iter().enumerate() {
@@ -22,13 +23,18 @@ pub fn stats(network: &mut Network) -> Value {
     }
     let mut failures = Vec::new();
     for (node, planned) in worker.nodes().iter().zip(&plan.nodes) {
-        drops.extend(
-            node.drops().map(|(element, reason, packets)| (&planned.name, element, reason.name(), packets)),
-        );
-        failures.extend(node.failure.iter().map(|cause| json!({"node": planned.name, "cause": cause})));
+        drops
+            .extend(node.drops().map(|(element, reason, packets)| (&planned.name, element, reason, packets)));
+        failures.extend(node.failure.iter().map(|cause| match &node.console {
+            Some(console) => json!({"node": planned.name, "cause": cause, "console": console}),
+            None => json!({"node": planned.name, "cause": cause}),
+        }));
     }
-    let overload_drops: u64 =
-        drops.iter().filter(|drops| drops.2 == reason::OVERLOAD.name()).map(|drops| drops.3).sum();
+    let overload_drops: u64 = drops
+        .iter()
+        .filter(|drops| drops.2 == reason::OVERLOAD.name())
+        .map(|drops| drops.3)
+        .fold(0, u64::saturating_add);
     let mut stats = json!({
         "time_ns": worker.wall(),
         "links": links,

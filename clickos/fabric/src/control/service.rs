@@ -6,9 +6,11 @@ use std::sync::mpsc::{Receiver, Sender};
 use std::time::{Duration, Instant};
 
 use click::{MICROSECOND, Nanos};
+use proto::message::Call;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use super::inbox::Inbox;
 use super::request::Request;
 use super::{PROTOCOL, failure, report};
 use crate::fault::Fault;
@@ -60,15 +62,15 @@ impl Service {
         Self { lab, plan, about, waiters: Vec::new(), playing: HashMap::new() }
     }
 
-    /// Returns when the lab is to stop.
-    pub fn run(&mut self, inbox: &Receiver<Message>) {
+    /// Returns the message that stops the lab.
+    pub fn run(&mut self, inbox: &Inbox) -> Message {
         // Without this Linux lets each sleep run 50 µs over. If it is refused, timing is only less exact.
         let _ = rustix::thread::set_current_timer_slack(NonZeroU64::new(1));
         let is_real = self.lab.network.worker.clock().is_real();
         loop {
-            let message = if is_real { self.run_real(inbox) } else { self.run_virtual(inbox) };
+            let message = if is_real { self.run_real(inbox) } else { self.run_virtual(&inbox.messages) };
             match message {
-                Some(Message::Asked(_, Request::Stop, _) | Message::Orphaned) => return,
+                Some(last @ (Message::Asked(_, Request::Stop, _) | Message::Orphaned)) => return last,
                 Some(Message::Asked(client, request, answer_to)) => self.handle(client, request, answer_to),
                 Some(Message::Left(client)) => self.stop_traffic_of(client),
                 None => {}
@@ -79,21 +81,21 @@ impl Service {
     }
 
     /// Follows the machine's clock until there is a message, or a waiter may be due its answer.
-    fn run_real(&mut self, inbox: &Receiver<Message>) -> Option<Message> {
+    fn run_real(&mut self, inbox: &Inbox) -> Option<Message> {
         let mut wall = self.lab.network.worker.wall();
         let patience =
             self.waiters.iter().map(|waiter| PATIENCE.saturating_sub(waiter.asked.elapsed())).min();
         let until =
             patience.map_or(NEVER, |patience| wall + patience.as_nanos() as Nanos).min(self.awaited_time());
-        let unfinished = self.lab.traffic.unfinished();
+        let (unfinished, has_remotes) =
+            (self.lab.traffic.unfinished(), self.lab.network.worker.has_remotes());
         loop {
             let next = self.lab.next_event();
-            let message = match next.min(until).saturating_sub(wall).checked_sub(SPIN) {
-                Some(sleep) if sleep > 2 * LAST_SLEEP => {
-                    inbox.recv_timeout(Duration::from_nanos(sleep - LAST_SLEEP)).ok()
-                }
-                Some(sleep) if sleep > 0 => inbox.recv_timeout(Duration::from_nanos(sleep)).ok(),
-                _ => inbox.try_recv().ok(),
+            let sleep = next.min(until).saturating_sub(wall).saturating_sub(SPIN);
+            let message = match if sleep > 2 * LAST_SLEEP { sleep - LAST_SLEEP } else { sleep } {
+                sleep if has_remotes => self.attend_remotes(inbox, sleep),
+                0 => inbox.messages.try_recv().ok(),
+                sleep => inbox.messages.recv_timeout(Duration::from_nanos(sleep)).ok(),
             };
             if next <= wall {
                 self.lab.network.worker.set_wall(wall);
@@ -108,6 +110,15 @@ impl Service {
                 return message;
             }
         }
+    }
+
+    /// Waits for at most `sleep`, for a message or for the remote nodes, and follows up on what those bring.
+    fn attend_remotes(&mut self, inbox: &Inbox, sleep: Nanos) -> Option<Message> {
+        let message = inbox.messages.try_recv().ok();
+        self.lab.network.worker.exchange(if message.is_some() { 0 } else { sleep }, Some(inbox.bell()));
+        self.lab.network.worker.catch_up();
+        self.lab.traffic.poll(&mut self.lab.network);
+        message
     }
 
     /// Goes on from event to event while somebody is waiting. Otherwise the lab stands still, so that looking at it
@@ -196,11 +207,9 @@ impl Service {
             Request::Routes { node } => report::routes(network, node),
             Request::Stats => report::stats(network),
             Request::Logs { node } => report::logs(network, node),
-            Request::Read { node, handler } => {
-                network.call_handler(node, |router, host| router.read(host, &handler))?.into()
-            }
+            Request::Read { node, handler } => network.call_handler(node, Call::Read(&handler))?.into(),
             Request::Write { node, handler, value } => {
-                network.call_handler(node, |router, host| router.write(host, &handler, &value))?.into()
+                network.call_handler(node, Call::Write(&handler, &value))?.into()
             }
             Request::Link { link, ways } => {
                 for (settings, way) in ways.into_iter().flatten().zip(2 * link..) {

@@ -4,9 +4,10 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{self, Sender};
+use std::sync::mpsc;
 use std::{env, fs, thread};
 
+use super::inbox::Mailbox;
 use super::service::{ClientId, Message};
 use super::{failure, reply};
 
@@ -15,11 +16,12 @@ const SOCKET: &str = "control";
 const LOG: &str = "log";
 const MAX_REQUEST_BYTES: u64 = 256 << 20;
 
-/// The lab's folder, which is removed with exactly the files that the lab has in it.
+/// The lab's folder, which is removed with exactly the files that the lab has in it. If the toolstack has noted
+/// domains there, it stays until they are gone.
 pub struct Folder(PathBuf);
 
 impl Folder {
-    pub fn listen(path: &Path, messages: Sender<Message>) -> io::Result<Self> {
+    pub fn listen(path: &Path, messages: Mailbox) -> io::Result<Self> {
         let folder = Self(fs::canonicalize(path)?);
         // A socket's path has at most 107 bytes, which a relative one always fits.
         env::set_current_dir(path)?;
@@ -49,7 +51,7 @@ impl Drop for Folder {
     }
 }
 
-fn converse(stream: &UnixStream, client: ClientId, messages: &Sender<Message>) -> io::Result<()> {
+fn converse(stream: &UnixStream, client: ClientId, messages: &Mailbox) -> io::Result<()> {
     let mut reader = BufReader::new(stream);
     let (answer_to, answers) = mpsc::channel();
     loop {
@@ -60,9 +62,7 @@ fn converse(stream: &UnixStream, client: ClientId, messages: &Sender<Message>) -
         }
         let answer = match serde_json::from_slice(&line) {
             Ok(request) => {
-                messages
-                    .send(Message::Asked(client, request, answer_to.clone()))
-                    .map_err(io::Error::other)?;
+                messages.send(Message::Asked(client, request, answer_to.clone()))?;
                 answers.recv().map_err(io::Error::other)?
             }
             Err(problem) => Err(failure(problem)),

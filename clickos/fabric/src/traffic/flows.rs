@@ -4,9 +4,11 @@
 //! and at once, with no timeout to guess.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::net::Ipv4Addr;
 
 use click::{Nanos, SECOND, Tag};
-use elements::traffic::{Arrivals, Flow, PaceChange, Sent};
+use elements::traffic::{Arrivals, Flow, Pace, PaceChange, Sent};
+use proto::message::Call;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -33,6 +35,8 @@ type Place = (usize, String);
 struct Running {
     entry: u32,
     tag: Tag,
+    /// It is to go as fast as the lab carries without loss.
+    can_wait: bool,
     source: Place,
     sinks: Vec<Place>,
     /// When the source had sent all.
@@ -45,26 +49,27 @@ pub struct Flows {
     last_id: FlowId,
     /// The tags that packets may carry. A flow that was cut short keeps its tag until they are gone.
     tags: BTreeMap<u16, FlowId>,
-    last_tag: u16,
+    highest_tag: u16,
+    free_tags: BTreeSet<u16>,
+    /// The flows that wait for a guest to catch up, and its node.
+    held: BTreeMap<FlowId, usize>,
     drain_deadlines: BTreeSet<(Nanos, FlowId)>,
     /// Drained, and not yet collected. They go by id, since the order of draining may depend on batching.
     over: BTreeSet<FlowId>,
 }
 
-fn write(
-    worker: &mut Worker,
-    (node, element): &Place,
-    handler: &str,
-    value: &impl Serialize,
-) -> Option<Result<(), String>> {
-    let value = serde_json::to_string(value).ok()?;
-    worker.call(*node, |router, host| router.write(host, &format!("{element}.{handler}"), &value))
+fn json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).unwrap_or_default()
+}
+
+fn post(worker: &mut Worker, (node, element): &Place, handler: &str, value: &impl Serialize) {
+    worker.post(*node, Call::Write(&format!("{element}.{handler}"), &json(value)));
 }
 
 /// Takes an element's figures on a flow. A node that has failed has none.
 fn collect<T: DeserializeOwned>(worker: &mut Worker, place: &Place, id: FlowId) -> Option<T> {
-    let report = worker.call(place.0, |router, host| router.read(host, &format!("{}._report {id}", place.1)));
-    write(worker, place, "_forget", &id);
+    let report = worker.call(place.0, Call::Read(&format!("{}._report {id}", place.1)));
+    post(worker, place, "_forget", &id);
     serde_json::from_str(&report?.ok()?).ok()
 }
 
@@ -78,24 +83,60 @@ impl Flows {
     ) -> Result<FlowId, String> {
         let source =
             (node, network.traffic_source(node).ok_or_else(|| network.has_stopped(node))?.to_owned());
-        let mut candidates =
-            (self.last_tag..=u16::MAX).chain(1..self.last_tag).filter(|&tag| tag != Tag::NONE.0);
-        let tag = candidates
-            .find(|tag| !self.tags.contains_key(tag))
-            .ok_or("more than 65,535 flows are running")?;
-        let id = self.last_id + 1;
-        write(&mut network.worker, &source, "_start", &Flow { id, tag, ..flow })
-            .ok_or_else(|| network.has_stopped(node))??;
-        (self.last_id, self.last_tag) = (id, tag);
+        // The lowest that is free, since a guest counts in a table as long as the highest.
+        let tag = self.free_tags.first().copied().or(self.highest_tag.checked_add(1));
+        let tag = tag.ok_or("more than 65,535 flows are running")?;
+        let (id, can_wait) = (self.last_id + 1, matches!(flow.pace, Pace::UpTo(_)));
+        let start = Call::Write(&format!("{}._start", source.1), &json(&Flow { id, tag, ..flow }));
+        network.worker.call(node, start).ok_or_else(|| network.has_stopped(node))??;
+        (self.last_id, self.highest_tag) = (id, self.highest_tag.max(tag));
+        self.free_tags.remove(&tag);
         self.tags.insert(tag, id);
-        self.running.insert(id, Running { entry, tag: Tag(tag), source, sinks: Vec::new(), sent_at: None });
+        self.running
+            .insert(id, Running { entry, tag: Tag(tag), can_wait, source, sinks: Vec::new(), sent_at: None });
         Ok(id)
+    }
+
+    /// Starts an empty flow on a guest, so that the time allowed for starting real ones has been measured. If that were
+    /// too short, flows that are to start together would not.
+    pub fn rehearse(network: &mut Network, node: usize) {
+        if let Some(source) = network.traffic_source(node).filter(|_| network.worker.is_guest(node)) {
+            let nowhere = vec![(Ipv4Addr::UNSPECIFIED, Ipv4Addr::UNSPECIFIED)];
+            let flow = json(&Flow { count: 0, ..super::ping::echoes(nowhere, 64, 1, 0) });
+            network.worker.call(node, Call::Write(&format!("{source}._start"), &flow));
+        }
     }
 
     pub fn change_pace(&self, worker: &mut Worker, change: PaceChange) {
         if let Some(flow) = self.running.get(&change.flow) {
-            write(worker, &flow.source, "_pace", &change);
+            post(worker, &flow.source, "_pace", &change);
         }
+    }
+
+    /// Holds the flows that can wait while a guest that they pass is behind.
+    #[inline]
+    pub fn yield_to_guests(&mut self, worker: &mut Worker) {
+        while let Some((node, tag)) = worker.congestion().pop() {
+            let Some(&id) = self.tags.get(&tag.0) else { continue };
+            if let Some(flow) = self.running.get(&id).filter(|flow| flow.can_wait)
+                && self.held.insert(id, node).is_none()
+            {
+                post(worker, &flow.source, "_hold", &id);
+            }
+        }
+        if !self.held.is_empty() {
+            self.release_held(worker);
+        }
+    }
+
+    fn release_held(&mut self, worker: &mut Worker) {
+        self.held.retain(|id, &mut node| {
+            let is_behind = worker.is_behind(node);
+            if let Some(flow) = self.running.get(id).filter(|_| !is_behind) {
+                post(worker, &flow.source, "_release", id);
+            }
+            is_behind
+        });
     }
 
     /// The next flow that has come to its end.
@@ -117,6 +158,9 @@ impl Flows {
     fn hear(&mut self, worker: &mut Worker, Announcement { node, element, flow: id }: Announcement) {
         let place = (node, element);
         match self.running.get_mut(&id) {
+            // Only a faulty guest repeats itself.
+            Some(flow) if flow.sinks.contains(&place) || (flow.source == place && flow.sent_at.is_some()) => {
+            }
             Some(flow) if flow.source == place => {
                 flow.sent_at = Some(worker.now());
                 self.drain_deadlines.insert((worker.now().saturating_add(DRAIN_TIME), id));
@@ -124,7 +168,7 @@ impl Flows {
                 self.check_drained(worker, tag);
             }
             Some(flow) => flow.sinks.push(place),
-            None => drop(write(worker, &place, "_forget", &id)),
+            None => post(worker, &place, "_forget", &id),
         }
     }
 
@@ -132,8 +176,13 @@ impl Flows {
         let Some(&id) = self.tags.get(&tag.0).filter(|_| worker.pool().live(tag) == 0) else { return };
         match self.running.get(&id) {
             Some(flow) => self.over.extend(flow.sent_at.map(|_| id)),
-            None => drop(self.tags.remove(&tag.0)),
+            None => self.free(tag),
         }
+    }
+
+    fn free(&mut self, tag: Tag) {
+        self.tags.remove(&tag.0);
+        self.free_tags.insert(tag.0);
     }
 
     /// Stops a flow wherever it has got to.
@@ -144,7 +193,7 @@ impl Flows {
             self.drain_deadlines.remove(&(sent_at.saturating_add(DRAIN_TIME), id));
         }
         if worker.pool().live(flow.tag) == 0 {
-            self.tags.remove(&flow.tag.0);
+            self.free(flow.tag);
         }
         let sent = collect(worker, &flow.source, id);
         let sinks = flow.sinks.iter().filter_map(|sink| Some((sink.0, collect(worker, sink, id)?))).collect();

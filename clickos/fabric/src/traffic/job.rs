@@ -57,7 +57,7 @@ impl Launcher<'_> {
     /// The earliest time at which a new flow can start.
     pub fn soonest(&self) -> Nanos {
         let worker = &self.network.worker;
-        self.start.max(worker.wall() + if worker.clock().is_real() { LEAD } else { 0 })
+        self.start.max(worker.wall() + if worker.clock().is_real() { LEAD + worker.call_time() } else { 0 })
     }
 
     /// Starts `flow` on `node`, giving it an id and a tag.
@@ -69,7 +69,7 @@ impl Launcher<'_> {
 impl Network {
     /// The name of the element that sends `node`'s traffic.
     pub fn traffic_source(&self, node: usize) -> Option<&str> {
-        let mut elements = self.worker.nodes()[node].router()?.graph().elements();
+        let mut elements = self.worker.outline(node)?.0.elements();
         elements.find(|(_, class)| class.name == TRAFFIC_SOURCE.name).map(|(name, _)| name)
     }
 

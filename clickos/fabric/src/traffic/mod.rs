@@ -101,10 +101,11 @@ impl Traffic {
     pub fn play(&mut self, network: &mut Network, specs: &[Spec]) -> Result<Vec<EntryId>, Fault> {
         let jobs = check(network, specs)?;
         jobs.iter().for_each(|job| job.warm_up(network));
+        specs.iter().filter_map(Spec::sender).for_each(|node| Flows::rehearse(network, node));
         let ids: Vec<_> = (self.next_id..).take(specs.len()).collect();
         self.next_id += specs.len() as EntryId;
-        let lead =
-            if network.worker.clock().is_real() { LEAD + LEAD_PER_ENTRY * specs.len() as u64 } else { 0 };
+        let per_entry = LEAD_PER_ENTRY + network.worker.call_time();
+        let lead = if network.worker.clock().is_real() { LEAD + per_entry * specs.len() as u64 } else { 0 };
         let origin = network.worker.wall() + lead;
         for ((job, spec), &id) in jobs.into_iter().zip(specs).zip(&ids) {
             let entry = Entry {
@@ -181,6 +182,7 @@ impl Traffic {
                 }
             }
         }
+        self.flows.yield_to_guests(&mut network.worker);
         self.shares.update(&mut network.worker, &self.flows);
     }
 

@@ -25,6 +25,8 @@ const MAX_WINDOW: usize = 1 << 16;
 const MAX_SOURCES: usize = 64;
 /// Each request may wait for ARP, where an ARPQuerier holds 2048 packets, and may bring a query with it.
 const DYNAMIC_ARP_WINDOW: usize = 1024;
+/// A guest has few buffers, and is slower than the pacing allows for.
+const GUEST_WINDOW: usize = 4096;
 /// A window of requests takes at most this many seconds to cross the slowest link.
 const MAX_BACKLOG: f64 = 0.1;
 
@@ -129,7 +131,8 @@ impl Pingall {
             self.next = (self.next.0 + sources.len(), 0);
         }
         let timetable = self.timetable(launcher.network, &targets);
-        let set_up = sources.len() as u64 * (SET_UP.0 + SET_UP.1 * targets.len() as u64);
+        let set_up = sources.len() as u64
+            * (launcher.network.worker.call_time() + SET_UP.0 + SET_UP.1 * targets.len() as u64);
         let start = launcher.soonest() + if launcher.network.worker.clock().is_real() { set_up } else { 0 };
         for (source, mut times) in sources.into_iter().zip(timetable) {
             times.retain(|&(_, target)| target != source);
@@ -162,8 +165,12 @@ fn window(network: &Network, size: u16) -> usize {
             window = window.min(places.min(in_time as u64) as usize / fragments / frames_per_request);
         }
     }
-    for router in network.worker.nodes().iter().filter_map(|node| node.router()) {
-        window = window.min(router.smallest_queue() / frames_per_request);
+    for node in 0..network.plan.nodes.len() {
+        let queue = network.worker.outline(node).map_or(usize::MAX, |(_, queue)| queue);
+        window = window.min(queue / frames_per_request);
+        if network.worker.is_guest(node) {
+            window = window.min(GUEST_WINDOW);
+        }
     }
     window.max(1)
 }

@@ -1,5 +1,6 @@
 //! `read`: the value of a handler.
 
+use proto::message::Call;
 use serde_json::{Value, json};
 
 use super::flows::Outcome;
@@ -14,10 +15,8 @@ pub struct Read {
 
 impl Read {
     pub fn new(network: &mut Network, node: usize, handler: String) -> Result<Self, String> {
-        let found = network.worker.call(node, |router, host| router.check_read(host, &handler));
-        found
-            .unwrap_or(Ok(()))
-            .map_err(|problem| format!("{problem} (node {})", network.plan.nodes[node].name))?;
+        let found = network.worker.call(node, Call::CheckRead(&handler));
+        found.transpose().map_err(|problem| format!("{problem} (node {})", network.plan.nodes[node].name))?;
         Ok(Self { node, handler, value: None })
     }
 }
@@ -25,7 +24,7 @@ impl Read {
 impl Job for Read {
     fn advance(&mut self, launcher: &mut Launcher) -> Result<Next, String> {
         let network = &mut *launcher.network;
-        let value = network.worker.call(self.node, |router, host| router.read(host, &self.handler));
+        let value = network.worker.call(self.node, Call::Read(&self.handler));
         self.value = Some(value.ok_or_else(|| network.has_stopped(self.node))??);
         Ok(Next::Done)
     }

@@ -72,6 +72,15 @@ impl Probing {
 }
 
 impl Spec {
+    /// The node that sends, if it is only one.
+    pub fn sender(&self) -> Option<usize> {
+        match &self.kind {
+            Kind::Ping(probing) | Kind::Traceroute(probing) => Some(probing.from),
+            Kind::Udp(udp) => Some(udp.from),
+            Kind::Pingall { .. } | Kind::Read { .. } => None,
+        }
+    }
+
     /// A read with no time of its own waits for all other traffic.
     pub fn is_final(&self) -> bool {
         matches!(self.kind, Kind::Read { .. }) && self.start_ns.is_none() && self.after.is_none()

@@ -38,6 +38,8 @@ pub struct Outside {
     pub clock: Clock,
     /// Everything that was due by this time has been done, or is being done.
     pub now: Nanos,
+    /// Frames that were dropped because a guest was behind, or out of buffers.
+    pub(super) shed: u64,
 }
 
 /// Drops that no element of the node made.
@@ -59,7 +61,7 @@ impl Drops {
     }
 }
 
-pub(super) struct Door<'a> {
+pub struct Door<'a> {
     pub outside: &'a mut Outside,
     pub node: usize,
     pub ways_out: &'a [Option<u32>],

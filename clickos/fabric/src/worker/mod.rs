@@ -8,19 +8,24 @@ mod door;
 mod lag;
 mod log;
 mod node;
+mod remote;
 mod stuck;
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
-use click::{Batch, Host, MILLISECOND, Nanos, Pool, Random, Router, derive_seed};
-use elements::link::{MAX_DISORDER, Wire, WireSettings};
+use click::lang::Diagnostic;
+use click::{Batch, Graph, Host, Nanos, Pool, Random, Router, derive_seed};
+use elements::link::{MAX_BEHIND, MAX_DISORDER, Wire, WireSettings};
+use proto::message::{Call, Request};
 
 pub use door::Announcement;
 use door::{Outside, Way};
 pub use lag::Strain;
 use log::Log;
 use node::{Node, Tools};
+pub use remote::NetmapNode;
+use remote::Remotes;
 
 use crate::clock::Clock;
 use crate::plan::{Kind, Plan, WayId};
@@ -29,8 +34,6 @@ pub const NEVER: Nanos = Nanos::MAX;
 
 /// A step pauses after this many packets, so that requests are answered however busy the lab is.
 const WORK_PER_CALL: u64 = 1 << 17;
-/// On the real clock, a worker that is further behind than this gives up the order of events to keep the time.
-const MAX_BEHIND: Nanos = 500 * MILLISECOND;
 
 /// When a node or a way next needs attention. An event in the heap for any other time is stale.
 #[derive(Clone, Copy)]
@@ -57,6 +60,8 @@ pub struct Worker {
     steps_before_instant: u64,
     /// Nodes that have failed, for the traffic to learn of.
     pub newly_failed: Vec<usize>,
+    // Before the tools, whose pool must outlive the frames that wait here.
+    remotes: Remotes,
     tools: Tools,
 }
 
@@ -83,6 +88,7 @@ impl Worker {
             announcements: Vec::new(),
             clock,
             now: 0,
+            shed: 0,
         };
         let ways_out =
             plan.ways_out().into_iter().map(|ways| ways.iter().map(|way| way.map(|id| id as u32)).collect());
@@ -99,6 +105,7 @@ impl Worker {
             work_before_step: 0,
             steps_before_instant: 0,
             newly_failed: Vec::new(),
+            remotes: Remotes::default(),
             tools: Tools {
                 outside,
                 lag: lag::Lag::default(),
@@ -155,7 +162,7 @@ impl Worker {
 
     pub fn strain(&self) -> Strain {
         let mut strain = self.tools.lag.strain;
-        strain.dropped += self.tools.pool.refusals();
+        strain.dropped += self.tools.pool.refusals() + self.tools.outside.shed;
         strain
     }
 
@@ -163,10 +170,47 @@ impl Worker {
         let now = self.now();
         self.tools.outside.ways[way].wire.configure(settings, now);
         self.schedule_way(way);
+        let back = &self.tools.outside.ways[way ^ 1];
+        self.request(back.target as usize, &Request::Link { port: back.target_port as usize, settings });
     }
 
-    /// Calls a node's router between steps. None if the node has failed, before or in the call.
-    pub fn call<R>(&mut self, node: usize, call: impl FnOnce(&mut Router, Host) -> R) -> Option<R> {
+    /// By port, the settings of the way out of a node.
+    pub fn links_of(&self, node: usize) -> Vec<WireSettings> {
+        let settings =
+            |way: &Option<u32>| way.map(|way| self.wire(way as usize).settings()).unwrap_or_default();
+        self.nodes[node].ways_out.iter().map(settings).collect()
+    }
+
+    /// The graph of a node that is running one, and the least capacity of its queues.
+    pub fn outline(&self, node: usize) -> Option<(&Graph, usize)> {
+        let local = self.nodes[node].router().map(|router| (&**router.graph(), router.smallest_queue()));
+        local.or_else(|| self.remotes.guests.get(&node).map(|guest| (&*guest.graph, guest.smallest_queue)))
+    }
+
+    /// Initialises a node that runs in this process, and returns its faults. None if it has failed.
+    pub fn initialize(&mut self, node: usize) -> Option<Vec<Diagnostic>> {
+        self.lend(node, |router, host| router.initialize(host).err().unwrap_or_default())
+    }
+
+    /// Calls a handler between steps. None if the node has failed, before or in the call.
+    pub fn call(&mut self, node: usize, call: Call) -> Option<Result<String, String>> {
+        if self.nodes[node].is_remote {
+            self.call_remote(node, call)
+        } else {
+            self.lend(node, |router, host| call.make(router, host))
+        }
+    }
+
+    /// Calls a handler, without waiting for a guest.
+    pub fn post(&mut self, node: usize, call: Call) {
+        if self.nodes[node].is_remote {
+            self.request(node, &Request::Post(call));
+        } else {
+            self.call(node, call);
+        }
+    }
+
+    fn lend<R>(&mut self, node: usize, call: impl FnOnce(&mut Router, Host) -> R) -> Option<R> {
         self.nodes[node].router()?;
         let result = self.nodes[node].call(node, &mut self.tools, call);
         self.newly_failed.extend(result.is_none().then_some(node));
@@ -253,11 +297,15 @@ impl Worker {
         let node = &mut self.nodes[number];
         let was_running = node.router.is_some();
         node.wake.is_queued = false;
-        node.take_turn(number, &mut self.tools);
-        if was_running && node.router.is_none() {
-            self.newly_failed.push(number);
+        if node.is_remote {
+            self.deliver(number);
+        } else {
+            node.take_turn(number, &mut self.tools);
+            if was_running && node.router.is_none() {
+                self.newly_failed.push(number);
+            }
         }
-        let served = node.inbox.len();
+        let served = self.nodes[number].inbox.len();
         for index in 0..served {
             let way = self.nodes[number].inbox[index] as usize;
             self.tools.outside.ways[way].wake.is_queued = false;

@@ -1,9 +1,10 @@
-//! One in-process node: its turns, and its failure.
+//! One node: its turns if it runs in this process, and its failure.
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use click::{Batch, Host, Nanos, Pool, Reason, Router, lot};
+use click::{Batch, Host, Nanos, Pool, Router, lot, reason};
+use proto::message;
 
 use super::Wake;
 use super::door::{DOWN, Door, Drops, Outside};
@@ -12,12 +13,10 @@ use super::log::Line;
 
 const TIMERS_PER_TURN: usize = 64;
 
-/// No element reads the interface that the frame arrived on.
-const NO_READER: Reason = Reason(&"no_reader");
-
 pub struct Node {
-    /// None once it has failed.
+    /// None once it has failed, or if it is remote.
     pub(super) router: Option<Router>,
+    pub(super) is_remote: bool,
     pub(super) wake: Wake,
     /// The ways that have frames for it now.
     pub(super) inbox: Vec<u32>,
@@ -26,9 +25,13 @@ pub struct Node {
     /// The last step in which a timer of its was due at the very horizon.
     timer_step: u64,
     pub(super) is_click: bool,
-    ways_out: Box<[Option<u32>]>,
+    pub(super) ways_out: Box<[Option<u32>]>,
     drops: Drops,
+    /// What its guest had dropped when it was last asked.
+    pub(super) guest_drops: Vec<message::Drops>,
     pub failure: Option<String>,
+    /// The end of its guest's console, once that has failed.
+    pub console: Option<String>,
 }
 
 /// What a node's turn uses of its worker.
@@ -63,6 +66,16 @@ impl Tools {
             self.lag.record(self.wall.0.saturating_sub(due), packets as u64);
         }
     }
+
+    /// Moves the frames that have come out of `way` to `batch`. Returns their port, and when the first was due.
+    #[inline]
+    pub fn take_arrivals(&mut self, way: usize) -> Option<(usize, Nanos)> {
+        let way = &mut self.outside.ways[way];
+        let port = way.target_port as usize;
+        let cause = way.wire.take(self.outside.now, &mut self.batch, &mut self.pool)?;
+        self.note_event(cause, self.batch.len());
+        Some((port, cause))
+    }
 }
 
 impl Node {
@@ -70,6 +83,7 @@ impl Node {
         let (wake, drops, inbox, turns, timer_step) = Default::default();
         Self {
             router: Some(router),
+            is_remote: false,
             wake,
             inbox,
             turns,
@@ -77,8 +91,21 @@ impl Node {
             is_click,
             ways_out,
             drops,
+            guest_drops: Vec::new(),
             failure: None,
+            console: None,
         }
+    }
+
+    /// Gives up the router, which has not run yet, to run elsewhere.
+    pub(super) fn leave(&mut self) -> Router {
+        self.is_remote = true;
+        self.router.take().expect("a node leaves once, before it can fail")
+    }
+
+    /// The way to the lab for a remote node.
+    pub(super) fn door<'a>(&'a mut self, number: usize, outside: &'a mut Outside) -> Door<'a> {
+        Door { outside, node: number, ways_out: &self.ways_out, drops: &mut self.drops, cause: 0 }
     }
 
     pub(super) fn turns_in(&self, step: u64) -> u64 {
@@ -90,11 +117,19 @@ impl Node {
     }
 
     /// The element, if any, the reason and the count of each kind of drop.
-    pub fn drops(&self) -> impl Iterator<Item = (Option<&str>, Reason, u64)> {
+    pub fn drops(&self) -> impl Iterator<Item = (Option<&str>, &str, u64)> {
         let inside = self.router.iter().flat_map(Router::drops);
-        let outside =
-            self.drops.0.iter().map(|(element, reason, packets)| (element.as_deref(), *reason, *packets));
-        inside.map(|drops| (Some(drops.element), drops.reason, drops.packets)).chain(outside)
+        let outside = self
+            .drops
+            .0
+            .iter()
+            .map(|(element, reason, packets)| (element.as_deref(), reason.name(), *packets));
+        let guest =
+            self.guest_drops.iter().map(|drops| (drops.element.as_deref(), &*drops.reason, drops.packets));
+        inside
+            .map(|drops| (Some(drops.element), drops.reason.name(), drops.packets))
+            .chain(guest)
+            .chain(outside)
     }
 
     /// Calls the router, if there is one, for an event that was due at `cause`.
@@ -183,15 +218,12 @@ impl Node {
 
     #[inline]
     fn receive(&mut self, number: usize, tools: &mut Tools, way: usize) {
-        let way = &mut tools.outside.ways[way];
-        let port = way.target_port as usize;
-        let Some(cause) = way.wire.take(tools.outside.now, &mut tools.batch, &mut tools.pool) else { return };
-        tools.note_event(cause, tools.batch.len());
+        let Some((port, cause)) = tools.take_arrivals(way) else { return };
         let taken =
             self.lend(number, tools, cause, |router, host, frames| router.receive(host, port, frames));
         if !tools.batch.is_empty() {
             self.drops.discard(
-                if taken.is_some() { NO_READER } else { DOWN },
+                if taken.is_some() { reason::NO_READER } else { DOWN },
                 &mut tools.batch,
                 &mut tools.pool,
             );

@@ -1,0 +1,183 @@
+//! Hands nodes that have been checked here to where they are to run: Xen guests, and netmap.
+
+use std::borrow::Cow;
+use std::rc::Rc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+use std::{io, process, thread};
+
+use click::lang::Diagnostic;
+use click::{MILLISECOND, Nanos, Router};
+use proto::message::{self, Reply, Request};
+use serde::Deserialize;
+
+use crate::compile::Faults;
+use crate::fault::Fault;
+use crate::lab::Network;
+use crate::netmap::Port;
+use crate::plan::{Engine, Plan};
+use crate::worker::NetmapNode;
+use crate::xen::Xen;
+
+/// How long the guests may take to boot after the last has been built, if none of them does.
+const BOOT_TIME: Duration = Duration::from_secs(30);
+const BOOT_POLL: Duration = Duration::from_millis(1);
+
+#[derive(Clone, Copy, Deserialize)]
+pub struct PlannedGuest {
+    pub node: usize,
+    pub memory: usize,
+}
+
+struct Booting {
+    guest: PlannedGuest,
+    id: u32,
+    configure: Vec<u8>,
+}
+
+fn failure(plan: &Plan, node: usize, cause: impl std::fmt::Display) -> Fault {
+    Fault::Lab(format!("node {} cannot start: {cause}", plan.nodes[node].name))
+}
+
+impl Network {
+    pub fn open_netmap(&mut self) -> Result<(), Fault> {
+        let plan = self.plan.clone();
+        for (number, node) in plan.nodes.iter().enumerate() {
+            let ports = match (&node.netmap, node.engine) {
+                (Some(name), _) => Port::open(name).map(|port| NetmapNode::new(vec![Some(port)], false)),
+                (None, Engine::Vale) => self.open_switch(number),
+                (None, Engine::Builtin) => continue,
+            };
+            self.worker.hand_to_netmap(number, ports.map_err(|error| failure(&plan, number, error))?);
+        }
+        Ok(())
+    }
+
+    fn open_switch(&self, node: usize) -> io::Result<NetmapNode> {
+        let plan = &self.plan;
+        let rank = plan.nodes[..node].iter().filter(|other| other.engine == Engine::Vale).count();
+        let mut ports: Vec<_> = plan.nodes[node].interfaces.iter().map(|_| None).collect();
+        for end in plan.links.iter().filter(|link| !link.blocked).flat_map(|link| link.ends) {
+            if end.node == node {
+                ports[end.port] = Some(Port::open(&format!("vale{:x}_{rank}:p{}", process::id(), end.port))?);
+            }
+        }
+        // Like the built-in switch it knows the planned stations. It learns each from a frame to itself, which it drops.
+        if let Some(stations) =
+            self.worker.nodes()[node].router().and_then(|router| router.node().stations.as_ref())
+        {
+            for mac in plan.nodes.iter().flat_map(|node| &node.interfaces).map(|interface| interface.mac) {
+                if let Some(port) = stations.port_of(mac).and_then(|port| ports[port as usize].as_mut()) {
+                    port.send(&[&mac.0[..], &mac.0, &[0; 48]].concat());
+                    port.flush()?;
+                }
+            }
+        }
+        Ok(NetmapNode::new(ports, true))
+    }
+
+    /// Gives each guest its configuration as soon as it has booted. `domains` waits for each to be built.
+    pub fn configure_guests(
+        &mut self,
+        guests: &[PlannedGuest],
+        batch: usize,
+        mut domains: impl FnMut() -> io::Result<u32>,
+    ) -> Result<(), Fault> {
+        let unavailable = |error: io::Error| Fault::Lab(error.to_string());
+        let xen = Xen::open().map_err(unavailable)?;
+        // While the builder gets under way.
+        let configure =
+            |guest: &PlannedGuest| Some(configuration(self.worker.nodes()[guest.node].router()?, batch));
+        let requests: Vec<_> = guests.iter().filter_map(configure).collect();
+        let mut booting = Vec::new();
+        for (&guest, configure) in guests.iter().zip(requests) {
+            let id = domains().map_err(|error| failure(&self.plan, guest.node, error))?;
+            booting.push(Booting { guest, id, configure });
+            self.attach_booted(&xen, &mut booting)?;
+        }
+        let mut last_boot = Instant::now();
+        while let Some(Booting { guest, .. }) = booting.first() {
+            if last_boot.elapsed() > BOOT_TIME {
+                return Err(failure(&self.plan, guest.node, "its guest did not boot; see `xl dmesg`"));
+            }
+            thread::sleep(BOOT_POLL);
+            if self.attach_booted(&xen, &mut booting)? {
+                last_boot = Instant::now();
+            }
+        }
+        // Only now, since the builder's every write to xenstore would be news.
+        self.worker.listen_to_guests(xen).map_err(unavailable)?;
+        let plan = self.plan.clone();
+        let mut faults = Faults::default();
+        for &PlannedGuest { node, .. } in guests {
+            let expect = |reply| if let Reply::Configured(problems) = reply { Some(problems) } else { None };
+            faults.add(
+                &plan.nodes[node].name,
+                self.worker.reply(node, expect).ok_or_else(|| self.stopped(node))?,
+            );
+        }
+        faults.into_result()
+    }
+
+    /// Returns whether there were any.
+    fn attach_booted(&mut self, xen: &Rc<Xen>, booting: &mut Vec<Booting>) -> Result<bool, Fault> {
+        let before = booting.len();
+        for Booting { guest, id, configure } in std::mem::take(booting) {
+            let refuse = |cause: String| failure(&self.plan, guest.node, cause);
+            let domain = xen.attach(id, guest.memory);
+            let Some(domain) =
+                domain.map_err(|error| refuse(format!("cannot attach domain {id}: {error}")))?
+            else {
+                booting.push(Booting { guest, id, configure });
+                continue;
+            };
+            if domain.channel.header().protocol.load(Relaxed) != proto::PROTOCOL {
+                return Err(refuse("its image is from another release of clicknet".into()));
+            }
+            self.worker.hand_to_guest(guest.node, domain, configure);
+        }
+        Ok(booting.len() < before)
+    }
+
+    /// Tells a guest to initialise its router. The frames that are sent to it from now on find it running.
+    pub fn start_guest(&mut self, node: usize) {
+        let Some(clock) = self.worker.clock().shared() else { return };
+        self.worker.request(node, &Request::Start { clock, links: self.worker.links_of(node) });
+    }
+
+    /// The faults that a guest has found in initialising. It was told to at `began`.
+    pub fn await_guest(&mut self, node: usize, began: Nanos) -> Result<Vec<Diagnostic>, Fault> {
+        let expect =
+            |reply| if let Reply::Started(problems, time) = reply { Some((problems, time)) } else { None };
+        let (problems, time) = self.worker.reply(node, expect).ok_or_else(|| self.stopped(node))?;
+        // Emulated or old processors' counters differ a little.
+        if !(began.saturating_sub(MILLISECOND)..self.worker.wall() + MILLISECOND).contains(&time) {
+            let cause = "its time-stamp counter is not dom0's; clicknet needs a paravirtual dom0, and a counter \
+                         that is the same on all cores";
+            return Err(failure(&self.plan, node, cause));
+        }
+        Ok(problems)
+    }
+
+    pub fn wipe_guests(&mut self, guests: &[PlannedGuest]) -> Result<(), Fault> {
+        guests.iter().for_each(|guest| self.worker.request(guest.node, &Request::Wipe));
+        for &PlannedGuest { node, .. } in guests {
+            let wiped = self.worker.reply(node, |reply| matches!(reply, Reply::Wiped).then_some(()));
+            wiped.ok_or_else(|| self.stopped(node))?;
+        }
+        Ok(())
+    }
+}
+
+/// The request that makes a guest's router like this one.
+fn configuration(checked: &Router, batch: usize) -> Vec<u8> {
+    let node = checked.node();
+    message::encode(&Request::Configure(message::Node {
+        config: Cow::Borrowed(checked.graph().config()),
+        interfaces: Cow::Borrowed(&node.interfaces),
+        routes: node.routes.as_ref().map(|routes| routes.table()),
+        seed: node.seed,
+        epoch: node.epoch,
+        batch,
+    }))
+}

@@ -1,0 +1,253 @@
+//! The nodes that run outside this process: Xen guests, and what lies behind netmap's ports.
+//!
+//! A guest is polled while it has news. When it has had none for a moment it is asked to ring instead, so an idle
+//! guest costs the fabric nothing, and a busy one no system call.
+
+mod calls;
+mod guest;
+mod netmap;
+
+use std::collections::BTreeMap;
+use std::io;
+use std::os::fd::BorrowedFd;
+use std::rc::Rc;
+
+use click::{MICROSECOND, MILLISECOND, Nanos, SECOND, Tag};
+use rustc_hash::FxHashMap;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+use super::{NEVER, Worker};
+use crate::xen::{Departures, Domain, Xen};
+pub(super) use guest::Guest;
+use guest::Outlet;
+pub use netmap::NetmapNode;
+
+/// How long a guest is polled after its last news.
+const LINGER: Nanos = 50 * MICROSECOND;
+/// How often a busy worker looks at its devices.
+const LOOK: Nanos = 10 * MICROSECOND;
+const TICK: Nanos = 500 * MILLISECOND;
+/// A guest has hung if it makes no progress for this long. It may have had to wait for all the others to run.
+const PATIENCE: Nanos = 10 * SECOND;
+const PATIENCE_PER_GUEST: Nanos = 100 * MILLISECOND;
+
+#[derive(Default)]
+pub(super) struct Remotes {
+    xen: Option<(Rc<Xen>, Departures)>,
+    /// By node.
+    pub guests: FxHashMap<usize, Guest>,
+    netmap: BTreeMap<usize, NetmapNode>,
+    /// The node that each doorbell is for.
+    doorbells: FxHashMap<u32, usize>,
+    active: Vec<usize>,
+    last_look: Nanos,
+    next_tick: Option<Nanos>,
+    /// The longest that a call has recently taken.
+    call_time: Nanos,
+    /// Guests that are behind, each with a flow that adds to that.
+    congestion: Vec<(usize, Tag)>,
+}
+
+impl Remotes {
+    /// Has a guest polled, and returns it.
+    fn rouse(&mut self, node: usize) -> Option<&mut Guest> {
+        let guest = self.guests.get_mut(&node)?;
+        if !std::mem::replace(&mut guest.is_active, true) {
+            guest.domain.channel.stay_awake();
+            self.active.push(node);
+        }
+        Some(guest)
+    }
+}
+
+impl Worker {
+    /// Begins to listen to the guests.
+    pub fn listen_to_guests(&mut self, xen: Rc<Xen>) -> io::Result<()> {
+        self.remotes.xen = Some((xen, Departures::watch()?));
+        self.remotes.call_time = MILLISECOND;
+        self.remotes.next_tick = Some(self.wall() + TICK);
+        self.tools.outside.ways.iter_mut().for_each(|way| way.wire.await_stragglers());
+        Ok(())
+    }
+
+    /// Puts a guest in the place of a node's router, and sends it `configure`: that request, encoded.
+    pub fn hand_to_guest(&mut self, node: usize, domain: Domain, configure: Vec<u8>) {
+        let router = self.nodes[node].leave();
+        self.remotes.doorbells.insert(domain.port(), node);
+        self.remotes.guests.insert(node, Guest::new(domain, &router, configure));
+        self.remotes.rouse(node);
+        self.poll_guest(node);
+    }
+
+    pub fn hand_to_netmap(&mut self, node: usize, ports: NetmapNode) {
+        self.nodes[node].leave();
+        self.remotes.netmap.insert(node, ports);
+    }
+
+    pub fn has_remotes(&self) -> bool {
+        self.remotes.xen.is_some() || !self.remotes.netmap.is_empty()
+    }
+
+    #[inline]
+    pub fn congestion(&mut self) -> &mut Vec<(usize, Tag)> {
+        &mut self.remotes.congestion
+    }
+
+    pub fn is_behind(&self, node: usize) -> bool {
+        self.remotes.guests.get(&node).is_some_and(Guest::has_backlog)
+    }
+
+    /// A remote node's turn: it gets the frames that have arrived.
+    pub(super) fn deliver(&mut self, number: usize) {
+        for index in 0..self.nodes[number].inbox.len() {
+            let Some((port, _)) = self.tools.take_arrivals(self.nodes[number].inbox[index] as usize) else {
+                continue;
+            };
+            let mut door = self.nodes[number].door(number, &mut self.tools.outside);
+            let (frames, pool) = (&mut self.tools.batch, &mut self.tools.pool);
+            if let Some(guest) = self.remotes.rouse(number) {
+                guest.accept(port, frames, &mut door, pool);
+                let congestion = guest.congesting().map(|tag| (number, tag));
+                if self.remotes.congestion.last() != congestion.as_ref() {
+                    self.remotes.congestion.extend(congestion);
+                }
+            } else if let Some(node) = self.remotes.netmap.get_mut(&number) {
+                if let Err(error) = node.accept(port, frames, &mut door, pool) {
+                    self.fail_remote(number, format!("netmap has failed: {error}"));
+                }
+            } else {
+                door.drops.discard(super::door::DOWN, frames, pool);
+            }
+        }
+        self.remotes.next_tick.get_or_insert(self.tools.outside.now + TICK);
+    }
+
+    /// Passes frames and messages between the lab and its remote nodes. If there are none it sleeps for at most
+    /// `sleep`, or until `bell` is readable.
+    pub fn exchange(&mut self, sleep: Nanos, bell: Option<BorrowedFd>) {
+        let is_idle = self.remotes.active.is_empty();
+        let wall = self.wall();
+        if is_idle && sleep > 0 {
+            self.look(sleep.min(self.remotes.next_tick.unwrap_or(NEVER).saturating_sub(wall)), bell);
+        } else if wall >= self.remotes.last_look + LOOK {
+            self.look(0, bell);
+        }
+        let mut active = std::mem::take(&mut self.remotes.active);
+        active.retain(|&node| self.poll_guest(node));
+        active.append(&mut self.remotes.active);
+        self.remotes.active = active;
+        if self.remotes.next_tick.is_some_and(|tick| tick <= wall) {
+            self.tick(wall);
+        }
+    }
+
+    /// Returns whether to poll it again.
+    fn poll_guest(&mut self, number: usize) -> bool {
+        let wall = self.wall();
+        let Some(guest) = self.remotes.guests.get_mut(&number) else { return false };
+        let door = self.nodes[number].door(number, &mut self.tools.outside);
+        let outcome =
+            guest.exchange(&mut Outlet { door, pool: &mut self.tools.pool, lag: &mut self.tools.lag, wall });
+        match outcome {
+            Ok(true) => {
+                guest.last_news = wall;
+                self.remotes.next_tick.get_or_insert(wall + TICK);
+            }
+            Ok(false) => guest.is_active = wall < guest.last_news + LINGER || !guest.may_rest(),
+            Err(cause) => self.fail_remote(number, cause),
+        }
+        self.after_turn(number);
+        self.remotes.guests.get(&number).is_some_and(|guest| guest.is_active)
+    }
+
+    /// Waits for any device, and follows up on those that are ready.
+    fn look(&mut self, time: Nanos, bell: Option<BorrowedFd>) {
+        let Remotes { xen, netmap, .. } = &self.remotes;
+        let mut devices: Vec<_> = netmap.values().flat_map(NetmapNode::devices).collect();
+        let ports = devices.len();
+        if let Some((xen, departures)) = xen {
+            devices
+                .extend([&xen.events, &departures.device].map(|device| PollFd::new(device, PollFlags::IN)));
+        }
+        devices.extend(bell.map(|bell| PollFd::from_borrowed_fd(bell, PollFlags::IN)));
+        let timeout = Timespec { tv_sec: (time / SECOND) as _, tv_nsec: (time % SECOND) as _ };
+        // If a signal cuts it short, nothing is ready.
+        let _ = poll(&mut devices, Some(&timeout));
+        let ready: Vec<_> = devices.iter().map(|device| device.revents()).collect();
+        self.remotes.last_look = self.wall();
+        if ready[..ports].iter().any(|events| !events.is_empty()) {
+            self.hear_netmap(&ready[..ports]);
+        }
+        if let Some(bell) = bell.filter(|_| ready.last().is_some_and(|events| !events.is_empty())) {
+            let _ = rustix::io::read(bell, &mut [0; 8]);
+        }
+        if self.remotes.xen.is_some() {
+            self.hear_xen(!ready[ports].is_empty(), !ready[ports + 1].is_empty());
+        }
+    }
+
+    fn hear_netmap(&mut self, mut ready: &[PollFlags]) {
+        for number in self.remotes.netmap.keys().copied().collect::<Vec<_>>() {
+            let Some(node) = self.remotes.netmap.get_mut(&number) else { continue };
+            let mut door = self.nodes[number].door(number, &mut self.tools.outside);
+            node.receive(Tag::NONE, self.remotes.last_look, &mut door, &mut self.tools.pool);
+            let own = ready.split_off(..node.devices().count()).unwrap_or_default();
+            if own.iter().any(|events| events.contains(PollFlags::ERR)) {
+                self.fail_remote(number, "its netmap port has gone".into());
+            }
+            self.after_turn(number);
+        }
+    }
+
+    fn hear_xen(&mut self, has_rung: bool, has_changed: bool) {
+        let Some((xen, departures)) = &mut self.remotes.xen else { return };
+        let rung = if has_rung { xen.rung() } else { Vec::new() };
+        // Without xenstore, a destroyed guest is found like one that hangs.
+        let gone = if has_changed { departures.take().unwrap_or_default() } else { Vec::new() };
+        for port in rung {
+            if let Some(&node) = self.remotes.doorbells.get(&port) {
+                self.remotes.rouse(node);
+            }
+        }
+        for id in gone {
+            if let Some((&node, _)) = self.remotes.guests.iter().find(|(_, guest)| guest.domain.id == id) {
+                self.fail_remote(node, "its domain was destroyed".into());
+            }
+        }
+    }
+
+    fn tick(&mut self, wall: Nanos) {
+        let mut needs_another = false;
+        for node in self.remotes.netmap.values_mut() {
+            needs_another |= node.tick(&mut self.tools.pool);
+        }
+        let patience = PATIENCE + PATIENCE_PER_GUEST * self.remotes.guests.len() as u64;
+        let guests = self.remotes.guests.iter_mut();
+        for (node, ticks) in
+            guests.filter_map(|(&node, guest)| Some((node, guest.tick()?))).collect::<Vec<_>>()
+        {
+            needs_another = true;
+            self.remotes.rouse(node);
+            if u64::from(ticks) * TICK > patience {
+                self.fail_remote(node, format!("it has not answered for {}s", patience / SECOND));
+            }
+        }
+        self.remotes.next_tick = needs_another.then_some(wall + TICK);
+    }
+
+    #[cold]
+    pub fn fail_remote(&mut self, number: usize, cause: String) {
+        let node = &mut self.nodes[number];
+        if let Some(guest) = self.remotes.guests.remove(&number) {
+            self.remotes.doorbells.remove(&guest.domain.port());
+            node.console = Some(guest.console());
+            guest.discard(&mut node.door(number, &mut self.tools.outside), &mut self.tools.pool);
+        } else if let Some(mut ports) = self.remotes.netmap.remove(&number) {
+            while ports.tick(&mut self.tools.pool) {}
+        } else {
+            return;
+        }
+        node.fail(number, &mut self.tools, cause);
+        self.newly_failed.push(number);
+    }
+}

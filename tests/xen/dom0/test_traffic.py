@@ -1,0 +1,141 @@
+"""A guest behaves as a local node does. Emulation makes times vague, so these go by counts."""
+
+import itertools
+import os
+import time
+from pathlib import Path
+
+import pytest
+from dom0 import domains, dropped, given, start, until
+
+from clicknet import InputError, Lab, Topology
+
+EXAMPLES = sorted(Path(os.environ.get("TOPOLOGIES", "topologies")).glob("*.yaml"))
+
+
+def paths_and_reach(path, backend):
+    with Lab(Topology.load(path), backend=backend) as lab:
+        nodes = [node.name for node in lab.show().nodes if node.kind in ("host", "router")]
+        hosts = [name for name in nodes if lab[name].kind == "host"]
+        pairs = list(itertools.permutations(hosts, 2))
+        pairs = pairs[:: len(pairs) // 12 + 1]
+        traces = [lab.start("traceroute", *pair, count=1, interval="1ms") for pair in pairs]
+        paths = [[(hop.node, hop.address) for hop in trace.wait().hops] for trace in traces]
+        everyone = lab.pingall()
+        assert everyone.sent == len(nodes) * (len(nodes) - 1)
+        return paths, everyone.received, everyone.unreachable
+
+
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
+def test_an_example_has_the_same_paths_and_reach_on_both_back_ends(path):
+    paths, received, unreachable = paths_and_reach(path, "xen")
+    assert (paths, received, unreachable) == paths_and_reach(path, "local")
+    assert all(paths) and received > 0
+
+
+def test_guests_and_local_nodes_mix_and_carry_every_size_without_loss(tmp_path):
+    nodes = {"r1": {"backend": "xen", "forward": "seen :: Counter"}, "h2": {"backend": "xen"}}
+    with start(tmp_path, "local", base="chain,2", nodes=nodes, defaults={"link": {"mtu": 9000}}) as lab:
+        assert set(domains()) == {"lab.r1", "lab.h2"}
+        assert {node.name for node in lab.show().nodes if node.backend == "xen"} == {"r1", "h2"}
+        for (source, target), size in itertools.product([("h1", "h2"), ("h2", "h1")], [64, 1518, 9018]):
+            count = 100_000 if size == 64 else 3000
+            flow = lab.perf(source, target, size=size, count=count)
+            assert (flow.sent, flow.received, flow.reordered, flow.duplicated) == (count, count, 0, 0)
+        stats = lab.stats()
+        assert stats.drops == []
+        assert {way.packets for link in stats.links for way in (link.forward, link.reverse)} == {106_000}
+        assert lab["r1"].read(seen(lab)) == "212000"
+
+
+def seen(lab):
+    return next(f"{name}.count" for name in lab["r1"].read("list").split() if name.endswith("seen"))
+
+
+def test_a_link_delays_loses_and_limits_and_every_packet_is_accounted_for(tmp_path):
+    with start(tmp_path, base="chain,1", arp="dynamic") as lab:
+        link = lab.link("r1", "h2")
+        link.set(delay="150ms")
+        assert lab.ping("h1", "h2", count=2).latency_us.min >= 300_000
+        link.set(delay="0ms", loss="25%")
+        flow = lab.perf("h1", "h2", count=4000)
+        assert 850 < flow.sent - flow.received == dropped(lab, link.name)["loss"] < 1150
+        link.set(loss="0%", rate="1Mbit", queue=10)
+        # 1 Mb/s is 100 frames of this size in a second.
+        flow = lab.perf("h1", "h2", size=1230, rate="400pps", duration="2s")
+        assert flow.sent == 800 and 195 <= flow.received <= 215
+        assert dropped(lab, link.name)["queue"] == flow.sent - flow.received
+
+
+def test_a_guest_s_own_queue_holds_the_backlog_of_a_slow_link(tmp_path):
+    text = """FromDevice(0) -> queue :: Queue(20) -> ToDevice(1);
+              FromDevice(1) -> Print(back, 0) -> ToDevice(0)"""
+    links = ["h1 -- box", {"endpoints": ["box", "h2"], "rate": "2Mbit", "queue": 1}]
+    with start(tmp_path, nodes={"h1..h2": "host", "box": {"click": text}}, links=links) as lab:
+        assert lab.ping("h1", "h2", count=1).received == 1
+        assert [(line.node, line.text.split(":")[0]) for line in lab.logs().lines] == [("box", "back")]
+        lab.link("box", "h2").set(rate="1Mbit")
+        flow = lab.perf("h1", "h2", size=1230, rate="400pps", duration="2s")
+        assert 205 <= flow.received <= 240
+        assert [(drop.at, drop.element, drop.packets) for drop in lab.stats().drops] == [
+            ("box", "queue", flow.sent - flow.received)
+        ]
+        assert lab["box"].read("queue.highwater_length") == "20"
+        lab["box"].write("queue.capacity", 7)
+        assert lab["box"].read("queue.capacity") == "7"
+        with pytest.raises(InputError, match=r"\(node box\)"):
+            lab["box"].read("queue.nothing")
+
+
+def test_a_router_with_16_ports_and_1600_routes_fits_5_mb(tmp_path):
+    # Neighbouring prefixes lie behind different ports, so none can be merged.
+    prefixes = [f"172.{16 + number // 256}.{number % 256}.0/24" for number in range(1600)]
+    nodes = {f"h{port}": {"advertise": prefixes[port::16]} for port in range(16)}
+    nodes["r"] = {"kind": "router", "backend": "xen"}
+    with start(tmp_path, "local", nodes=nodes, links=["r -- h0..h15"]) as lab:
+        assert domains()["lab.r"][1] == 5
+        assert len(lab["r"].read("routes.table").splitlines()) > 1500
+        assert lab.pingall().received == 17 * 16
+        flows = [lab.start("udp", f"h{port}", f"h{15 - port}", count=1000) for port in range(16)]
+        assert [flow.wait().received for flow in flows] == [1000] * 16
+
+
+def test_a_router_of_kdl_with_16_ports_fits_5_mb(tmp_path):
+    kdl = Topology.load(given("KDL"))
+    name, *others = kdl.nodes
+    extra = 16 - sum(name in link.endpoints for link in kdl.links)
+    links = [f"{name} -- {other}" for other in others[40::40][:extra]]
+    with start(tmp_path, "local", base=given("KDL"), nodes={name: {"backend": "xen"}}, links=links) as lab:
+        assert [row[1] for row in domains().values()] == [5]
+        assert "eth15" in lab[name].config()
+        pings = [lab.start("ping", name, other, count=1) for other in others[::15]]
+        assert all(ping.wait().received for ping in pings)
+
+
+def test_the_usual_memory_grows_with_the_ports(tmp_path):
+    nodes = {"r": {"kind": "router", "backend": "xen"}, "h1..h300": "host"}
+    with start(tmp_path, "local", nodes=nodes, links=["r -- h1..h300"]) as lab:
+        assert lab.perf("h1", "h300", count=5000).received == 5000
+
+
+def test_idle_guests_sleep(tmp_path):
+    with start(tmp_path, base="chain,2") as lab:
+        assert lab.pingall().received == 12
+        until(lambda: {row[2] for row in domains().values()} == {"-b----"})
+        before = domains()
+        time.sleep(3)
+        assert all(row[3] - before[name][3] < 0.15 for name, row in domains().items())
+
+
+def test_128_guests_share_a_link_fairly(tmp_path):
+    links = ["h1..h128 -- s", {"endpoints": ["s", "sink"], "rate": "8Mbit", "queue": 100}]
+    traffic = [
+        {"type": "udp", "from": f"h{number}", "to": "sink", "rate": "125kbit", "duration": "10s"}
+        for number in range(1, 129)
+    ]
+    nodes = {"h1..h128": "host", "s": "switch", "sink": "host"}
+    with start(tmp_path, nodes=nodes, links=links, traffic=traffic) as lab:
+        flows = lab.run().traffic
+    shares = [flow.received for flow in flows]
+    assert 0.4 < sum(shares) / sum(flow.sent for flow in flows) < 0.6
+    assert sum(shares) ** 2 / (128 * sum(share**2 for share in shares)) >= 0.95

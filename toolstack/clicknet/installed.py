@@ -1,0 +1,36 @@
+"""Finds the programs that are installed with this package."""
+
+import os
+import sys
+from collections.abc import Iterator
+
+from clicknet.errors import LabError
+
+
+def fabric() -> str:
+    return _find("the program", "clicknetd", "CLICKNETD", os.X_OK)
+
+
+def image() -> str:
+    """The unikernel, which every Xen guest boots."""
+    return _find("the guests' image", "clicknet-minios", "CLICKNET_IMAGE", os.R_OK)
+
+
+def _find(what: str, name: str, variable: str, access: int) -> str:
+    for path in _candidates(name, variable):
+        if os.path.isfile(path) and os.access(path, access):
+            return path
+    raise LabError(f"cannot find {what} {name}; install clicknet again, or correct {variable}")
+
+
+def _candidates(name: str, variable: str) -> Iterator[str]:
+    if given := os.environ.get(variable):
+        yield os.path.abspath(given)
+        return
+    # The package is in PREFIX/lib/pythonX.Y/site-packages or, after `pip install --target`, in PREFIX itself.
+    packages = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+    beside = (
+        (f"{packages}/bin", f"{packages}/../../../bin") if "-packages" in packages else (f"{packages}/bin",)
+    )
+    for folder in (*beside, os.path.dirname(sys.executable), *os.get_exec_path()):
+        yield os.path.abspath(os.path.join(folder, name))

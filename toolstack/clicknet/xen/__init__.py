@@ -1,0 +1,1 @@
+"""The Xen back end: makes and removes the domains of a lab. The fabric then configures and drives them."""
