@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from statistics import median_high
 
 from clicknet.xen.machine import runs_xen
 from workloads import WORKLOADS
@@ -33,8 +34,15 @@ def run_in_the_lab(names: list[str], runs: int) -> int:
     peers = {name: Path(os.environ[name]) for name in ("NETMAP_KO", "PKT_GEN") if name in os.environ}
     copies = [word for path in (here, *peers.values()) for word in ("--copy", str(path))]
     settings = [f"{name}=/work/{path.name}" for name, path in peers.items()]
-    command = ["env", *settings, "python3", "benchmarks/main.py", f"--runs={runs}", *names]
-    return subprocess.call([here.parent / "xen-lab", *copies, "--", *command])
+    command = [str(here.parent / "xen-lab"), *copies, "--", "env", *settings, "python3", "benchmarks/main.py"]
+    statuses = []
+    if "xen-startup" in names:
+        # QEMU forgets all the code that it has translated after about 550 guests, so each run gets a boot.
+        boots = [subprocess.call([*command, "--runs=1", "xen-startup"]) for _ in range(runs)]
+        statuses.append(median_high(boots))
+    if others := [name for name in names if name != "xen-startup"]:
+        statuses.append(subprocess.call([*command, f"--runs={runs}", *others]))
+    return max(statuses)
 
 
 def main() -> int:

@@ -17,6 +17,8 @@ from workloads import Finding, spread
 
 _NODES, _XL_NODES = 300, 20
 _SECONDS = 3
+# For the guests of either path. With this much, netfront has full rings.
+_MEBIBYTES = 8
 _SINK_MAC = "02:00:00:00:00:02"
 # The same configurations run on both paths. The limit lasts a minute at 10 Gb/s.
 _SOURCE = (
@@ -57,12 +59,12 @@ def startup(_: Path, runs: int) -> Iterator[Finding]:
     xl, direct, pooled = [], [], []
     for _run in range(runs):
         xl.append(_milliseconds_per_node(_XL_NODES, "xl"))
-        direct.append(_milliseconds_per_node(_NODES, "direct"))
         try:
             _call("clicknet", "pool", _NODES)
             pooled.append(_milliseconds_per_node(_NODES, "direct"))
         finally:
             _call("clicknet", "pool", 0)
+        direct.append(_milliseconds_per_node(_NODES, "direct"))
     yield Finding(f"xl without vifs, {_XL_NODES} nodes: {spread(xl, 0)} ms a node")
     for name, times, target in (("direct builder", direct, 15), ("pool", pooled, 100)):
         ratio = median(xl) / median(times)
@@ -85,15 +87,17 @@ def _through_the_fabric(folder: Path, engine: str) -> float:
         "sink": {"click": _SINK},
         "s": {"kind": "switch", "engine": engine},
     }
-    with Lab(_topology(folder, nodes=nodes, links=["source -- s", "s -- sink"]), backend="xen") as lab:
+    defaults = {"node": {"memory": f"{_MEBIBYTES}MB"}}
+    topology = _topology(folder, nodes=nodes, links=["source -- s", "s -- sink"], defaults=defaults)
+    with Lab(topology, backend="xen") as lab:
         return _kpps(lab["sink"].write, lab["sink"].read)
 
 
 @contextmanager
 def _stock_guest(folder: Path, name: str, vif: str, config: str) -> Iterator[str]:
-    """Gives its router's folder in xenstore. It has the memory for full rings."""
+    """Gives its router's folder in xenstore."""
     (folder / "ramdisk").write_text(config)
-    settings = {"name": name, "type": "pv", "kernel": installed.image(), "memory": 8, "vif": [vif]}
+    settings = {"name": name, "type": "pv", "kernel": installed.image(), "memory": _MEBIBYTES, "vif": [vif]}
     settings["ramdisk"] = str(folder / "ramdisk")
     (folder / "xl.cfg").write_text("".join(f"{key}={json.dumps(value)}\n" for key, value in settings.items()))
     _call("xl", "create", "-e", "-q", folder / "xl.cfg")

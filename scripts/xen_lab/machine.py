@@ -17,7 +17,8 @@ _MEBIBYTES = 6144
 _XEN = "console=com1 dom0_mem=1536M,max:1536M smap=0 xpti=0 spec-ctrl=no pv-l1tf=0 bootscrub=0"
 # Without a source of randomness, each `xl create` waits 3 s for one.
 _LINUX = "console=hvc0 quiet panic=-1 mitigations=off random.trust_cpu=on"
-# There is no KVM, under which Xen does not boot on every machine.
+# There is no KVM, under which Xen does not boot on every machine. Each guest's code is translated anew, into
+# 3.5 MB, so the buffer for that is the largest possible.
 _QEMU = (
     *(
         "qemu-system-x86_64",

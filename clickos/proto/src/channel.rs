@@ -126,7 +126,7 @@ impl Channel {
         self.reader.observe(self.peer().written.0.load(Acquire))
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, label: Label, data: &[u8]) -> Result<bool, Nonsense> {
         if !self.writer.has_room(label) {
             self.writer.observe(self.peer().read.0.load(Acquire))?;
@@ -139,7 +139,7 @@ impl Channel {
     }
 
     /// Whether there was room. The peer sees nothing until `publish`.
-    #[inline]
+    #[inline(always)]
     pub fn send_frame(&mut self, port: usize, frame: &Packet, is_credited: bool) -> Result<bool, Nonsense> {
         let data = &frame.data()[..frame.len().min(MAX_FRAME)];
         let flags = (FLOODED * u16::from(frame.flooded())) | (CREDITED * u16::from(is_credited));
@@ -171,7 +171,7 @@ impl Channel {
     }
 
     /// Takes the frame that `peek` gave. It is lost if the pool is exhausted.
-    #[inline]
+    #[inline(always)]
     pub fn take_frame(&mut self, Incoming(label): Incoming, pool: &mut Pool) -> Option<Packet> {
         let frame = pool.filled(label.len.into(), |bytes| self.reader.copy(bytes));
         self.reader.skip(label);

@@ -68,6 +68,23 @@ impl Bytes {
     }
 }
 
+/// For the shortest frames a call of `memcpy` would cost more than the copy.
+///
+/// # Safety
+/// As for `copy_nonoverlapping`.
+#[inline]
+unsafe fn copy(from: *const u8, to: *mut u8, len: usize) {
+    // SAFETY: both halves lie within the `len` bytes.
+    unsafe {
+        if (32..=64).contains(&len) {
+            copy_nonoverlapping(from, to, 32);
+            copy_nonoverlapping(from.add(len - 32), to.add(len - 32), 32);
+        } else {
+            copy_nonoverlapping(from, to, len);
+        }
+    }
+}
+
 pub(crate) struct Writer {
     bytes: Bytes,
     pub written: u32,
@@ -102,7 +119,7 @@ impl Writer {
         // SAFETY: a label's place is aligned and within the ring, and `span` keeps both parts of the data within it.
         unsafe {
             self.bytes.label(self.written).write(zerocopy::transmute!(label));
-            copy_nonoverlapping(data.as_ptr(), to, first);
+            copy(data.as_ptr(), to, first);
             if first < data.len() {
                 copy_nonoverlapping(data.as_ptr().add(first), self.bytes.start.as_ptr(), data.len() - first);
             }
@@ -155,7 +172,7 @@ impl Reader {
         let (from, first) = self.bytes.span(self.read.wrapping_add(LABEL), into.len());
         // SAFETY: `span` keeps both parts within the ring. If the peer writes meanwhile, the copy is only garbled.
         unsafe {
-            copy_nonoverlapping(from, into.as_mut_ptr(), first);
+            copy(from, into.as_mut_ptr(), first);
             if first < into.len() {
                 copy_nonoverlapping(
                     self.bytes.start.as_ptr(),

@@ -52,6 +52,16 @@ def seen(lab):
     return next(f"{name}.count" for name in lab["r1"].read("list").split() if name.endswith("seen"))
 
 
+def test_a_source_that_floods_is_held_up_by_a_slow_guest_and_loses_nothing(tmp_path):
+    nodes = {
+        "source": {"click": "InfiniteSource(LIMIT 300000, BURST 256) -> ToDevice(0)"},
+        "sink": {"click": "FromDevice(0) -> c :: Counter" + " -> Counter" * 100 + " -> Discard"},
+    }
+    with start(tmp_path, nodes=nodes, links=["source -- sink"]) as lab:
+        until(lambda: sum(dropped(lab, "sink").values()) == 300_000)
+        assert lab["sink"].read("c.count") == "300000"
+
+
 def test_a_link_delays_loses_and_limits_and_every_packet_is_accounted_for(tmp_path):
     with start(tmp_path, base="chain,1", arp="dynamic") as lab:
         link = lab.link("r1", "h2")

@@ -17,7 +17,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
 #include <xenctrl.h>
 #include <xenguest.h>
 #include <xenstore.h>
@@ -25,6 +28,8 @@
 /* The guest reads the machine's own time-stamp counter, which is the lab's clock. */
 #define TSC_NATIVE 2
 #define EVENT_PORTS 16
+#define NAME_KEY "/local/domain/%u/name"
+#define NAMES_AT_ONCE 64
 
 struct guest {
     uint32_t domid;
@@ -159,6 +164,46 @@ static int read_guest(struct guest *guest)
     return 1;
 }
 
+/* Without waiting for each reply, which would cost two context switches a guest. */
+static void name_together(int store, const struct guest *guests, size_t count)
+{
+    char requests[NAMES_AT_ONCE * (sizeof(struct xsd_sockmsg) + 64 + sizeof guests->name)], *end = requests;
+    for (const struct guest *guest = guests; guest < guests + count; guest++) {
+        struct xsd_sockmsg head = {.type = XS_WRITE};
+        head.len = sprintf(end + sizeof head, NAME_KEY "%c%s", guest->domid, 0, guest->name);
+        end = (char *)memcpy(end, &head, sizeof head) + sizeof head + head.len;
+    }
+    check(write(store, requests, end - requests) == end - requests, "cannot write to xenstored");
+    /* Each reply is "OK", or else a longer error. */
+    size_t size = sizeof(struct xsd_sockmsg) + sizeof "OK";
+    check(recv(store, requests, count * size, MSG_WAITALL) == (ssize_t)(count * size), "cannot read from xenstored");
+    for (size_t index = 0; index < count; index++) {
+        name_in_hand = guests[index].name;
+        errno = EIO;
+        check(!memcmp(requests + (index + 1) * size - sizeof "OK", "OK", sizeof "OK"), "xenstored refused its name");
+    }
+}
+
+static void name(const struct guest *guests, size_t count)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path, sizeof address.sun_path, "%s", xs_daemon_socket());
+    int direct = socket(AF_UNIX, SOCK_STREAM, 0);
+    if (connect(direct, (struct sockaddr *)&address, sizeof address) == 0) {
+        for (size_t done = 0; done < count; done += NAMES_AT_ONCE)
+            name_together(direct, guests + done, count - done < NAMES_AT_ONCE ? count - done : NAMES_AT_ONCE);
+        return;
+    }
+    /* xenstore may run in a domain of its own. */
+    struct xs_handle *store = open_store();
+    for (const struct guest *guest = guests; guest < guests + count; guest++) {
+        char path[64];
+        name_in_hand = guest->name;
+        snprintf(path, sizeof path, NAME_KEY, guest->domid);
+        check(xs_write(store, XBT_NULL, path, guest->name, strlen(guest->name)), "xs_write");
+    }
+}
+
 static void make(const char *image_path)
 {
     struct stat file;
@@ -186,13 +231,7 @@ static void make(const char *image_path)
     check(fflush(stdout) == 0, "standard output");
 
     /* Only xl needs the names, so they are written while the guests are being configured. */
-    struct xs_handle *store = open_store();
-    for (struct guest *guest = guests; guest < end; guest++) {
-        char path[64];
-        name_in_hand = guest->name;
-        snprintf(path, sizeof path, "/local/domain/%u/name", guest->domid);
-        check(xs_write(store, XBT_NULL, path, guest->name, strlen(guest->name)), "xs_write");
-    }
+    name(guests, end - guests);
 }
 
 int main(int count, char **arguments)

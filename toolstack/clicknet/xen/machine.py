@@ -98,8 +98,8 @@ def check_budgets(survey: Survey, new: Sequence[Guest], attached: int, granted_p
     mappings = (int(frames[-1], 0) if frames else _MAPTRACK_FRAMES) * _MAPPINGS_PER_FRAME
     if granted_pages > mappings:
         shortages.append(
-            f"their rings need {granted_pages:,} grant mappings, and dom0 may have {mappings:,}; boot Xen with "
-            f"gnttab_max_maptrack_frames={-(-granted_pages // _MAPPINGS_PER_FRAME)} or more"
+            f"their rings need {granted_pages:,} grant mappings, and dom0 may have {mappings:,}; "
+            f"boot Xen with gnttab_max_maptrack_frames={-(-granted_pages // _MAPPINGS_PER_FRAME)} or more"
         )
     is_two_level = re.search(r"xen\.fifo[-_]events=[0nN]", _read("/proc/cmdline"))
     ports = (_TWO_LEVEL_PORTS if is_two_level else _FIFO_PORTS) - _DOM0_PORTS

@@ -18,11 +18,15 @@ pub(super) struct TagCounts {
 }
 
 impl TagCounts {
-    #[inline]
+    #[inline(always)]
     pub(super) fn add(&mut self, tag: Tag, change: i64) {
-        if tag == Tag::NONE {
-            return;
+        if tag != Tag::NONE {
+            self.count(tag, change);
         }
+    }
+
+    #[inline]
+    fn count(&mut self, tag: Tag, change: i64) {
         let index = usize::from(tag.0);
         if index >= self.live.len() {
             self.live.resize(index + 1, 0);

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Acquire;
 
-use click::{Batch, Graph, Nanos, Packet, Platform, Pool, Router, Tag, reason};
+use click::{Batch, Graph, MILLISECOND, Nanos, Packet, Platform, Pool, Router, Tag, reason};
 use proto::message::{FromGuest, Reply, Report, Request, decode, encode};
 use proto::{Incoming, Nonsense, Wanted};
 
@@ -16,6 +16,10 @@ use crate::xen::Domain;
 /// held, and beyond the second frames are dropped.
 const CONGESTED: usize = 512;
 const MAX_BACKLOG: usize = 1 << 16;
+/// A guest that has sent this many bytes at once sends as fast as it can.
+const FLOOD: usize = 8 << 10;
+/// A guest that has not moved for this long is not waited for.
+const SIGN_OF_LIFE: Nanos = 50 * MILLISECOND;
 /// A guest paces the frames that it pulls, so few of them wait at a link. If more do, they are held to its queue.
 const MAX_CREDITED: usize = 1024;
 /// No guest has buffers for more.
@@ -37,6 +41,8 @@ pub struct Guest {
     /// Whether it is being polled, and when it last had news.
     pub is_active: bool,
     pub last_news: Nanos,
+    /// The bytes of frames that it had sent when it last sent any.
+    burst: usize,
     /// Whether anything has passed since the last tick.
     was_busy: bool,
     /// Its read index, if it had something to read at the last tick, and for how many it has made no progress.
@@ -65,6 +71,7 @@ impl Guest {
             held: Vec::new(),
             is_active: false,
             last_news: 0,
+            burst: 0,
             was_busy: false,
             stuck: (None, 0),
         }
@@ -76,10 +83,15 @@ impl Guest {
         self.was_busy = true;
     }
 
-    /// Takes all of `frames`. They enter the ring at the next `exchange`.
+    /// Takes all of `frames`. The guest sees them at the next `exchange`.
     pub fn accept(&mut self, port: usize, frames: &mut Batch, door: &mut Door, pool: &mut Pool) {
+        let mut is_clear = !self.has_backlog() && self.outbox.is_empty();
         for frame in frames.drain() {
-            if self.backlog.len() < MAX_BACKLOG {
+            // If its index is nonsense, the exchange finds that.
+            is_clear = is_clear && self.domain.channel.send_frame(port, &frame, false) == Ok(true);
+            if is_clear {
+                self.hand_over(frame, pool);
+            } else if self.backlog.len() < MAX_BACKLOG {
                 self.backlog.push_back((port, frame));
             } else {
                 door.drops.count(reason::OVERLOAD, 1);
@@ -97,6 +109,16 @@ impl Guest {
     /// The flow that has last added to a backlog which is too long.
     pub fn congesting(&self) -> Option<Tag> {
         self.backlog.back().filter(|_| self.backlog.len() > CONGESTED).map(|(_, frame)| frame.tag())
+    }
+
+    /// Whether it is behind, and would catch up if the guests that flood paused.
+    pub fn is_catching_up(&self, wall: Nanos) -> bool {
+        (CONGESTED..MAX_BACKLOG / 2).contains(&self.backlog.len()) && wall < self.last_news + SIGN_OF_LIFE
+    }
+
+    /// Whether it floods, and nothing waits for it.
+    pub fn may_pause(&self) -> bool {
+        self.burst >= FLOOD && !self.has_backlog() && self.outbox.is_empty() && self.awaited == 0
     }
 
     /// Empties one ring and fills the other. Returns whether anything passed, or else why the guest is of no more use.
@@ -143,30 +165,34 @@ impl Guest {
             && self.domain.channel.send_frame(*port, frame, false)?
             && let Some((_, frame)) = self.backlog.pop_front()
         {
-            self.hold(frame.tag(), 1, pool)?;
-            pool.free(frame);
+            self.hand_over(frame, pool);
             has_sent = true;
         }
         Ok(has_sent)
     }
 
-    #[inline]
-    fn hold(&mut self, tag: Tag, change: i64, pool: &mut Pool) -> Result<(), Nonsense> {
-        if tag == Tag::NONE {
-            return Ok(());
+    /// For a frame that is in the ring.
+    #[inline(always)]
+    fn hand_over(&mut self, frame: Packet, pool: &mut Pool) {
+        if frame.tag() != Tag::NONE {
+            *self.held_of(frame.tag()) += 1;
+            pool.count_elsewhere(frame.tag(), 1);
         }
+        pool.free(frame);
+    }
+
+    #[inline]
+    fn held_of(&mut self, tag: Tag) -> &mut i64 {
         let index = usize::from(tag.0);
         if index >= self.held.len() {
             self.held.resize(index + 1, 0);
         }
-        let held = self.held[index].checked_add(change).filter(|held| (0..MAX_HELD).contains(held));
-        self.held[index] = held.ok_or(Nonsense("its count of packets is impossible"))?;
-        pool.count_elsewhere(tag, change);
-        Ok(())
+        &mut self.held[index]
     }
 
     fn take_in(&mut self, outlet: &mut Outlet) -> Result<bool, Nonsense> {
         let mut has_taken = false;
+        let before = std::mem::take(&mut self.burst);
         while let Some(next) = self.domain.channel.peek()? {
             if next.is_frame() {
                 self.take_frames(next, outlet)?;
@@ -176,6 +202,7 @@ impl Guest {
             has_taken = true;
         }
         self.was_busy |= has_taken;
+        self.burst = if has_taken { self.burst } else { before };
         Ok(has_taken)
     }
 
@@ -195,6 +222,7 @@ impl Guest {
             match self.domain.channel.take_frame(incoming, pool) {
                 Some(mut frame) => {
                     frame.set_due(frame.due().min(*wall));
+                    self.burst += frame.len();
                     frames.push(frame);
                 }
                 None => door.drops.count(reason::OVERLOAD, 1),
@@ -228,7 +256,10 @@ impl Guest {
             outlet.door.announce(&element, flow);
         }
         for (tag, change) in report.tags {
-            self.hold(Tag(tag), change, outlet.pool)?;
+            let held = self.held_of(Tag(tag));
+            let count = held.checked_add(change).filter(|count| (0..MAX_HELD).contains(count));
+            *held = count.ok_or(Nonsense("its count of packets is impossible"))?;
+            outlet.pool.count_elsewhere(Tag(tag), change);
         }
         if report.packets > 0 {
             outlet.lag.record(report.lag.min(outlet.wall), report.packets.into());

@@ -2,12 +2,15 @@
 //!
 //! A guest is polled while it has news. When it has had none for a moment it is asked to ring instead, so an idle
 //! guest costs the fabric nothing, and a busy one no system call.
+//!
+//! While a guest is catching up, the rings of those that flood are left full. That blocks them, as a source in this
+//! process is held up by the nodes that it sends to.
 
 mod calls;
 mod guest;
 mod netmap;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::os::fd::BorrowedFd;
 use std::rc::Rc;
@@ -24,8 +27,11 @@ pub use netmap::NetmapNode;
 
 /// How long a guest is polled after its last news.
 const LINGER: Nanos = 50 * MICROSECOND;
-/// How often a busy worker looks at its devices.
-const LOOK: Nanos = 10 * MICROSECOND;
+/// A busy worker spends one part in this many looking at its devices, and looks at least this often.
+const LOOK_SHARE: u64 = 20;
+const MAX_LOOK_INTERVAL: Nanos = 2 * MILLISECOND;
+/// How often to look whether guests must still pause.
+const PAUSE: Nanos = 10 * MILLISECOND;
 const TICK: Nanos = 500 * MILLISECOND;
 /// A guest has hung if it makes no progress for this long. It may have had to wait for all the others to run.
 const PATIENCE: Nanos = 10 * SECOND;
@@ -40,7 +46,11 @@ pub(super) struct Remotes {
     /// The node that each doorbell is for.
     doorbells: FxHashMap<u32, usize>,
     active: Vec<usize>,
+    /// The guests that may be catching up, and those that pause for them.
+    behind: BTreeSet<usize>,
+    paused: BTreeSet<usize>,
     last_look: Nanos,
+    next_look: Nanos,
     next_tick: Option<Nanos>,
     /// The longest that a call has recently taken.
     call_time: Nanos,
@@ -57,6 +67,15 @@ impl Remotes {
             self.active.push(node);
         }
         Some(guest)
+    }
+
+    fn end_needless_pauses(&mut self, wall: Nanos) {
+        self.behind.retain(|node| self.guests.get(node).is_some_and(|guest| guest.is_catching_up(wall)));
+        while self.behind.is_empty()
+            && let Some(node) = self.paused.pop_first()
+        {
+            self.rouse(node);
+        }
     }
 }
 
@@ -107,7 +126,11 @@ impl Worker {
             let (frames, pool) = (&mut self.tools.batch, &mut self.tools.pool);
             if let Some(guest) = self.remotes.rouse(number) {
                 guest.accept(port, frames, &mut door, pool);
+                if !guest.has_backlog() {
+                    guest.last_news = self.tools.wall.0;
+                }
                 let congestion = guest.congesting().map(|tag| (number, tag));
+                self.remotes.behind.extend(congestion.map(|_| number));
                 if self.remotes.congestion.last() != congestion.as_ref() {
                     self.remotes.congestion.extend(congestion);
                 }
@@ -125,12 +148,15 @@ impl Worker {
     /// Passes frames and messages between the lab and its remote nodes. If there are none it sleeps for at most
     /// `sleep`, or until `bell` is readable.
     pub fn exchange(&mut self, sleep: Nanos, bell: Option<BorrowedFd>) {
-        let is_idle = self.remotes.active.is_empty();
         let wall = self.wall();
-        if is_idle && sleep > 0 {
+        self.remotes.end_needless_pauses(wall);
+        if self.remotes.active.is_empty() && sleep > 0 {
+            let sleep = if self.remotes.paused.is_empty() { sleep } else { sleep.min(PAUSE) };
             self.look(sleep.min(self.remotes.next_tick.unwrap_or(NEVER).saturating_sub(wall)), bell);
-        } else if wall >= self.remotes.last_look + LOOK {
+        } else if self.remotes.active.is_empty() || wall >= self.remotes.next_look {
             self.look(0, bell);
+            let cost = self.remotes.last_look - wall;
+            self.remotes.next_look = wall + (LOOK_SHARE * cost).min(MAX_LOOK_INTERVAL);
         }
         let mut active = std::mem::take(&mut self.remotes.active);
         active.retain(|&node| self.poll_guest(node));
@@ -145,6 +171,11 @@ impl Worker {
     fn poll_guest(&mut self, number: usize) -> bool {
         let wall = self.wall();
         let Some(guest) = self.remotes.guests.get_mut(&number) else { return false };
+        if !self.remotes.behind.is_empty() && guest.may_pause() {
+            guest.is_active = false;
+            self.remotes.paused.insert(number);
+            return false;
+        }
         let door = self.nodes[number].door(number, &mut self.tools.outside);
         let outcome =
             guest.exchange(&mut Outlet { door, pool: &mut self.tools.pool, lag: &mut self.tools.lag, wall });
