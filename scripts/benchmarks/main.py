@@ -37,7 +37,7 @@ def run_in_the_lab(names: list[str], runs: int) -> int:
     command = [str(here.parent / "xen-lab"), *copies, "--", "env", *settings, "python3", "benchmarks/main.py"]
     statuses = []
     if "xen-startup" in names:
-        # QEMU forgets all the code that it has translated after about 550 guests, so each run gets a boot.
+        # One run makes about as many guests as QEMU can keep the code of, so each gets a boot.
         boots = [subprocess.call([*command, "--runs=1", "xen-startup"]) for _ in range(runs)]
         statuses.append(median_high(boots))
     if others := [name for name in names if name != "xen-startup"]:

@@ -15,7 +15,8 @@ from typing import Any
 from clicknet import Lab, Topology, installed
 from workloads import Finding, spread
 
-_NODES, _XL_NODES = 300, 20
+# Together fewer than the 450 guests after which QEMU forgets all the code that it has translated, dom0's too.
+_NODES = {"xl": 20, "direct builder": 100, "pool": 300}
 _SECONDS = 3
 # For the guests of either path. With this much, netfront has full rings.
 _MEBIBYTES = 8
@@ -47,7 +48,7 @@ def _milliseconds_per_node(nodes: int, builder: str) -> float:
     started = time.perf_counter()
     with Lab(Topology.load(f"chain,{nodes - 2}"), backend="xen", builder=builder) as lab:
         seconds = time.perf_counter() - started
-        if lab.ping("h2", f"r{nodes - 12}", count=1).loss:
+        if lab.ping("h2", f"r{max(nodes - 12, 1)}", count=1).loss:
             raise RuntimeError("the nodes do not answer")
     return seconds * 1000 / nodes
 
@@ -55,22 +56,20 @@ def _milliseconds_per_node(nodes: int, builder: str) -> float:
 def startup(_: Path, runs: int) -> Iterator[Finding]:
     if "clicknet-pool." in _call("xl", "list"):
         raise RuntimeError("this would empty your pool; do that with `clicknet pool 0` first")
-    _milliseconds_per_node(_XL_NODES, "direct")
+    _milliseconds_per_node(4, "direct")
     xl, direct, pooled = [], [], []
     for _run in range(runs):
-        xl.append(_milliseconds_per_node(_XL_NODES, "xl"))
+        xl.append(_milliseconds_per_node(_NODES["xl"], "xl"))
         try:
-            _call("clicknet", "pool", _NODES)
-            pooled.append(_milliseconds_per_node(_NODES, "direct"))
+            _call("clicknet", "pool", _NODES["pool"])
+            pooled.append(_milliseconds_per_node(_NODES["pool"], "direct"))
         finally:
             _call("clicknet", "pool", 0)
-        direct.append(_milliseconds_per_node(_NODES, "direct"))
-    yield Finding(f"xl without vifs, {_XL_NODES} nodes: {spread(xl, 0)} ms a node")
+        direct.append(_milliseconds_per_node(_NODES["direct builder"], "direct"))
+    yield Finding(f"xl without vifs, {_NODES['xl']} nodes: {spread(xl, 0)} ms a node")
     for name, times, target in (("direct builder", direct, 15), ("pool", pooled, 100)):
         ratio = median(xl) / median(times)
-        text = (
-            f"{name}, {_NODES} nodes: {spread(times, 1)} ms a node, {ratio:.1f} times faster; target {target}"
-        )
+        text = f"{name}, {_NODES[name]} nodes: {spread(times, 1)} ms a node, {ratio:.1f} times faster; target {target}"
         yield Finding(text, ratio >= target)
 
 

@@ -1,8 +1,8 @@
 //! What is known about an element class without an instance: ports, arguments, handlers and manual.
 
 use alloc::boxed::Box;
-use alloc::collections::BTreeMap;
 use alloc::string::{String, ToString};
+use alloc::vec::Vec;
 use core::any::Any;
 use core::cell::Cell;
 use core::fmt::Display;
@@ -107,21 +107,30 @@ pub struct Handler {
 
 /// The classes that a configuration may use. The host makes one, so users can add their own.
 #[derive(Clone, Default)]
-pub struct Registry(BTreeMap<&'static str, &'static Class>);
+pub struct Registry(Vec<&'static Class>);
 
 impl Registry {
     /// Adds classes, replacing any of the same name.
     pub fn add(&mut self, classes: &[&'static Class]) {
-        self.0.extend(classes.iter().map(|&class| (class.name, class)));
+        for &class in classes {
+            match self.place_of(class.name) {
+                Ok(place) => self.0[place] = class,
+                Err(place) => self.0.insert(place, class),
+            }
+        }
     }
 
     pub fn get(&self, name: &str) -> Option<&'static Class> {
-        self.0.get(name).copied()
+        self.place_of(name).ok().map(|place| self.0[place])
+    }
+
+    fn place_of(&self, name: &str) -> Result<usize, usize> {
+        self.0.binary_search_by_key(&name, |class| class.name)
     }
 
     /// All classes, by name.
     pub fn classes(&self) -> impl Iterator<Item = &'static Class> + '_ {
-        self.0.values().copied()
+        self.0.iter().copied()
     }
 }
 

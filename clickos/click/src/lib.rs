@@ -26,7 +26,7 @@ pub mod value;
 pub use buffer::{Annotations, Batch, MAX_PACKET, Packet, PacketType, Pool, Tag};
 pub use class::{Class, Handler, Mode, Ports, Registry, Trait, adapt};
 pub use element::{Element, Reason, Verdict, reason};
-pub use graph::Graph;
+pub use graph::{Graph, Layout};
 pub use net::{Mac, NextHop, Prefix, Route};
 pub use platform::{Credit, Host, Interface, NodeInfo, PlannedRoutes, PlannedStations, Platform};
 pub use random::{Random, derive_seed, lot, scramble};

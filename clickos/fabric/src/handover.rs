@@ -1,7 +1,9 @@
 //! Hands nodes that have been checked here to where they are to run: Xen guests, and netmap.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 use std::{io, process, thread};
@@ -16,6 +18,7 @@ use crate::fault::Fault;
 use crate::lab::Network;
 use crate::netmap::Port;
 use crate::plan::{Engine, Plan};
+use crate::routing::Routes;
 use crate::worker::NetmapNode;
 use crate::xen::Xen;
 
@@ -32,11 +35,21 @@ pub struct PlannedGuest {
 struct Booting {
     guest: PlannedGuest,
     id: u32,
-    configure: Vec<u8>,
+    configure: [Vec<u8>; 2],
 }
 
 fn failure(plan: &Plan, node: usize, cause: impl std::fmt::Display) -> Fault {
     Fault::Lab(format!("node {} cannot start: {cause}", plan.nodes[node].name))
+}
+
+/// Has another core work out the guests' route tables, from the last on, while their configurations are checked.
+pub fn prepare_tables(plan: &Plan, routes: &Arc<Routes>, guests: &[PlannedGuest]) {
+    let nodes = guests.iter().rev().map(|guest| guest.node);
+    let nodes: Vec<_> = nodes.filter(|&node| !plan.nodes[node].kind.is_bridge()).collect();
+    if !nodes.is_empty() {
+        let routes = routes.clone();
+        thread::spawn(move || nodes.into_iter().for_each(|node| drop(routes.table(node))));
+    }
 }
 
 impl Network {
@@ -86,8 +99,14 @@ impl Network {
         let unavailable = |error: io::Error| Fault::Lab(error.to_string());
         let xen = Xen::open().map_err(unavailable)?;
         // While the builder gets under way.
-        let configure =
-            |guest: &PlannedGuest| Some(configuration(self.worker.nodes()[guest.node].router()?, batch));
+        let mut graphs = HashMap::new();
+        let configure = |guest: &PlannedGuest| {
+            let router = self.worker.nodes()[guest.node].router()?;
+            let graph = graphs
+                .entry(Arc::as_ptr(router.graph()))
+                .or_insert_with(|| message::encode(&Request::Graph(Cow::Borrowed(router.graph()))));
+            Some([graph.clone(), configuration(router, batch)])
+        };
         let requests: Vec<_> = guests.iter().filter_map(configure).collect();
         let mut booting = Vec::new();
         for (&guest, configure) in guests.iter().zip(requests) {
@@ -173,7 +192,6 @@ impl Network {
 fn configuration(checked: &Router, batch: usize) -> Vec<u8> {
     let node = checked.node();
     message::encode(&Request::Configure(message::Node {
-        config: Cow::Borrowed(checked.graph().config()),
         interfaces: Cow::Borrowed(&node.interfaces),
         routes: node.routes.as_ref().map(|routes| routes.table()),
         seed: node.seed,

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use crate::clock::{Clock, ClockKind};
 use crate::compile::{self, Faults};
 use crate::fault::Fault;
-use crate::handover::PlannedGuest;
+use crate::handover::{self, PlannedGuest};
 use crate::plan::Plan;
 use crate::routing::Routes;
 use crate::traffic::Traffic;
@@ -51,6 +51,7 @@ impl Lab {
         let plan = Arc::new(plan);
         let clock = Clock::start(options.clock, !options.guests.is_empty());
         let routes = Arc::new(Routes::new(plan.clone()));
+        handover::prepare_tables(&plan, &routes, &options.guests);
         let routers = compile::routers(&plan, &routes, registry, options.limits(), clock.epoch())?;
         let worker = Worker::new(&plan, routers, clock, Pool::new(options.buffer_bytes));
         Ok(Self { network: Network { plan, routes, worker, busy: 0 }, traffic: Traffic::default() })

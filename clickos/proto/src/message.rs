@@ -4,8 +4,8 @@ use alloc::borrow::Cow;
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use click::lang::{Diagnostic, FlatConfig};
-use click::{Host, Interface, Nanos, Route, Router};
+use click::lang::Diagnostic;
+use click::{Host, Interface, Layout, Nanos, Route, Router};
 use elements::link::WireSettings;
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +13,9 @@ use crate::{Nonsense, TscClock};
 
 #[derive(Serialize, Deserialize)]
 pub enum Request<'a> {
-    /// Makes the router, in a guest that is blank.
+    /// The configuration, for a guest that is blank. The fabric has parsed and checked it, so a guest reads no files.
+    Graph(Cow<'a, Layout>),
+    /// Makes a router of that.
     Configure(Node<'a>),
     /// Initialises the router, and lets it run.
     Start {
@@ -37,14 +39,13 @@ pub enum Request<'a> {
 
 impl Request<'_> {
     pub fn has_reply(&self) -> bool {
-        !matches!(self, Self::Link { .. } | Self::Post(_) | Self::Nothing)
+        !matches!(self, Self::Graph(_) | Self::Link { .. } | Self::Post(_) | Self::Nothing)
     }
 }
 
-/// All that a guest needs to make its router. The fabric has parsed the text, so a guest reads no files.
+/// What differs between the routers of one graph.
 #[derive(Serialize, Deserialize)]
 pub struct Node<'a> {
-    pub config: Cow<'a, FlatConfig>,
     pub interfaces: Cow<'a, [Interface]>,
     /// The aggregated table, for a host or router.
     pub routes: Option<Vec<Route>>,

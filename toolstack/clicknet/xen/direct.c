@@ -103,6 +103,17 @@ static void destroy(char **domids)
     }
 }
 
+/* Unmapping a guest's page traps into Xen, unless the whole process is ending. So that is left until then. */
+static void keep_kernel_mapped(struct xc_dom_image *dom)
+{
+    for (struct xc_dom_phys **link = &dom->phys_pages; *link; link = &(*link)->next) {
+        if ((*link)->first == dom->kernel_seg.pfn && (*link)->count == dom->kernel_seg.pages) {
+            *link = (*link)->next;
+            return;
+        }
+    }
+}
+
 /* Leaves the domain paused. */
 static void build(struct guest *guest, const void *image, size_t image_bytes)
 {
@@ -130,6 +141,7 @@ static void build(struct guest *guest, const void *image, size_t image_bytes)
     CALL(xc_dom_mem_init, dom, guest->kib / 1024);
     CALL(xc_dom_boot_mem_init, dom);
     CALL(xc_dom_build_image, dom);
+    keep_kernel_mapped(dom);
     CALL(xc_dom_boot_image, dom);
     xc_dom_release(dom);
 }

@@ -3,9 +3,12 @@
 mod scope;
 mod types;
 
+use alloc::borrow::Cow;
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
+
+use serde::{Deserialize, Serialize};
 
 pub use scope::Scope;
 pub(crate) use scope::{Names, enclosing_compounds};
@@ -42,9 +45,9 @@ fn keyword_of(name: &str) -> String {
 }
 
 /// A configuration string, sorted by the argument that each part is for.
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Arguments {
-    named: Vec<(&'static str, String)>,
+    named: Vec<(Cow<'static, str>, String)>,
     rest: Vec<String>,
 }
 
@@ -63,17 +66,19 @@ impl Arguments {
             let (word, value) = text::first_word(&argument);
             let known = keywords.iter().find(|(keyword, _)| keyword == word && !value.is_empty());
             if let Some(&(_, name)) = known {
-                arguments.named.push((name, value.into()));
+                arguments.named.push((name.into(), value.into()));
                 after_keyword = true;
                 continue;
             }
             let shaped_like_keyword = !value.is_empty() && is_keyword(word);
-            let meant = text::nearest(word, keywords.iter().map(|(keyword, _)| keyword.as_str()));
-            if let (true, false, Some(meant)) = (shaped_like_keyword, takes_rest, meant) {
+            if shaped_like_keyword
+                && !takes_rest
+                && let Some(meant) = text::nearest(word, keywords.iter().map(|(keyword, _)| keyword.as_str()))
+            {
                 return Err(format!("unknown keyword {word}; did you mean {meant}?"));
             }
             match positions.next().filter(|_| !after_keyword) {
-                Some(spec) => arguments.named.push((spec.name, argument)),
+                Some(spec) => arguments.named.push((spec.name.into(), argument)),
                 None if takes_rest => arguments.rest.push(argument),
                 None if shaped_like_keyword => return Err(format!("unknown keyword {word}")),
                 None => return Err(format!("too many arguments, at '{argument}'")),

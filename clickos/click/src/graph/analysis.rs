@@ -5,14 +5,14 @@ use alloc::vec;
 use alloc::vec::Vec;
 
 use super::Vertex;
-use crate::Trait;
 use crate::lang::Connection;
+use crate::{Class, Trait};
 
 /// How many elements past its outputs' own the search for a meeting visits before it assumes one.
 const MEETING_SEARCH: usize = 2048;
 
 /// Fills in what `vertices` need to know of each other. Returns whether the router must work in lockstep.
-pub(super) fn annotate(vertices: &mut [Vertex], connections: &[Connection]) -> bool {
+pub(super) fn annotate(vertices: &mut [Vertex], classes: &[&Class], connections: &[Connection]) -> bool {
     let cyclic = on_cycles(vertices.len(), connections);
     let mut lockstep = false;
     for index in 0..vertices.len() {
@@ -22,7 +22,7 @@ pub(super) fn annotate(vertices: &mut [Vertex], connections: &[Connection]) -> b
         vertex.outputs_meet = outputs_meet;
         // A task that pulls may get back what it has just pushed.
         vertex.one_at_a_time =
-            cyclic[index] && (vertex.class.has(Trait::Stateful) || (pulls_in && !pulls_out));
+            cyclic[index] && (classes[index].has(Trait::Stateful) || (pulls_in && !pulls_out));
         // What such an element pushes aside would overtake the earlier packets of the batch being pulled.
         lockstep |= pulls_in && pulls_out && outputs_meet;
         if pulls_in && !pulls_out {
@@ -30,7 +30,7 @@ pub(super) fn annotate(vertices: &mut [Vertex], connections: &[Connection]) -> b
                 vertices[source].pullers.push(index as u32);
             }
         }
-        if vertices[index].class.has(Trait::WaitsForRoom) {
+        if classes[index].has(Trait::WaitsForRoom) {
             for queue in queues_after(vertices, index) {
                 vertices[queue].pushers.push(index as u32);
                 vertices[index].queues.push(queue as u32);

@@ -3,23 +3,26 @@
 mod analysis;
 mod wiring;
 
-use alloc::collections::BTreeMap;
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
+use core::ops::Deref;
+
+use serde::{Deserialize, Serialize};
 
 use crate::args::Arguments;
 use crate::lang::{Diagnostic, FlatConfig, FlatElement, Landmark};
 use crate::{Class, Registry};
 
 /// The other end of a connection.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Peer {
     pub element: u32,
     pub port: u32,
 }
 
 /// One element's place in the graph.
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Vertex {
     /// For a pull output this is its puller.
     pub outputs: Vec<Peer>,
@@ -36,38 +39,58 @@ pub(crate) struct Vertex {
     /// For a source that waits for room, the queues that it fills; for a queue, those sources.
     pub queues: Vec<u32>,
     pub pushers: Vec<u32>,
-    pub class: &'static Class,
     /// A fault in the list is reported with those in the values, when a router is configured.
     pub arguments: Result<Arguments, String>,
 }
 
 pub struct Graph {
+    layout: Layout,
+    /// By element.
+    pub(crate) classes: Vec<&'static Class>,
+}
+
+/// The part of a graph that can be sent to another program with the same classes.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Layout {
     pub(crate) vertices: Vec<Vertex>,
     pub(crate) config: FlatConfig,
-    by_name: BTreeMap<String, usize>,
+    /// The elements in the order of their names.
+    by_name: Vec<u32>,
     /// The elements that are pushed to and pulled from.
     pub(crate) queues: Vec<usize>,
     /// Whether the whole router must work packet by packet.
     pub(crate) lockstep: bool,
 }
 
+impl Deref for Graph {
+    type Target = Layout;
+
+    fn deref(&self) -> &Layout {
+        &self.layout
+    }
+}
+
 impl Graph {
     /// Checks classes, ports and push and pull, and reports every fault.
     pub fn new(config: FlatConfig, registry: &Registry) -> Result<Self, Vec<Diagnostic>> {
-        let mut vertices = Vec::new();
-        for element in &config.elements {
-            let Some(class) = registry.get(&element.class) else {
-                return Err(alloc::vec![fault(element, &element.at, "unknown element class")]);
-            };
-            vertices.push(Vertex::new(class, Arguments::new(&element.config, class.args)));
-        }
-        wiring::connect(&config, &mut vertices)?;
-        let lockstep = analysis::annotate(&mut vertices, &config.connections);
-        let by_name = config.elements.iter().map(|element| element.name.clone()).zip(0..).collect();
+        let classes = classes_of(&config, registry)?;
+        let elements = config.elements.iter().zip(&classes);
+        let mut vertices: Vec<_> = elements
+            .map(|(element, class)| Vertex::new(Arguments::new(&element.config, class.args)))
+            .collect();
+        wiring::connect(&config, &classes, &mut vertices)?;
+        let lockstep = analysis::annotate(&mut vertices, &classes, &config.connections);
+        let mut by_name: Vec<_> = (0..vertices.len() as u32).collect();
+        by_name.sort_unstable_by_key(|&index| &config.elements[index as usize].name);
         let is_queue =
             |vertex: &Vertex| vertex.input_pulls.contains(&false) && vertex.output_pulls.contains(&true);
         let queues = (0..vertices.len()).filter(|&index| is_queue(&vertices[index])).collect();
-        Ok(Self { vertices, config, by_name, queues, lockstep })
+        Ok(Self { layout: Layout { vertices, config, by_name, queues, lockstep }, classes })
+    }
+
+    /// A graph that has been checked elsewhere.
+    pub fn from_layout(layout: Layout, registry: &Registry) -> Result<Self, Vec<Diagnostic>> {
+        Ok(Self { classes: classes_of(&layout.config, registry)?, layout })
     }
 
     pub fn config(&self) -> &FlatConfig {
@@ -75,21 +98,28 @@ impl Graph {
     }
 
     pub fn find(&self, name: &str) -> Option<usize> {
-        self.by_name.get(name).copied()
+        let place =
+            self.by_name.binary_search_by_key(&name, |&index| &self.config.elements[index as usize].name);
+        place.ok().map(|place| self.by_name[place] as usize)
     }
 
     /// The name and class of each element.
     pub fn elements(&self) -> impl Iterator<Item = (&str, &'static Class)> {
-        self.config
-            .elements
-            .iter()
-            .zip(&self.vertices)
-            .map(|(element, vertex)| (element.name.as_str(), vertex.class))
+        self.config.elements.iter().map(|element| element.name.as_str()).zip(self.classes.iter().copied())
     }
 }
 
+fn classes_of(config: &FlatConfig, registry: &Registry) -> Result<Vec<&'static Class>, Vec<Diagnostic>> {
+    let class = |element: &FlatElement| {
+        registry
+            .get(&element.class)
+            .ok_or_else(|| alloc::vec![fault(element, &element.at, "unknown element class")])
+    };
+    config.elements.iter().map(class).collect()
+}
+
 impl Vertex {
-    fn new(class: &'static Class, arguments: Result<Arguments, String>) -> Self {
+    fn new(arguments: Result<Arguments, String>) -> Self {
         Self {
             outputs: Vec::new(),
             one_at_a_time: false,
@@ -100,7 +130,6 @@ impl Vertex {
             pullers: Vec::new(),
             queues: Vec::new(),
             pushers: Vec::new(),
-            class,
             arguments,
         }
     }

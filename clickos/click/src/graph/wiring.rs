@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 
 use super::{Peer, Vertex, fault};
 use crate::lang::{Connection, Diagnostic, FlatConfig, FlatElement};
-use crate::{Mode, Ports, Trait};
+use crate::{Class, Mode, Ports, Trait};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Side {
@@ -19,8 +19,8 @@ impl Side {
         if self == Side::Input { "input" } else { "output" }
     }
 
-    fn ports(self, vertex: &Vertex) -> Ports {
-        if self == Side::Input { vertex.class.inputs } else { vertex.class.outputs }
+    fn ports(self, class: &Class) -> Ports {
+        if self == Side::Input { class.inputs } else { class.outputs }
     }
 
     /// The element and port at this side's end of a connection.
@@ -34,11 +34,15 @@ impl Side {
 }
 
 /// Fills in the ports of `vertices`.
-pub(super) fn connect(config: &FlatConfig, vertices: &mut [Vertex]) -> Result<(), Vec<Diagnostic>> {
+pub(super) fn connect(
+    config: &FlatConfig,
+    classes: &[&Class],
+    vertices: &mut [Vertex],
+) -> Result<(), Vec<Diagnostic>> {
     let mut problems = Vec::new();
     let [input_counts, output_counts] =
-        [Side::Input, Side::Output].map(|side| count_ports(config, vertices, side, &mut problems));
-    let pulls = resolve_modes(config, vertices, &mut problems);
+        [Side::Input, Side::Output].map(|side| count_ports(config, classes, side, &mut problems));
+    let pulls = resolve_modes(config, classes, &mut problems);
     if !problems.is_empty() {
         return Err(problems);
     }
@@ -72,26 +76,26 @@ pub(super) fn connect(config: &FlatConfig, vertices: &mut [Vertex]) -> Result<()
 /// How many ports each element has on one side. They must be ports of its class, and leave no gap.
 fn count_ports(
     config: &FlatConfig,
-    vertices: &[Vertex],
+    classes: &[&Class],
     side: Side,
     problems: &mut Vec<Diagnostic>,
 ) -> Vec<usize> {
-    let mut used = vec![Vec::new(); vertices.len()];
+    let mut used = vec![Vec::new(); classes.len()];
     for connection in &config.connections {
         let (element, port) = side.end(connection);
-        if port < side.ports(&vertices[element]).max {
+        if port < side.ports(classes[element]).max {
             used[element].push(port);
         } else {
             let problem = format!("it has no {} {port}", side.name());
             problems.push(fault(&config.elements[element], &connection.at, &problem));
         }
     }
-    let elements = config.elements.iter().zip(vertices);
-    let count = |(mut ports, (element, vertex)): (Vec<usize>, (&FlatElement, &Vertex))| {
+    let elements = config.elements.iter().zip(classes);
+    let count = |(mut ports, (element, class)): (Vec<usize>, (&FlatElement, &&Class))| {
         ports.sort_unstable();
         ports.dedup();
         let unbroken = ports.iter().zip(0..).take_while(|&(&port, expected)| port == expected).count();
-        if unbroken < ports.len().max(side.ports(vertex).min) {
+        if unbroken < ports.len().max(side.ports(class).min) {
             problems.push(fault(
                 element,
                 &element.at,
@@ -104,19 +108,19 @@ fn count_ports(
 }
 
 /// Whether each connection pulls. Agnostic ports follow their neighbours, and push if nothing decides.
-fn resolve_modes(config: &FlatConfig, vertices: &[Vertex], problems: &mut Vec<Diagnostic>) -> Vec<bool> {
+fn resolve_modes(config: &FlatConfig, classes: &[&Class], problems: &mut Vec<Diagnostic>) -> Vec<bool> {
     let mode = |side: Side, connection: &Connection| {
         let (element, port) = side.end(connection);
-        side.ports(&vertices[element]).mode(port)
+        side.ports(classes[element]).mode(port)
     };
     // The connections at an element's agnostic ports, which must all agree.
-    let mut tied = vec![Vec::new(); vertices.len()];
+    let mut tied = vec![Vec::new(); classes.len()];
     let mut pulls = vec![None; config.connections.len()];
     let mut decided = Vec::new();
     for (index, connection) in config.connections.iter().enumerate() {
         let (from, to) = (mode(Side::Output, connection), mode(Side::Input, connection));
         for (mode, element) in [(from, connection.from), (to, connection.to)] {
-            if mode == Mode::Agnostic && !vertices[element].class.has(Trait::SeparatePorts) {
+            if mode == Mode::Agnostic && !classes[element].has(Trait::SeparatePorts) {
                 tied[element].push(index);
             }
         }

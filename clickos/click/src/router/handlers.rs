@@ -19,7 +19,7 @@ static EVERY_ELEMENT: [Handler; 4] = [
     Handler {
         name: "class",
         manual: "The element's class.",
-        read: Some(|_, cx, _| Ok(cx.vertex().class.name.into())),
+        read: Some(|_, cx, _| Ok(cx.graph.classes[cx.current].name.into())),
         write: None,
     },
     Handler {
@@ -37,7 +37,7 @@ static EVERY_ELEMENT: [Handler; 4] = [
 ];
 
 fn handlers_of(cx: &Context, element: usize) -> impl Iterator<Item = &'static Handler> + Clone + use<> {
-    cx.graph.vertices[element].class.handlers.iter().chain(&EVERY_ELEMENT)
+    cx.graph.classes[element].handlers.iter().chain(&EVERY_ELEMENT)
 }
 
 /// A name that starts with `_` is between an element and its host. It is not listed, and may change.

@@ -85,24 +85,24 @@ impl Router {
             node,
         };
         let mut writers = state.readers.clone();
-        let mut order: Vec<usize> = (0..graph.vertices.len()).collect();
-        order.sort_by_key(|&index| !graph.vertices[index].class.has(Trait::DefinesNames));
-        let mut elements = Vec::with_capacity(order.len());
+        let (mut order, others): (Vec<_>, Vec<_>) =
+            (0..graph.vertices.len()).partition(|&index| graph.classes[index].has(Trait::DefinesNames));
+        order.extend(others);
+        let mut elements: Vec<_> = order.iter().map(|_| None).collect();
         let mut problems = Vec::new();
         for index in order {
             let (vertex, declared) = (&graph.vertices[index], &graph.config.elements[index]);
             let mut setup = Setup { graph: &graph, index, state: &mut state, writers: &mut writers };
             let arguments = vertex.arguments.as_ref().map_err(String::clone);
-            match arguments.and_then(|arguments| (vertex.class.construct)(arguments, &mut setup)) {
-                Ok(element) => elements.push((index, element)),
+            match arguments.and_then(|arguments| (graph.classes[index].construct)(arguments, &mut setup)) {
+                Ok(element) => elements[index] = Some(element),
                 Err(problem) => problems.push(fault(declared, &declared.at, &problem)),
             }
         }
         if !problems.is_empty() {
             return Err(problems);
         }
-        elements.sort_by_key(|&(index, _)| index);
-        Ok(Self { elements: elements.into_iter().map(|(_, element)| element).collect(), graph, state })
+        Ok(Self { elements: elements.into_iter().flatten().collect(), graph, state })
     }
 
     /// Lets each element take over from its namesake in `old`. Call it before `initialize`.

@@ -30,6 +30,7 @@ pub struct Routes {
 #[derive(Default)]
 struct NodeRoutes {
     row: OnceLock<Row>,
+    table: OnceLock<Vec<Route>>,
     /// The node's `routes:`, and its own subnets that the index leaves out; each with its prefix length.
     private: PrefixMap<(NextHop, u8)>,
     /// For a host, a router on its subnet, which gets what has no other route.
@@ -139,7 +140,8 @@ impl Routes {
     /// Few routes whose longest-prefix match agrees with `lookup`.
     pub fn table(&self, node: usize) -> Vec<Route> {
         let private = self.nodes[node].private.iter().map(|(prefix, _)| prefix);
-        aggregate::table(self.index.prefixes().chain(private), |address| self.lookup(node, address))
+        let aggregate = || aggregate::table(self.index.prefixes().chain(private), |to| self.lookup(node, to));
+        self.nodes[node].table.get_or_init(aggregate).clone()
     }
 }
 

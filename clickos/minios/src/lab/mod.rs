@@ -10,7 +10,7 @@ use alloc::sync::Arc;
 use alloc::vec::Vec;
 
 use click::lang::Diagnostic;
-use click::{Batch, Graph, Host, Limits, Nanos, NodeInfo, Pool, Reason, Registry, Router, reason};
+use click::{Batch, Graph, Host, Layout, Limits, Nanos, NodeInfo, Pool, Reason, Registry, Router, reason};
 use elements::link::{MAX_BEHIND, MAX_DISORDER, Pacer};
 use proto::message::{Drops, FromGuest, Node, Reply, Request, decode};
 use proto::{Incoming, Wanted};
@@ -27,6 +27,7 @@ struct Guest<'a> {
     registry: &'a Registry,
     limits: Limits,
     door: Door,
+    layout: Option<Layout>,
     /// Configured, and not yet started.
     waiting: Option<Router>,
     router: Option<Router>,
@@ -42,6 +43,7 @@ pub fn serve(memory: usize, registry: &Registry, limits: Limits) -> ! {
         registry,
         limits,
         door: Door::open(memory),
+        layout: None,
         waiting: None,
         router: None,
         batch: Batch::default(),
@@ -154,6 +156,7 @@ impl Guest<'_> {
             result.unwrap_or_else(|| Err("the node has not started".into()))
         };
         let reply = match request {
+            Request::Graph(layout) => return self.layout = Some(layout.into_owned()),
             Request::Configure(node) => Reply::Configured(self.configure(node).err().unwrap_or_default()),
             Request::Start { clock, links } => {
                 self.door.clock = clock;
@@ -177,7 +180,7 @@ impl Guest<'_> {
     }
 
     fn configure(&mut self, node: Node) -> Result<(), Vec<Diagnostic>> {
-        let graph = Graph::new(node.config.into_owned(), self.registry)?;
+        let graph = Graph::from_layout(self.layout.take().expect("the graph comes first"), self.registry)?;
         let info = NodeInfo {
             seed: node.seed,
             epoch: node.epoch,

@@ -58,12 +58,12 @@ pub struct Outlet<'a> {
 }
 
 impl Guest {
-    pub fn new(domain: Domain, checked: &Router, configure: Vec<u8>) -> Self {
+    pub fn new(domain: Domain, checked: &Router, configure: [Vec<u8>; 2]) -> Self {
         Self {
             domain,
             graph: checked.graph().clone(),
             smallest_queue: checked.smallest_queue(),
-            outbox: [configure].into(),
+            outbox: configure.into(),
             sent: 0,
             backlog: VecDeque::new(),
             replies: VecDeque::new(),

@@ -89,8 +89,8 @@ impl Worker {
         Ok(())
     }
 
-    /// Puts a guest in the place of a node's router, and sends it `configure`: that request, encoded.
-    pub fn hand_to_guest(&mut self, node: usize, domain: Domain, configure: Vec<u8>) {
+    /// Puts a guest in the place of a node's router, and sends it `configure`: those requests, encoded.
+    pub fn hand_to_guest(&mut self, node: usize, domain: Domain, configure: [Vec<u8>; 2]) {
         let router = self.nodes[node].leave();
         self.remotes.doorbells.insert(domain.port(), node);
         self.remotes.guests.insert(node, Guest::new(domain, &router, configure));
