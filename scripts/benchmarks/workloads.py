@@ -195,17 +195,8 @@ def pingall(_: Path, runs: int) -> Iterator[Finding]:
 
 
 def ring(_: Path, runs: int) -> Iterator[Finding]:
-    build = [
-        "cargo",
-        "build",
-        "--quiet",
-        "--locked",
-        "--release",
-        "--package",
-        "clicknet-proto",
-        "--examples",
-    ]
-    subprocess.run(build, cwd=CHECKOUT, check=True)
+    build = ["cargo", "build", "--quiet", "--locked", "--release", "--package", "clicknet-proto"]
+    subprocess.run([*build, "--examples"], cwd=CHECKOUT, check=True)
     program = CHECKOUT / "target" / "release" / "examples" / "ring_benchmark"
     for size, mebibytes in itertools.product((64, 1518), (5, 32)):
         lines = [subprocess.check_output([program, str(size), str(mebibytes)]).split() for _ in range(runs)]

@@ -69,8 +69,8 @@ def startup(_: Path, runs: int) -> Iterator[Finding]:
     yield Finding(f"xl without vifs, {_NODES['xl']} nodes: {spread(xl, 0)} ms a node")
     for name, times, target in (("direct builder", direct, 15), ("pool", pooled, 100)):
         ratio = median(xl) / median(times)
-        text = f"{name}, {_NODES[name]} nodes: {spread(times, 1)} ms a node, {ratio:.1f} times faster; target {target}"
-        yield Finding(text, ratio >= target)
+        text = f"{name}, {_NODES[name]} nodes: {spread(times, 1)} ms a node, {ratio:.1f} times faster"
+        yield Finding(f"{text}; target {target}", ratio >= target)
 
 
 def _kpps(write: Callable[[str], object], read: Callable[[str], str]) -> float:
@@ -175,8 +175,8 @@ def fairness(folder: Path, runs: int) -> Iterator[Finding]:
         indexes.append(sum(shares) ** 2 / (len(shares) * sum(share**2 for share in shares)))
         delivered.append(100 * sum(shares) / sum(flow.sent for flow in flows))
     yield Finding(
-        f"128 guests offer twice a link's {kilobits // 1000:,} Mb/s for 10 s: {spread(delivered, 0)}% arrives, "
-        f"Jain's index {spread(indexes, 3)}; target 0.95",
+        f"128 guests offer twice a link's {kilobits // 1000:,} Mb/s for 10 s: "
+        f"{spread(delivered, 0)}% arrives, Jain's index {spread(indexes, 3)}; target 0.95",
         median(indexes) >= 0.95,
     )
 

@@ -20,15 +20,8 @@ _LINUX = "console=hvc0 quiet panic=-1 mitigations=off random.trust_cpu=on"
 # There is no KVM, under which Xen does not boot on every machine. Each guest's code is translated anew, into
 # 3.5 MB, so the buffer for that is the largest possible.
 _QEMU = (
-    *(
-        "qemu-system-x86_64",
-        "-accel",
-        "tcg,thread=multi,tb-size=2048",
-        "-cpu",
-        "qemu64,+svm,+npt,+rdrand",
-        "-smp",
-        "2",
-    ),
+    *("qemu-system-x86_64", "-accel", "tcg,thread=multi,tb-size=2048"),
+    *("-cpu", "qemu64,+svm,+npt,+rdrand", "-smp", "2"),
     *("-m", str(_MEBIBYTES), "-nodefaults", "-display", "none", "-no-reboot", "-device", "virtio-serial"),
 )
 _SECONDS_TO_BOOT = 600

@@ -73,7 +73,7 @@ pub struct Channel {
     side: usize,
     writer: Writer,
     reader: Reader,
-    /// Our write and read index as the peer knows them.
+    /// Our write and read index at the last `publish`.
     published: (u32, u32),
     /// The pieces of a message so far.
     message: Vec<u8>,
@@ -134,11 +134,14 @@ impl Channel {
                 return Ok(false);
             }
         }
-        self.writer.push(label, data);
+        // So that a peer which is awake works on one part of the ring while we fill the next.
+        if self.writer.push(label, data) {
+            self.own().written.0.store(self.writer.written, Release);
+        }
         Ok(true)
     }
 
-    /// Whether there was room. The peer sees nothing until `publish`.
+    /// Whether there was room. The peer may not see it until `publish`.
     #[inline(always)]
     pub fn send_frame(&mut self, port: usize, frame: &Packet, is_credited: bool) -> Result<bool, Nonsense> {
         let data = &frame.data()[..frame.len().min(MAX_FRAME)];
@@ -174,7 +177,9 @@ impl Channel {
     #[inline(always)]
     pub fn take_frame(&mut self, Incoming(label): Incoming, pool: &mut Pool) -> Option<Packet> {
         let frame = pool.filled(label.len.into(), |bytes| self.reader.copy(bytes));
-        self.reader.skip(label);
+        if self.reader.skip(label) {
+            self.own().read.0.store(self.reader.read, Release);
+        }
         let mut frame = frame?;
         frame.set_due(label.due);
         frame.set_flooded(label.flags & FLOODED != 0);

@@ -62,6 +62,12 @@ impl Bytes {
         (self.start.as_ptr().wrapping_add(offset as usize), len.min((self.size - offset) as usize))
     }
 
+    /// Whether two indices are in different eighths of the ring.
+    #[inline]
+    fn are_apart(&self, first: u32, second: u32) -> bool {
+        first ^ second >= self.size / 8
+    }
+
     #[inline]
     fn label(&self, index: u32) -> *mut [u64; 2] {
         self.span(index & !(LABEL - 1), 0).0.cast()
@@ -112,9 +118,9 @@ impl Writer {
         label.record_bytes() <= self.bytes.size - self.written.wrapping_sub(self.read)
     }
 
-    /// Call it only if there is room.
+    /// Call it only if there is room. Returns whether the index has entered another eighth of the ring.
     #[inline]
-    pub fn push(&mut self, label: Label, data: &[u8]) {
+    pub fn push(&mut self, label: Label, data: &[u8]) -> bool {
         let (to, first) = self.bytes.span(self.written.wrapping_add(LABEL), data.len());
         // SAFETY: a label's place is aligned and within the ring, and `span` keeps both parts of the data within it.
         unsafe {
@@ -124,7 +130,9 @@ impl Writer {
                 copy_nonoverlapping(data.as_ptr().add(first), self.bytes.start.as_ptr(), data.len() - first);
             }
         }
-        self.written = self.written.wrapping_add(label.record_bytes());
+        let before = self.written;
+        self.written = before.wrapping_add(label.record_bytes());
+        self.bytes.are_apart(before, self.written)
     }
 }
 
@@ -183,9 +191,11 @@ impl Reader {
         }
     }
 
-    /// Moves past the record whose label `peek` gave.
+    /// Moves past the record whose label `peek` gave. Returns the same as [`Writer::push`].
     #[inline]
-    pub fn skip(&mut self, label: Label) {
-        self.read = self.read.wrapping_add(label.record_bytes());
+    pub fn skip(&mut self, label: Label) -> bool {
+        let before = self.read;
+        self.read = before.wrapping_add(label.record_bytes());
+        self.bytes.are_apart(before, self.read)
     }
 }

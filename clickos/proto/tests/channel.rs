@@ -221,6 +221,24 @@ fn only_a_sleeper_is_woken_and_only_once_and_for_what_it_wants() {
 }
 
 #[test]
+fn a_peer_that_is_awake_need_not_wait_for_the_end_of_a_long_batch() {
+    let (area, mut pool) = (Area::new(0), Pool::new(1 << 20));
+    let (mut guest, mut fabric) = (area.end(Side::Guest), area.end(Side::Fabric));
+    // With its label it takes 1 KiB, and an eighth of the ring holds eight.
+    let frame = pool.zeroed(1008).unwrap();
+    let mut fill = |most| (0..most).take_while(|_| guest.send_frame(0, &frame, false).unwrap()).count();
+    let mut taken = VecDeque::new();
+    assert_eq!(fill(20), 20);
+    fabric.refresh().unwrap();
+    while let Some(next) = fabric.peek().unwrap() {
+        taken.push_back(fabric.take_frame(next, &mut pool).unwrap());
+    }
+    assert_eq!(taken.len(), 16);
+    assert_eq!(fill(100), 64 - 4);
+    taken.into_iter().chain([frame]).for_each(|frame| pool.free(frame));
+}
+
+#[test]
 fn two_threads_that_sleep_whenever_they_may_miss_no_doorbell() {
     const COUNT: u64 = 100_000;
     let area = &Area::new(0);
