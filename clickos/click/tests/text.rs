@@ -102,3 +102,13 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_file_is_read_however_an_editor_saved_it() {
+    let text = "Print(café)";
+    let marked = format!("\u{feff}{text}");
+    let wide = |bytes: fn(u16) -> [u8; 2]| marked.encode_utf16().flat_map(bytes).collect::<Vec<_>>();
+    for bytes in [text.into(), marked.clone().into_bytes(), wide(u16::to_le_bytes), wide(u16::to_be_bytes)] {
+        assert_eq!(click::text::decode(&bytes), text);
+    }
+}

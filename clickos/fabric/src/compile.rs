@@ -182,6 +182,6 @@ impl Environment for Files<'_> {
         if bytes.len() as u64 > MAX_LIBRARY_BYTES {
             return Err(format!("it is larger than the limit of {} MiB", MAX_LIBRARY_BYTES >> 20));
         }
-        Ok((path.to_string_lossy().into_owned(), String::from_utf8_lossy(&bytes).into_owned()))
+        Ok((path.to_string_lossy().into_owned(), click::text::decode(&bytes)))
     }
 }

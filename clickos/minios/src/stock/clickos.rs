@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 
 use proto::message::Call;
 
-use super::routers::{self, Routers};
+use super::routers::Routers;
 use crate::xen::console::say;
 use crate::xen::store::Store;
 
@@ -98,7 +98,7 @@ fn follow_status(store: &mut Store, routers: &mut Routers, router: &str) {
         // Joined as bytes, since a chunk may end inside a character.
         let chunks =
             (0..).map_while(|chunk: u32| store.read_bytes(&format!("{ROOT}/{router}/config/{chunk}")));
-        let text = routers::decode(&chunks.flatten().collect::<Vec<_>>());
+        let text = click::text::decode(&chunks.flatten().collect::<Vec<_>>());
         let name = store.read(&format!("{ROOT}/{router}/config_name")).filter(|name| !name.is_empty());
         start(store, routers, router, name.as_deref().unwrap_or("config"), &text);
     } else if !is_wanted && routers.is_running(router) {

@@ -78,7 +78,7 @@ fn ramdisk(start: &'static StartInfo) -> Option<String> {
     // SAFETY: the domain builder has mapped the module there, before the memory that the kernel uses.
     let bytes =
         (start.mod_len > 0).then(|| unsafe { core::slice::from_raw_parts(address, start.mod_len) })?;
-    Some(routers::decode(bytes))
+    Some(click::text::decode(bytes))
 }
 
 /// For `xl shutdown` and `xl reboot`.
