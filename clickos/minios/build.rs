@@ -1,8 +1,13 @@
 //! Links the image without a C library, at the address where Xen is asked to load it.
 
+use std::{env, fs};
+
 fn main() {
     println!("cargo::rerun-if-changed=image.ld");
-    let script = concat!("-T", env!("CARGO_MANIFEST_DIR"), "/image.ld");
+    // Cargo keeps these flags even if the sources move, as pip's do, so they name a copy in Cargo's own folder.
+    let copy = env::var("OUT_DIR").expect("Cargo names a folder") + "/image.ld";
+    fs::write(&copy, include_str!("image.ld")).expect("that folder can be written");
+    let script = &format!("-T{copy}");
     for flag in ["-nostartfiles", "-nostdlib", "-static", "-no-pie", "-Wl,--build-id=none,-z,norelro", script]
     {
         println!("cargo::rustc-link-arg-bins={flag}");
