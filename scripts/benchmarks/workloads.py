@@ -6,7 +6,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
@@ -48,13 +48,14 @@ def spread(values: list[float], digits: int) -> str:
     return f"{median(values):.{digits}f} ({min(values):.{digits}f} to {max(values):.{digits}f})"
 
 
+def carried(flows: Sequence[Mapping[str, Any]]) -> tuple[list[float], int]:
+    """Each flow's Gb/s, and how many packets all of them lost."""
+    return [flow["bps"] / 1e9 for flow in flows], sum(flow["sent"] - flow["received"] for flow in flows)
+
+
 def line_rate(_: Path, runs: int) -> Iterator[Finding]:
     results = [run(TEN_GIGABITS)[0] for _ in range(runs)]
-    flows = [result["traffic"][0] for result in results]
-    gigabits, lost = (
-        [flow["bps"] / 1e9 for flow in flows],
-        sum(flow["sent"] - flow["received"] for flow in flows),
-    )
+    gigabits, lost = carried([result["traffic"][0] for result in results])
     overloaded = sum(result["overloaded"] for result in results)
     yield Finding(
         f"1518 bytes through 8 routers for 5 s: {spread(gigabits, 3)} Gb/s, {lost} packets lost in all, "

@@ -13,7 +13,7 @@ from statistics import median
 from typing import Any
 
 from clicknet import Lab, Topology, installed
-from workloads import Finding, spread
+from workloads import Finding, carried, spread
 
 # Together fewer than the 450 guests after which QEMU forgets all the code that it has translated, dom0's too.
 _NODES = {"xl": 20, "direct builder": 100, "pool": 300}
@@ -185,10 +185,7 @@ def rate(folder: Path, runs: int) -> Iterator[Finding]:
     with Lab(_topology(folder, base="chain,1"), backend="xen") as lab:
         for size in (64, 1518):
             flows = [lab.perf("h1", "h2", size=size, duration=f"{_SECONDS}s") for _ in range(runs)]
-            gigabits, lost = (
-                [flow.bps / 1e9 for flow in flows],
-                sum(flow.sent - flow.received for flow in flows),
-            )
+            gigabits, lost = carried(flows)
             text = f"{size} bytes through one router: {spread(gigabits, 2)} Gb/s, {lost} packets lost"
             if size == 64 or is_emulated():
                 yield Finding(text)

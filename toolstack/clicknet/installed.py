@@ -6,6 +6,10 @@ from collections.abc import Iterator
 
 from clicknet.errors import LabError
 
+# The folder that holds this package: PREFIX/lib/pythonX.Y/site-packages or, after `pip install --target`,
+# PREFIX itself.
+PACKAGES = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+
 
 def fabric() -> str:
     return _find("the program", "clicknetd", "CLICKNETD", os.X_OK)
@@ -27,10 +31,8 @@ def _candidates(name: str, variable: str) -> Iterator[str]:
     if given := os.environ.get(variable):
         yield os.path.abspath(given)
         return
-    # The package is in PREFIX/lib/pythonX.Y/site-packages or, after `pip install --target`, in PREFIX itself.
-    packages = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
     beside = (
-        (f"{packages}/bin", f"{packages}/../../../bin") if "-packages" in packages else (f"{packages}/bin",)
+        (f"{PACKAGES}/bin", f"{PACKAGES}/../../../bin") if "-packages" in PACKAGES else (f"{PACKAGES}/bin",)
     )
     for folder in (*beside, os.path.dirname(sys.executable), *os.get_exec_path()):
         yield os.path.abspath(os.path.join(folder, name))

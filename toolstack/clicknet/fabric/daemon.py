@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 Build = Callable[[Callable[[], int], IO[bytes]], None]
 
 _DEFAULT_BUFFERS = "2GiB"
-_PACKAGES = os.path.dirname(os.path.dirname(os.path.abspath(installed.__file__)))
 # What a fabric with guests turns into when its owner has gone. It first lets go of the lock that it inherits.
 _SWEEPER = """\
 import os, sys
@@ -82,8 +81,10 @@ def start(
             opened.callback(os.close, lock)
             log = opened.enter_context(_open_log(folder))
             message = _start_message(plan, about["clock"], launch.guests if launch else ())
-            sweeper = [sys.executable, "-c", _SWEEPER, _PACKAGES, folders.root(), name] if launch else []
-            message |= {"detached": detached, "about": about, "sweeper": sweeper}
+            message |= {"detached": detached, "about": about}
+            if launch:
+                arguments = [installed.PACKAGES, folders.root(), name]
+                message["sweeper"] = [sys.executable, "-c", _SWEEPER, *arguments]
             process = _spawn(["serve", folder], log, [lock])
             _hand_over(process, message, log, partial(launch.build, name, lock) if launch else None)
     except BaseException:

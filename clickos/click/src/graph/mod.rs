@@ -93,10 +93,6 @@ impl Graph {
         Ok(Self { classes: classes_of(&layout.config, registry)?, layout })
     }
 
-    pub fn config(&self) -> &FlatConfig {
-        &self.config
-    }
-
     pub fn find(&self, name: &str) -> Option<usize> {
         let place =
             self.by_name.binary_search_by_key(&name, |&index| &self.config.elements[index as usize].name);

@@ -162,6 +162,12 @@ impl Router {
         self.state.agenda.has_tasks()
     }
 
+    /// When it next wants to run: `now` if it has tasks, and otherwise at its next timer.
+    #[inline]
+    pub fn next_turn(&self, now: Nanos) -> Option<Nanos> {
+        if self.has_tasks() { Some(now) } else { self.next_timer() }
+    }
+
     /// Gives each runnable task a few turns.
     #[inline]
     pub fn run_tasks(&mut self, host: Host) {

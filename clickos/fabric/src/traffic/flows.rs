@@ -100,7 +100,9 @@ impl Flows {
     /// Starts an empty flow on a guest, so that the time allowed for starting real ones has been measured. If that were
     /// too short, flows that are to start together would not.
     pub fn rehearse(network: &mut Network, node: usize) {
-        if let Some(source) = network.traffic_source(node).filter(|_| network.worker.is_guest(node)) {
+        if network.worker.is_guest(node)
+            && let Some(source) = network.traffic_source(node)
+        {
             let nowhere = vec![(Ipv4Addr::UNSPECIFIED, Ipv4Addr::UNSPECIFIED)];
             let flow = json(&Flow { count: 0, ..super::ping::echoes(nowhere, 64, 1, 0) });
             network.worker.call(node, Call::Write(&format!("{source}._start"), &flow));

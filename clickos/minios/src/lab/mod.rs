@@ -55,14 +55,13 @@ pub fn serve(memory: usize, registry: &Registry, limits: Limits) -> ! {
         guest.take_turn();
         guest.report();
         guest.door.publish();
-        guest.door.wait(Wanted::Records, guest.next_timer());
+        guest.door.wait(Wanted::Records, guest.next_turn());
     }
 }
 
 impl Guest<'_> {
-    fn next_timer(&self) -> Option<Nanos> {
-        let router = self.router.as_ref()?;
-        if router.has_tasks() { Some(self.door.now) } else { router.next_timer() }
+    fn next_turn(&self) -> Option<Nanos> {
+        self.router.as_ref()?.next_turn(self.door.now)
     }
 
     fn lend<R>(&mut self, cause: Nanos, call: impl FnOnce(&mut Router, Host, &mut Batch) -> R) -> Option<R> {
@@ -88,7 +87,7 @@ impl Guest<'_> {
 
     fn step(&mut self, wall: Nanos) {
         let arrival = self.peek().filter(|next| next.is_frame()).map(Incoming::due);
-        let start = self.next_timer().into_iter().chain(arrival).fold(wall, Nanos::min);
+        let start = self.next_turn().into_iter().chain(arrival).fold(wall, Nanos::min);
         // Where nothing is stored, order does not matter, and all that is due goes in large batches.
         let has_queues = self.router.as_ref().is_some_and(|router| router.smallest_queue() < usize::MAX);
         let horizon = if has_queues { wall.min(start + MAX_DISORDER) } else { wall };

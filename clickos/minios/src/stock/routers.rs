@@ -141,9 +141,8 @@ impl<'a> Routers<'a> {
 
     /// How long it is until a router wants to run.
     pub fn idle_time(&mut self) -> Option<Nanos> {
-        let next =
-            |(_, router): &(String, Router)| if router.has_tasks() { Some(0) } else { router.next_timer() };
-        Some(self.running.iter().filter_map(next).min()?.saturating_sub(self.platform.clock()))
+        let next = self.running.iter().filter_map(|(_, router)| router.next_turn(0)).min()?;
+        Some(next.saturating_sub(self.platform.clock()))
     }
 
     pub fn may_sleep(&self) -> bool {

@@ -1,9 +1,11 @@
 //! Requests to guests. The rest of the lab goes on while one is awaited.
 
 use click::{MILLISECOND, Nanos};
+use proto::Nonsense;
 use proto::message::{Call, Reply, Request};
 
 use super::TICK;
+use super::guest::blame;
 use crate::worker::Worker;
 
 /// How much work is done between two exchanges with the remote nodes, if that much is due.
@@ -36,10 +38,7 @@ impl Worker {
             if let Some(reply) = self.remotes.guests.get_mut(&node)?.replies.pop_front() {
                 let value = expect(reply);
                 if value.is_none() {
-                    self.fail_remote(
-                        node,
-                        "it wrote nonsense into its ring: a reply is of the wrong kind".into(),
-                    );
+                    self.fail_remote(node, blame(Nonsense("a reply is of the wrong kind")));
                 }
                 return value;
             }

@@ -57,6 +57,11 @@ pub struct Outlet<'a> {
     pub wall: Nanos,
 }
 
+/// The cause that a guest is failed with.
+pub fn blame(nonsense: Nonsense) -> String {
+    format!("it wrote nonsense into its ring: {nonsense}")
+}
+
 impl Guest {
     pub fn new(domain: Domain, checked: &Router, configure: [Vec<u8>; 2]) -> Self {
         Self {
@@ -129,7 +134,7 @@ impl Guest {
             self.domain.channel.refresh()?;
             Ok(self.take_in(outlet)? | self.give_out(outlet.pool)?)
         };
-        let has_news = pass().map_err(|nonsense| format!("it wrote nonsense into its ring: {nonsense}"))?;
+        let has_news = pass().map_err(blame)?;
         if has_stopped {
             return Err(self.console().lines().last().unwrap_or("it gave no cause").into());
         }
