@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use click::harness::Harness;
 use click::{Limits, NextHop, NodeInfo, PlannedRoutes, Prefix, Route};
-use elements::ip::PrefixMap;
+use elements::route::PrefixMap;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use support::*;

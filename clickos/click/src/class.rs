@@ -72,6 +72,8 @@ pub enum Trait {
     SeparatePorts,
     /// It asks `cx.downstream_full()`, and its task is woken when there is room again.
     WaitsForRoom,
+    /// It needs a device or a socket of the machine, which a Xen guest cannot have.
+    NeedsMachine,
 }
 
 type Construct = fn(&Arguments, &mut Setup) -> Result<Box<dyn Element>, String>;
@@ -94,7 +96,7 @@ impl Class {
     }
 }
 
-type Read = fn(&dyn Element, &mut Context, &str) -> Result<String, String>;
+pub(crate) type Read = fn(&dyn Element, &mut Context, &str) -> Result<String, String>;
 pub(crate) type Write = fn(&dyn Element, &mut Context, &str) -> Result<(), String>;
 
 /// A named way to read or change an element. A name may have one entry for each direction.
@@ -103,6 +105,20 @@ pub struct Handler {
     pub manual: &'static str,
     pub read: Option<Read>,
     pub write: Option<Write>,
+}
+
+/// What may be done with a handler.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Access {
+    pub read: bool,
+    pub write: bool,
+}
+
+impl Access {
+    pub const NONE: Self = Self { read: false, write: false };
+    pub const READ: Self = Self { read: true, write: false };
+    pub const WRITE: Self = Self { read: false, write: true };
+    pub const BOTH: Self = Self { read: true, write: true };
 }
 
 /// The classes that a configuration may use. The host makes one, so users can add their own.

@@ -84,7 +84,7 @@ macro_rules! element {
         $(#[doc = $manual])+
         $visibility static $id: $crate::Class = $crate::Class {
             name: $name,
-            manual: concat!($($manual, "\n"),+),
+            manual: $crate::manual!($($manual)+),
             inputs: $inputs,
             outputs: $outputs,
             traits: &[$($($crate::Trait::$trait),*)?],
@@ -92,11 +92,11 @@ macro_rules! element {
                 name: stringify!($arg),
                 form: $crate::element!(@form $form),
                 default: concat!($(stringify!($default))?),
-                manual: concat!($($arg_manual, "\n"),+),
+                manual: $crate::manual!($($arg_manual)+),
             }),*)?],
             handlers: &[$($($crate::Handler {
                 name: stringify!($handler),
-                manual: concat!($($handler_manual, "\n"),+),
+                manual: $crate::manual!($($handler_manual)+),
                 read: $crate::element!(@read $access $element, $closure),
                 write: $crate::element!(@write $access $element, $closure),
             }),*)?],
@@ -152,4 +152,21 @@ macro_rules! element {
         })
     };
     (@write $access:ident $element:ty, $closure:expr) => { None };
+}
+
+/// A declaration's comment. A guest's image leaves these out, since they would take a tenth of it.
+#[cfg(feature = "manual")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! manual {
+    ($($line:literal)+) => { concat!($($line, "\n"),+) };
+}
+
+#[cfg(not(feature = "manual"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! manual {
+    ($($line:literal)+) => {
+        ""
+    };
 }

@@ -1,9 +1,10 @@
 //! What an element does while its router runs.
 
 use alloc::string::String;
+use alloc::vec::Vec;
 use core::any::Any;
 
-use crate::{Batch, Context, Packet};
+use crate::{Access, Batch, Context, Packet};
 
 /// Why a packet was dropped: a lower-case word that appears in results.
 ///
@@ -95,6 +96,39 @@ pub trait Element: Any + Send {
     fn capacity(&self) -> usize {
         usize::MAX
     }
+
+    /// How many packets it holds, if it is a queue.
+    fn stored(&self) -> Option<usize> {
+        None
+    }
+
+    /// The handlers whose names depend on its arguments, such as `pattern0`. Its manual describes them.
+    fn extra_handlers(&self) -> Vec<(String, Access)> {
+        Vec::new()
+    }
+
+    fn extra_access(&self, name: &str) -> Access {
+        self.extra_handlers().into_iter().find(|(known, _)| known == name).unwrap_or_default().1
+    }
+
+    /// Called only with a name that `extra_access` calls readable.
+    fn read_extra(&self, _cx: &mut Context, _name: &str, _parameter: &str) -> Result<String, String> {
+        Ok(String::new())
+    }
+
+    /// Called only with a name that `extra_access` calls writable.
+    fn write_extra(&self, _cx: &mut Context, _name: &str, _value: &str) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// Takes the settings of `fresh`, an element of its class that was made from the text written to `config`, and
+    /// keeps its own packets and counts.
+    fn reconfigure(&self, _cx: &mut Context, _fresh: &dyn Any) -> Result<(), String> {
+        Err("this class cannot be reconfigured while it runs".into())
+    }
+
+    /// Runs once, when its router has stopped or been replaced. This is where a file is completed.
+    fn finish(&self, _cx: &mut Context) {}
 
     /// Takes over from the element of the same name in the configuration that this one replaces, before
     /// `initialize`. Downcast `old` to see whether it is of a kind that this element understands.

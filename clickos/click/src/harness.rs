@@ -1,5 +1,6 @@
 //! Runs one configuration on a virtual clock, for tests of elements.
 
+use alloc::boxed::Box;
 use alloc::string::{String, ToString};
 use alloc::sync::Arc;
 use alloc::vec::Vec;
@@ -9,7 +10,7 @@ use core::net::Ipv4Addr;
 use crate::lang::{Diagnostic, Environment, Program};
 use crate::{
     Batch, Credit, Graph, Host, Interface, Limits, Mac, Nanos, NodeInfo, Platform, Pool, Prefix, Registry,
-    Router, SECOND,
+    Router, SECOND, System,
 };
 
 /// More rounds of tasks and timers than this in one instant mean that the configuration never rests.
@@ -27,6 +28,8 @@ struct Recorder {
     now: Nanos,
     sent: Vec<Vec<Sent>>,
     log: Vec<String>,
+    printed: Vec<u8>,
+    system: Option<Box<dyn System>>,
 }
 
 impl Platform for Recorder {
@@ -46,6 +49,14 @@ impl Platform for Recorder {
 
     fn log(&mut self, line: &str) {
         self.log.push(line.into());
+    }
+
+    fn print(&mut self, bytes: &[u8]) {
+        self.printed.extend_from_slice(bytes);
+    }
+
+    fn system(&mut self) -> Option<&mut dyn System> {
+        Some(self.system.as_mut()?.as_mut())
     }
 
     fn announce(&mut self, _element: &str, _flow: u32) {}
@@ -96,7 +107,23 @@ impl Harness {
     }
 
     pub fn with(registry: &Registry, config: &str, node: NodeInfo, limits: Limits) -> Result<Self, String> {
-        let recorder = Recorder { sent: vec![Vec::new(); node.interfaces.len()], ..Recorder::default() };
+        Self::start(registry, config, node, limits, None)
+    }
+
+    /// As `new`, with files. Without them the router is in the position of a Xen guest.
+    pub fn with_system(registry: &Registry, config: &str, system: Box<dyn System>) -> Result<Self, String> {
+        Self::start(registry, config, Self::node(), Limits::default(), Some(system))
+    }
+
+    fn start(
+        registry: &Registry,
+        config: &str,
+        node: NodeInfo,
+        limits: Limits,
+        system: Option<Box<dyn System>>,
+    ) -> Result<Self, String> {
+        let recorder =
+            Recorder { sent: vec![Vec::new(); node.interfaces.len()], system, ..Recorder::default() };
         let router = configure(registry, config, node, limits)?;
         let mut harness = Self { router, pool: Pool::new(256 << 20), recorder };
         harness.initialize()?;
@@ -187,6 +214,19 @@ impl Harness {
 
     pub fn log(&self) -> &[String] {
         &self.recorder.log
+    }
+
+    /// What the driver would have written to standard output.
+    pub fn printed(&self) -> String {
+        String::from_utf8_lossy(&self.recorder.printed).into()
+    }
+
+    pub fn has_stopped(&self) -> bool {
+        self.router.has_stopped()
+    }
+
+    pub fn finish(&mut self) {
+        self.call(Router::finish);
     }
 
     /// Whether nothing will happen until a frame arrives or a handler is written.

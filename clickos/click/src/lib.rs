@@ -20,17 +20,19 @@ mod net;
 mod platform;
 mod random;
 mod router;
+mod system;
 pub mod text;
 pub mod value;
 
 pub use buffer::{Annotations, Batch, MAX_PACKET, Packet, PacketType, Pool, Tag};
-pub use class::{Class, Handler, Mode, Ports, Registry, Trait, adapt};
+pub use class::{Access, Class, Handler, Mode, Ports, Registry, Trait, adapt};
 pub use element::{Element, Reason, Verdict, reason};
 pub use graph::{Graph, Layout};
 pub use net::{Mac, NextHop, Prefix, Route};
 pub use platform::{Credit, Host, Interface, NodeInfo, PlannedRoutes, PlannedStations, Platform};
 pub use random::{Random, derive_seed, lot, scramble};
 pub use router::{Context, DropCount, Limits, MAX_BATCH, Router, Setup};
+pub use system::{Input, Output, Sink, System};
 
 /// A time since the lab began, or a length of time, in nanoseconds.
 pub type Nanos = u64;

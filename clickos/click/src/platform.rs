@@ -7,7 +7,7 @@ use core::net::Ipv4Addr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Batch, Mac, Nanos, NextHop, Pool, Prefix, Route};
+use crate::{Batch, Mac, Nanos, NextHop, Pool, Prefix, Route, System};
 
 /// What the host tells a router about its node before it starts.
 #[derive(Clone, Default)]
@@ -68,7 +68,18 @@ pub trait Platform {
 
     fn credit(&mut self, device: usize) -> Credit;
 
+    /// Takes a line of what Click writes to standard error.
     fn log(&mut self, line: &str);
+
+    /// Takes what Click writes to standard output. A node has none, so it joins the log.
+    fn print(&mut self, bytes: &[u8]) {
+        String::from_utf8_lossy(bytes).lines().for_each(|line| self.log(line));
+    }
+
+    /// A Xen guest has none.
+    fn system(&mut self) -> Option<&mut dyn System> {
+        None
+    }
 
     /// Says that `element` has figures on a flow of test traffic, for the host to collect through its handlers.
     fn announce(&mut self, element: &str, flow: u32);

@@ -1,20 +1,15 @@
 //! From a plan's Click text to a router for each node. What nodes share is parsed and checked once.
 
 use std::collections::HashMap;
-use std::io::Read;
 use std::net::Ipv4Addr;
-use std::path::Path;
 use std::sync::Arc;
-use std::{env, fs};
 
-use click::lang::{Diagnostic, Environment, Program};
+use click::lang::{Diagnostic, Program};
 use click::{Graph, Interface, Limits, Mac, Nanos, NodeInfo, Prefix, Registry, Router, derive_seed};
 
 use crate::fault::{Fault, Problem};
 use crate::plan::{Arp, Config, Kind, Node, Plan};
 use crate::routing::{Routes, Stations};
-
-const MAX_LIBRARY_BYTES: u64 = 64 << 20;
 
 type Outcome<T> = Result<T, Vec<Diagnostic>>;
 type Neighbours = Arc<[(Ipv4Addr, Mac)]>;
@@ -63,7 +58,7 @@ pub fn check_syntax(configs: &[Config], registry: &Registry) -> Result<(), Fault
 }
 
 fn parse(config: &Config, registry: &Registry) -> Outcome<Program> {
-    let environment = Files(registry);
+    let environment = driver::Libraries(registry);
     match config.line {
         0 | 1 => Program::parse(&config.file, &config.text, &environment),
         line => Program::parse(&config.file, &format!("#line {line}\n{}", config.text), &environment),
@@ -151,37 +146,5 @@ impl<'a> Faults<'a> {
             Problem { message: format!("{} (node {node}{others})", diagnostic.message), ..diagnostic.into() }
         };
         Fault::unless_empty(self.found.into_iter().map(problem).collect())
-    }
-}
-
-/// A registry's classes, and libraries from beside the requiring file or along `CLICKPATH`.
-struct Files<'a>(&'a Registry);
-
-impl Environment for Files<'_> {
-    fn is_class(&self, name: &str) -> bool {
-        self.0.is_class(name)
-    }
-
-    fn class_names(&self) -> Vec<&str> {
-        self.0.class_names()
-    }
-
-    fn library(&self, name: &str, from: &str) -> Result<(String, String), String> {
-        let beside = Path::new(from).parent().unwrap_or(Path::new("")).to_owned();
-        let search_path = env::var_os("CLICKPATH").unwrap_or_default();
-        let folders = env::split_paths(&search_path).filter(|folder| !folder.as_os_str().is_empty());
-        let path =
-            [beside].into_iter().chain(folders).map(|folder| folder.join(name)).find(|path| path.is_file());
-        let path = path.ok_or("there is no such file beside this one, or along CLICKPATH")?;
-        let read = || {
-            let mut bytes = Vec::new();
-            fs::File::open(&path)?.take(MAX_LIBRARY_BYTES + 1).read_to_end(&mut bytes)?;
-            Ok((fs::canonicalize(&path)?, bytes))
-        };
-        let (path, bytes) = read().map_err(|problem: std::io::Error| problem.to_string())?;
-        if bytes.len() as u64 > MAX_LIBRARY_BYTES {
-            return Err(format!("it is larger than the limit of {} MiB", MAX_LIBRARY_BYTES >> 20));
-        }
-        Ok((path.to_string_lossy().into_owned(), click::text::decode(&bytes)))
     }
 }

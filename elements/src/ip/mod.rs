@@ -10,21 +10,17 @@ mod faults;
 mod fragment;
 mod gateway_options;
 mod icmp_error;
-mod lookup;
 mod partial;
 mod ping_responder;
-mod prefix_map;
 mod print;
 pub(crate) mod printer;
 mod reassemble;
-mod routes;
 mod summary;
 mod ttl;
 
 use core::net::Ipv4Addr;
 
 use click::{Class, Packet, Prefix, Reason};
-pub use prefix_map::PrefixMap;
 
 use crate::headers::{Ipv4Header, View};
 
@@ -45,9 +41,6 @@ pub(crate) static CLASSES: &[&Class] = &[
     &fragment::IP_FRAGMENTER,
     &gateway_options::IP_GW_OPTIONS,
     &icmp_error::ICMP_ERROR,
-    &lookup::LINEAR_IP_LOOKUP,
-    &lookup::RADIX_IP_LOOKUP,
-    &lookup::STATIC_IP_LOOKUP,
     &ping_responder::ICMP_PING_RESPONDER,
     &print::IP_PRINT,
     &reassemble::IP_REASSEMBLER,
@@ -57,7 +50,7 @@ pub(crate) static CLASSES: &[&Class] = &[
 /// The packet has no marked IP header, or is too short to hold one.
 const NOT_IP: Reason = Reason(&"not_ip");
 const TTL: Reason = Reason(&"ttl");
-const NO_ROUTE: Reason = Reason(&"no_route");
+pub(crate) const NO_ROUTE: Reason = Reason(&"no_route");
 const BAD_OPTION: Reason = Reason(&"bad_option");
 const BAD_CHECKSUM: Reason = Reason(&"bad_checksum");
 const REASSEMBLY: Reason = Reason(&"reassembly");

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 pub use scope::Scope;
 pub(crate) use scope::{Names, enclosing_compounds};
-pub use types::{Bandwidth, Bytes, Device, FromArg, Interval, Raw};
+pub use types::{Bandwidth, Bytes, Device, ElementId, FromArg, Interval, Raw};
 
 use crate::text;
 

@@ -5,7 +5,7 @@ use alloc::format;
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 
-use crate::{Interface, NodeInfo};
+use crate::{Graph, Interface, NodeInfo};
 
 /// Values by `COMPOUND/NAME:KIND`, as AddressInfo and PortInfo define them.
 pub(crate) type Names = BTreeMap<String, String>;
@@ -15,6 +15,7 @@ pub struct Scope<'a> {
     pub(crate) names: &'a Names,
     pub(crate) node: &'a NodeInfo,
     pub(crate) element: &'a str,
+    pub(crate) graph: &'a Graph,
 }
 
 impl Scope<'_> {
@@ -33,6 +34,17 @@ impl Scope<'_> {
             return Some(value.clone());
         }
         describe(&self.node.interfaces[self.device(name)?], kind)
+    }
+
+    /// The element called `name`, looked for from this one's compound outwards.
+    pub(crate) fn find_element(&self, name: &str) -> Result<usize, String> {
+        let mut compounds = enclosing_compounds(self.element);
+        compounds.find_map(|compound| self.graph.find(&format!("{compound}{name}"))).ok_or_else(|| {
+            match crate::text::nearest(name, self.graph.elements().map(|(name, _)| name)) {
+                Some(meant) => format!("no element '{name}'; did you mean '{meant}'?"),
+                None => format!("no element '{name}'; the handler 'list' names them"),
+            }
+        })
     }
 
     /// The number of the interface called `name`.

@@ -149,6 +149,16 @@ impl FromArg for Device {
     }
 }
 
+/// Another element of the router, by name. [`Context::element`](crate::Context::element) gives the element itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ElementId(pub(crate) usize);
+
+impl FromArg for ElementId {
+    fn from_arg(text: &str, scope: &Scope) -> Result<Self, String> {
+        scope.find_element(&String::from_arg(text, scope)?).map(Self)
+    }
+}
+
 impl<T: FromArg> FromArg for Option<T> {
     fn from_arg(text: &str, scope: &Scope) -> Result<Self, String> {
         T::from_arg(text, scope).map(Some)

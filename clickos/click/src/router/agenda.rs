@@ -40,13 +40,20 @@ impl Agenda {
 
     #[inline]
     pub fn has_tasks(&self) -> bool {
-        !self.runnable.is_empty()
+        !(self.runnable.is_empty() && self.running.is_empty())
     }
 
     /// Starts a round of the tasks that are runnable now. Those scheduled during it wait for the next.
     pub fn start_round(&mut self) {
-        core::mem::swap(&mut self.running, &mut self.runnable);
-        self.running.sort_unstable_by(|a, b| b.cmp(a));
+        if self.running.is_empty() {
+            core::mem::swap(&mut self.running, &mut self.runnable);
+            self.running.sort_unstable_by(|a, b| b.cmp(a));
+        }
+    }
+
+    pub fn next_task_of_any_round(&mut self) -> Option<u32> {
+        self.start_round();
+        self.next_task()
     }
 
     pub fn next_task(&mut self) -> Option<u32> {

@@ -2,11 +2,14 @@
 
 use alloc::boxed::Box;
 use alloc::string::String;
+use core::any::Any;
 
 use super::{State, handlers};
-use crate::args::{Device, Scope};
+use crate::args::{Device, ElementId, Scope};
 use crate::graph::Vertex;
-use crate::{Batch, Credit, Element, Graph, Host, MAX_PACKET, Nanos, Packet, Platform, Pool, Reason, reason};
+use crate::{
+    Batch, Credit, Element, Graph, Host, MAX_PACKET, Nanos, Packet, Platform, Pool, Reason, System, reason,
+};
 
 /// One call into a router. It always speaks for the element that is running.
 pub struct Context<'a> {
@@ -70,7 +73,7 @@ impl<'a> Context<'a> {
     }
 
     pub fn scope(&self) -> Scope<'_> {
-        Scope { names: &self.state.names, node: &self.state.node, element: self.name() }
+        Scope { names: &self.state.names, node: &self.state.node, element: self.name(), graph: self.graph }
     }
 
     /// The router's time. It stands still during a call, and everything due by then may be done.
@@ -93,6 +96,49 @@ impl<'a> Context<'a> {
     /// Adds a line to the node's log. See [`Setup::require_lockstep`](crate::Setup::require_lockstep).
     pub fn log(&mut self, line: &str) {
         self.platform.log(line);
+    }
+
+    /// See [`Platform::print`].
+    pub fn print(&mut self, bytes: &[u8]) {
+        self.platform.print(bytes);
+    }
+
+    /// The machine's files, or the error to give where there are none.
+    pub fn system(&mut self) -> Result<&mut dyn System, String> {
+        let lack =
+            "a Xen guest has no files and no devices of the machine; run this node with `backend: local`";
+        self.platform.system().ok_or_else(|| lack.into())
+    }
+
+    /// Asks the driver to stop, as `STOP true` does. A node of a lab goes on running.
+    pub fn request_stop(&mut self) {
+        self.state.stop_requests += 1;
+    }
+
+    pub fn id(&self) -> ElementId {
+        ElementId(self.current)
+    }
+
+    /// Another element, if it is an `E`.
+    #[inline]
+    pub fn element<E: Element>(&self, id: ElementId) -> Option<&'a E> {
+        (self.any_element(id) as &dyn Any).downcast_ref()
+    }
+
+    #[inline]
+    pub fn any_element(&self, id: ElementId) -> &'a dyn Element {
+        &*self.elements[id.0]
+    }
+
+    /// Runs `call` as another element, with its name, ports, timer and drops.
+    #[inline]
+    pub fn acting_as<R>(&mut self, id: ElementId, call: impl FnOnce(&mut Self) -> R) -> R {
+        self.enter(id.0, |_, cx| call(cx))
+    }
+
+    /// Records that a handler has changed an argument, for the `config` handler to show.
+    pub fn note_argument(&mut self, keyword: &str, value: impl core::fmt::Display) {
+        handlers::note_argument(self, keyword, &alloc::format!("{value}"));
     }
 
     /// See [`Platform::announce`].
@@ -222,7 +268,7 @@ impl<'a> Context<'a> {
 
     /// Fails unless `write_handler` would find `handler`.
     pub fn check_write_handler(&self, handler: &str) -> Result<(), String> {
-        handlers::find_write(self, self.name(), handler).map(|_| ())
+        handlers::check_write(self, self.name(), handler)
     }
 }
 

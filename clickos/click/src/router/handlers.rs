@@ -6,8 +6,8 @@ use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 
 use super::Context;
-use crate::args::enclosing_compounds;
-use crate::{Handler, text};
+use crate::args::Scope;
+use crate::{Access, Handler, text};
 
 static EVERY_ELEMENT: [Handler; 4] = [
     Handler {
@@ -25,7 +25,7 @@ static EVERY_ELEMENT: [Handler; 4] = [
     Handler {
         name: "config",
         manual: "The arguments that it was configured with.",
-        read: Some(|_, cx, _| Ok(cx.graph.config.elements[cx.current].config.clone())),
+        read: Some(|_, cx, _| Ok(config(cx))),
         write: None,
     },
     Handler {
@@ -52,6 +52,8 @@ fn list_handlers(cx: &Context) -> String {
         *readable |= handler.read.is_some();
         *writable |= handler.write.is_some();
     }
+    let extra = cx.elements[cx.current].extra_handlers();
+    access.extend(extra.iter().map(|(name, access)| (name.as_str(), (access.read, access.write))));
     let line = |(name, (readable, writable))| {
         format!("{name}\t{}{}\n", if readable { "r" } else { "" }, if writable { "w" } else { "" })
     };
@@ -75,61 +77,80 @@ pub(super) fn read(cx: &mut Context, caller: &str, call: &str) -> Result<String,
     if !path.contains('.') {
         return read_global(cx, path);
     }
-    let (element, read) = find(cx, caller, path, "read", |handler| handler.read)?;
+    let (element, name, read) = find_read(cx, caller, path)?;
     check_depth(cx)?;
-    cx.enter(element, |element, cx| read(element, cx, parameter))
-        .map_err(|problem| format!("{path}: {problem}"))
+    cx.enter(element, |element, cx| match read {
+        Some(read) => read(element, cx, parameter),
+        None => element.read_extra(cx, name, parameter),
+    })
+    .map_err(|problem| format!("{path}: {problem}"))
 }
 
 pub(super) fn check_read(cx: &Context, call: &str) -> Result<(), String> {
     match text::first_word(call).0 {
         global if !global.contains('.') => read_global(cx, global).map(drop),
-        path => find(cx, "", path, "read", |handler| handler.read).map(drop),
+        path => find_read(cx, "", path).map(drop),
     }
 }
 
 pub(super) fn write(cx: &mut Context, caller: &str, path: &str, value: &str) -> Result<(), String> {
-    let (element, write) = find_write(cx, caller, path)?;
+    let (element, name, write) = find_write(cx, caller, path)?;
     check_depth(cx)?;
-    cx.enter(element, |element, cx| write(element, cx, value)).map_err(|problem| format!("{path}: {problem}"))
+    cx.enter(element, |element, cx| match write {
+        Some(write) => write(element, cx, value),
+        None => element.write_extra(cx, name, value),
+    })
+    .map_err(|problem| format!("{path}: {problem}"))
 }
 
-pub(super) fn find_write(
-    cx: &Context,
-    caller: &str,
-    path: &str,
-) -> Result<(usize, crate::class::Write), String> {
-    find(cx, caller, path, "write", |handler| handler.write)
+pub(super) fn check_write(cx: &Context, caller: &str, path: &str) -> Result<(), String> {
+    find_write(cx, caller, path).map(drop)
+}
+
+fn config(cx: &Context) -> String {
+    cx.state.configs.get(&cx.current).unwrap_or(&cx.graph.config.elements[cx.current].config).clone()
+}
+
+pub(super) fn note_argument(cx: &mut Context, keyword: &str, value: &str) {
+    let mut arguments = text::split_args(&config(cx));
+    arguments.retain(|argument| text::first_word(argument).0 != keyword);
+    arguments.push(format!("{keyword} {value}"));
+    cx.state.configs.insert(cx.current, arguments.join(", "));
+}
+
+/// The element, the handler's name, and its function unless it is one of the element's extra handlers.
+type Found<'a, F> = Result<(usize, &'a str, Option<F>), String>;
+
+fn find_read<'a>(cx: &Context, caller: &str, path: &'a str) -> Found<'a, crate::class::Read> {
+    find(cx, caller, path, "read", |handler| handler.read, |access| access.read)
+}
+
+fn find_write<'a>(cx: &Context, caller: &str, path: &'a str) -> Found<'a, crate::class::Write> {
+    find(cx, caller, path, "write", |handler| handler.write, |access| access.write)
 }
 
 fn check_depth(cx: &mut Context) -> Result<(), String> {
     if cx.too_deep() { Err("handlers call each other too deeply".into()) } else { Ok(()) }
 }
 
-fn find<F>(
+fn find<'a, F>(
     cx: &Context,
     caller: &str,
-    path: &str,
+    path: &'a str,
     direction: &str,
     function: impl Fn(&Handler) -> Option<F>,
-) -> Result<(usize, F), String> {
+    allows: fn(Access) -> bool,
+) -> Found<'a, F> {
     let (element_name, name) = path
         .split_once('.')
         .ok_or_else(|| format!("no {direction} handler '{path}': give ELEMENT.HANDLER"))?;
-    let element = enclosing_compounds(caller)
-        .find_map(|compound| cx.graph.find(&format!("{compound}{element_name}")))
-        .ok_or_else(|| {
-            let names = cx.graph.config.elements.iter().map(|element| element.name.as_str());
-            match text::nearest(element_name, names) {
-                Some(meant) => format!("no element '{element_name}'; did you mean '{meant}'?"),
-                None => format!("no element '{element_name}'; the handler 'list' names them"),
-            }
-        })?;
+    let element = Scope { element: caller, ..cx.scope() }.find_element(element_name)?;
     let candidates = handlers_of(cx, element).filter(|handler| function(handler).is_some());
-    let found = candidates.clone().find(|handler| handler.name == name).and_then(&function);
-    found.map(|function| (element, function)).ok_or_else(|| {
-        let names: Vec<_> = candidates.filter(is_public).map(|handler| handler.name).collect();
-        let known = if names.is_empty() { "none".into() } else { names.join(", ") };
-        format!("'{element_name}' has no {direction} handler '{name}'; it has {known}")
-    })
+    let declared = candidates.clone().find(|handler| handler.name == name).and_then(&function);
+    if declared.is_some() || allows(cx.elements[element].extra_access(name)) {
+        return Ok((element, name, declared));
+    }
+    let names: Vec<_> = candidates.filter(is_public).map(|handler| handler.name).collect();
+    let known = if names.is_empty() { "none".into() } else { names.join(", ") };
+    Err(format!("'{element_name}' has no {direction} handler '{name}'; it has {known}"))
 }

@@ -7,6 +7,7 @@ mod ports;
 mod setup;
 
 use alloc::boxed::Box;
+use alloc::collections::BTreeMap;
 use alloc::string::String;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
@@ -61,6 +62,9 @@ struct State {
     drops: Vec<(u32, Reason, u64)>,
     names: Names,
     node: NodeInfo,
+    /// By element, the configuration strings that handlers have changed.
+    configs: BTreeMap<usize, String>,
+    stop_requests: u32,
 }
 
 /// The elements of one configuration, driven by a host. It does nothing between the host's calls, and may move
@@ -83,6 +87,8 @@ impl Router {
             drops: Vec::new(),
             names: Names::new(),
             node,
+            configs: BTreeMap::new(),
+            stop_requests: 0,
         };
         let mut writers = state.readers.clone();
         let (mut order, others): (Vec<_>, Vec<_>) =
@@ -124,6 +130,28 @@ impl Router {
             }
         }
         if problems.is_empty() { Ok(()) } else { Err(problems) }
+    }
+
+    /// Lets the elements complete their files. Nothing may run afterwards.
+    pub fn finish(&mut self, host: Host) {
+        let mut cx = self.context(host);
+        (0..cx.elements.len()).for_each(|index| cx.enter(index, |element, cx| element.finish(cx)));
+    }
+
+    /// Whether the configuration has asked its driver to stop.
+    pub fn has_stopped(&self) -> bool {
+        self.state.stop_requests > 0
+    }
+
+    /// Does what is next for Click's driver, and no more: a timer that is due, or else one task.
+    pub fn step(&mut self, host: Host) {
+        let mut cx = self.context(host);
+        let now = cx.now();
+        if let Some(timer) = cx.state.agenda.expire(now) {
+            cx.enter(timer as usize, |element, cx| element.run_timer(cx));
+        } else if let Some(task) = cx.state.agenda.next_task_of_any_round() {
+            cx.enter(task as usize, |element, cx| element.run_task(cx));
+        }
     }
 
     #[inline]

@@ -43,7 +43,7 @@ impl<'a> Setup<'a> {
     }
 
     pub fn scope(&self) -> Scope<'_> {
-        Scope { names: &self.state.names, node: &self.state.node, element: self.name() }
+        Scope { names: &self.state.names, node: &self.state.node, element: self.name(), graph: self.graph }
     }
 
     pub fn parse<T: FromArg>(&self, text: &str) -> Result<T, String> {

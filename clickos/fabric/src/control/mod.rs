@@ -62,6 +62,7 @@ struct Start {
 pub fn main(registry: &Registry) -> ExitCode {
     let arguments: Vec<_> = env::args_os().skip(1).collect();
     let outcome = match &arguments[..] {
+        [command, arguments @ ..] if command == "click" => return driver::main(registry, arguments),
         [command] if command == "check" => check(registry),
         [command] if command == "try" => try_guests(registry),
         [command] if command == "parse" => parse(registry),

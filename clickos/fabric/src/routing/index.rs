@@ -5,7 +5,7 @@ use std::iter;
 use std::net::Ipv4Addr;
 
 use click::Prefix;
-use elements::ip::PrefixMap;
+use elements::route::PrefixMap;
 use rustc_hash::FxHashMap;
 
 use crate::plan::{End, Plan, Routing};

@@ -12,7 +12,7 @@ use std::net::Ipv4Addr;
 use std::sync::{Arc, OnceLock};
 
 use click::{NextHop, PlannedRoutes, Prefix, Route};
-use elements::ip::PrefixMap;
+use elements::route::PrefixMap;
 
 use crate::plan::{End, Kind, Plan, Routing, WayId};
 use index::Index;

@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 use core::net::Ipv4Addr;
 
 use click::{NextHop, PlannedRoutes, Route};
-use elements::ip::PrefixMap;
+use elements::route::PrefixMap;
 
 pub struct RouteTable {
     routes: Vec<Route>,

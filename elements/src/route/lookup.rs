@@ -123,7 +123,7 @@ impl RouteTable {
         if self.misses.add() <= 5 {
             cx.log(&format!("IPRouteTable: no route for {destination}"));
         }
-        Verdict::Drop(super::NO_ROUTE)
+        Verdict::Drop(crate::ip::NO_ROUTE)
     }
 }
 

@@ -1,0 +1,64 @@
+//! What a router can use of an operating system, where its host has one.
+
+use alloc::boxed::Box;
+use alloc::format;
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use crate::Context;
+
+/// Files and the like. An error names the path and the cause.
+pub trait System {
+    /// `-` is standard input.
+    fn open(&mut self, path: &str) -> Result<Box<dyn Input>, String>;
+
+    fn create(&mut self, path: &str, append: bool) -> Result<Box<dyn Sink>, String>;
+}
+
+pub trait Input: Send {
+    /// Fills the start of `buffer`, and says how much of it. Only the end of the file gives 0.
+    fn read(&mut self, buffer: &mut [u8]) -> Result<usize, String>;
+
+    fn read_all(&mut self) -> Result<Vec<u8>, String> {
+        let (mut bytes, mut piece) = (Vec::new(), alloc::vec![0; 1 << 14]);
+        while let len @ 1.. = self.read(&mut piece)? {
+            if bytes.len() + len > MAX_WHOLE_FILE {
+                return Err(format!("the file is larger than the limit of {} MiB", MAX_WHOLE_FILE >> 20));
+            }
+            bytes.extend_from_slice(&piece[..len]);
+        }
+        Ok(bytes)
+    }
+}
+
+const MAX_WHOLE_FILE: usize = 128 << 20;
+
+/// It may keep what it is given until it is flushed or dropped.
+pub trait Sink: Send {
+    fn write(&mut self, bytes: &[u8]) -> Result<(), String>;
+
+    fn flush(&mut self) -> Result<(), String>;
+}
+
+/// Where an element writes: a file, or for the name `-` what [`Context::print`] leads to.
+pub struct Output(Option<Box<dyn Sink>>);
+
+impl Output {
+    pub fn create(cx: &mut Context, path: &str, append: bool) -> Result<Self, String> {
+        Ok(Self(if path == "-" { None } else { Some(cx.system()?.create(path, append)?) }))
+    }
+
+    pub fn write(&mut self, cx: &mut Context, bytes: &[u8]) -> Result<(), String> {
+        match &mut self.0 {
+            Some(file) => file.write(bytes),
+            None => {
+                cx.print(bytes);
+                Ok(())
+            }
+        }
+    }
+
+    pub fn flush(&mut self) -> Result<(), String> {
+        self.0.as_mut().map_or(Ok(()), |file| file.flush())
+    }
+}

@@ -1,0 +1,62 @@
+//! The machine's files, as elements see them.
+
+use std::fs::{File, OpenOptions};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::path::{Path, PathBuf};
+
+use click::{Input, Sink};
+use flate2::bufread::MultiGzDecoder;
+
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+
+struct Named<T> {
+    path: PathBuf,
+    stream: T,
+}
+
+/// Opens a file, or standard input for `-`. What gzip has compressed is read as it was before.
+pub fn open(path: &Path) -> Result<Box<dyn Input>, String> {
+    let open = || {
+        let file: Box<dyn Read + Send> =
+            if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+        let mut file = BufReader::new(file);
+        let is_compressed = file.fill_buf()?.starts_with(&GZIP_MAGIC);
+        Ok(if is_compressed {
+            Box::new(MultiGzDecoder::new(file)) as Box<dyn Read + Send>
+        } else {
+            Box::new(file)
+        })
+    };
+    Ok(Box::new(Named { path: path.into(), stream: open().map_err(about(path))? }))
+}
+
+pub fn create(path: &Path, append: bool) -> Result<Box<dyn Sink>, String> {
+    let file = OpenOptions::new().create(true).write(true).append(append).truncate(!append).open(path);
+    Ok(Box::new(Named { path: path.into(), stream: BufWriter::new(file.map_err(about(path))?) }))
+}
+
+/// Words an error as Unix tools do.
+pub fn about(path: &Path) -> impl Fn(io::Error) -> String {
+    move |error| format!("{}: {}", path.display(), cause(&error))
+}
+
+pub fn cause(error: &io::Error) -> String {
+    let text = error.to_string();
+    text.split_once(" (os error").map_or(&*text, |(cause, _)| cause).into()
+}
+
+impl<T: Read + Send> Input for Named<T> {
+    fn read(&mut self, buffer: &mut [u8]) -> Result<usize, String> {
+        self.stream.read(buffer).map_err(about(&self.path))
+    }
+}
+
+impl<T: Write + Send> Sink for Named<T> {
+    fn write(&mut self, bytes: &[u8]) -> Result<(), String> {
+        self.stream.write_all(bytes).map_err(about(&self.path))
+    }
+
+    fn flush(&mut self) -> Result<(), String> {
+        self.stream.flush().map_err(about(&self.path))
+    }
+}

@@ -1,0 +1,5 @@
+//! Measuring and reordering traces of packets.
+
+use click::Class;
+
+pub(crate) static CLASSES: &[&Class] = &[];

@@ -1,0 +1,5 @@
+//! Matching what packets carry.
+
+use click::Class;
+
+pub(crate) static CLASSES: &[&Class] = &[];

@@ -1,0 +1,5 @@
+//! Reading and writing packets as files.
+
+use click::Class;
+
+pub(crate) static CLASSES: &[&Class] = &[];

@@ -1,0 +1,5 @@
+//! ESP tunnels.
+
+use click::Class;
+
+pub(crate) static CLASSES: &[&Class] = &[];

@@ -1,0 +1,5 @@
+//! Address and port translation.
+
+use click::Class;
+
+pub(crate) static CLASSES: &[&Class] = &[];

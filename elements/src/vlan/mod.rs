@@ -1,0 +1,5 @@
+//! 802.1Q tags.
+
+use click::Class;
+
+pub(crate) static CLASSES: &[&Class] = &[];

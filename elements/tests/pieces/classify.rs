@@ -1,0 +1,14 @@
+use super::Family;
+
+pub const FAMILY: Family = Family {
+    pieces: &[
+        ("Classifier(9/11, 8/01, -)", 3),
+        ("IPClassifier(udp, ip ttl < 3, -)", 3),
+        ("IPFilter(0 icmp, deny ip frag, 1 all)", 2),
+        ("RadixIPLookup(2.2.2.1/32 0, 2.2.2.2/31 9.9.9.9 1)", 2),
+        ("LinearIPLookup(0.0.0.0/0 0)", 1),
+        ("StaticIPLookup(2.2.2.0/31 0)", 1),
+    ],
+    loners: &[],
+    ends: &[],
+};
