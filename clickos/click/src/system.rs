@@ -8,7 +8,7 @@ use alloc::vec::Vec;
 use crate::Context;
 
 /// Files and the like. An error names the path and the cause.
-pub trait System {
+pub trait System: Send {
     /// `-` is standard input.
     fn open(&mut self, path: &str) -> Result<Box<dyn Input>, String>;
 
