@@ -7,7 +7,7 @@ use core::net::Ipv4Addr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Batch, Mac, Nanos, NextHop, Pool, Prefix, Route, System};
+use crate::{Access, Batch, Mac, Nanos, NextHop, Pool, Prefix, Route, System};
 
 /// What the host tells a router about its node before it starts.
 #[derive(Clone, Default)]
@@ -79,6 +79,21 @@ pub trait Platform {
     /// A Xen guest has none.
     fn system(&mut self) -> Option<&mut dyn System> {
         None
+    }
+
+    /// What may be done with a global handler that the host provides, such as `hotconfig`.
+    fn global_access(&self, _name: &str) -> Access {
+        Access::NONE
+    }
+
+    /// Called only with a name that `global_access` calls readable.
+    fn read_global(&mut self, _name: &str) -> Result<String, String> {
+        Ok(String::new())
+    }
+
+    /// Called only with a name that `global_access` calls writable.
+    fn write_global(&mut self, _name: &str, _value: &str) -> Result<(), String> {
+        Ok(())
     }
 
     /// Says that `element` has figures on a flow of test traffic, for the host to collect through its handlers.

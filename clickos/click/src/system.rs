@@ -13,6 +13,15 @@ pub trait System: Send {
     fn open(&mut self, path: &str) -> Result<Box<dyn Input>, String>;
 
     fn create(&mut self, path: &str, append: bool) -> Result<Box<dyn Sink>, String>;
+
+    /// Only the driver is a process of the router's own.
+    fn process_id(&self) -> Option<u32> {
+        None
+    }
+
+    fn send_signal(&mut self, _process: i32, _signal: i32) -> Result<(), String> {
+        Err("only `clicknet click` sends signals".into())
+    }
 }
 
 pub trait Input: Send {
