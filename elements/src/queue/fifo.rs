@@ -94,6 +94,7 @@ impl Queue {
 
     fn set_capacity(&self, cx: &mut Context, capacity: u32) {
         self.capacity.set(capacity);
+        cx.note_argument("CAPACITY", capacity);
         self.shed(cx, self.capacity());
     }
 
@@ -159,6 +160,10 @@ impl Element for Queue {
     #[inline]
     fn capacity(&self) -> usize {
         self.capacity.get() as usize
+    }
+
+    fn stored(&self) -> Option<usize> {
+        Some(self.len())
     }
 
     fn has_room(&self) -> bool {

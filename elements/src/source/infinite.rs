@@ -31,11 +31,11 @@ source_class! {
             keyword timestamp: bool = true;
             /// `HANDLER [VALUE]`: a handler to write once LIMIT packets have been sent.
             keyword end_call: Option<HandlerCall> = None;
-            /// Has no effect: a node goes on running after its sources have finished.
-            keyword _stop: bool = false;
+            /// Whether to stop the driver once LIMIT packets have been sent.
+            keyword stop: bool = false;
         },
         new: |setup| {
-            let supply = Supply::new(data, length, limit, active)?;
+            let supply = Supply::new(data, length, limit, active, stop)?;
             let (burst, pushes) = (positive(burst)?.into(), !setup.output_pulls(0));
             Ok(InfiniteSource { supply, burst, timestamp, pushes, end_call, ended: false.into() })
         },
@@ -109,6 +109,9 @@ impl Element for InfiniteSource {
             // Buffers ran out, and nothing else would tell the puller to try again.
             cx.wake_pullers();
         }
+        if tried < limit {
+            self.supply.refuses(cx);
+        }
         if tried > 0 && self.supply.allowance() == 0 {
             // The task makes END_CALL, once the last packet has gone on its way.
             cx.schedule();
@@ -117,6 +120,9 @@ impl Element for InfiniteSource {
 
     fn run_task(&self, cx: &mut Context) {
         if self.supply.allowance() == 0 {
+            if self.pushes {
+                self.supply.refuses(cx);
+            }
             if let Some(call) = &self.end_call
                 && self.supply.active.get()
                 && !self.ended.replace(true)

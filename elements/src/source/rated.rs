@@ -27,11 +27,11 @@ source_class! {
             keyword length: i32 = -1;
             /// Sets RATE to the whole number of packets that fit this bandwidth.
             keyword bandwidth: Option<Bandwidth> = None;
-            /// Has no effect: a node goes on running after its sources have finished.
-            keyword _stop: bool = false;
+            /// Whether to stop the driver once LIMIT packets have been sent.
+            keyword stop: bool = false;
         },
         new: |setup| {
-            let supply = Supply::new(data, length, limit, active)?;
+            let supply = Supply::new(data, length, limit, active, stop)?;
             let rate = bandwidth.map_or(Ok(rate), |bandwidth| packet_rate(bandwidth, supply.packet_len()))?;
             Ok(RatedSource { supply, pace: Pace::new(Unit::Packets, rate, BURST), pushes: !setup.output_pulls(0) })
         },
@@ -69,7 +69,7 @@ impl RatedSource {
     }
 
     fn next_packet(&self, cx: &mut Context) -> Option<Packet> {
-        if self.supply.allowance() == 0 {
+        if self.supply.refuses(cx) {
             return None;
         }
         self.pace.generate(cx, |cx| self.supply.make(cx, true))

@@ -20,11 +20,12 @@ pub struct Supply {
     pub limit: Cell<i64>,
     pub count: Cell<u64>,
     pub active: Cell<bool>,
+    stop: bool,
 }
 
 impl Supply {
-    pub fn new(data: Option<Bytes>, length: i32, limit: i64, active: bool) -> Result<Self, String> {
-        let supply = Self { limit: limit.into(), active: active.into(), ..Self::default() };
+    pub fn new(data: Option<Bytes>, length: i32, limit: i64, active: bool, stop: bool) -> Result<Self, String> {
+        let supply = Self { limit: limit.into(), active: active.into(), stop, ..Self::default() };
         supply.set_frame(data.map_or_else(|| USUAL_DATA.into(), |Bytes(data)| data), length)?;
         Ok(supply)
     }
@@ -61,6 +62,16 @@ impl Supply {
     #[inline]
     pub fn allowance(&self) -> u64 {
         crate::queue::allowance(self.active.get(), self.limit.get(), self.count.get())
+    }
+
+    /// Whether a source that is asked for a packet has none to give. That is when STOP takes effect.
+    #[inline]
+    pub fn refuses(&self, cx: &mut Context) -> bool {
+        let refuses = self.allowance() == 0;
+        if refuses && self.stop && self.active.get() {
+            cx.request_stop();
+        }
+        refuses
     }
 
     /// A packet for which there is no buffer counts as made and dropped, so that a source still reaches its limit.

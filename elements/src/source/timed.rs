@@ -67,10 +67,10 @@ source_class! {
             keyword active: bool = true;
             /// Has no effect: a packet gets more headroom when it needs it.
             keyword _headroom: u32 = 0;
-            /// Has no effect: a node goes on running after its sources have finished.
-            keyword _stop: bool = false;
+            /// Whether to stop the driver once LIMIT packets have been sent.
+            keyword stop: bool = false;
         },
-        new: |_| Ok(TimedSource { supply: Supply::new(data, -1, limit, active)?, ticker: Ticker::new(interval) }),
+        new: |_| Ok(TimedSource { supply: Supply::new(data, -1, limit, active, stop)?, ticker: Ticker::new(interval) }),
     }
     handlers {
         /// The INTERVAL argument.
@@ -100,7 +100,7 @@ impl Element for TimedSource {
     }
 
     fn run_timer(&self, cx: &mut Context) {
-        if self.supply.allowance() == 0 {
+        if self.supply.refuses(cx) {
             return self.ticker.set(cx, None);
         }
         let due = self.ticker.tick(cx);
