@@ -271,6 +271,30 @@ fn new_elements_take_over_from_their_namesakes() {
 }
 
 #[test]
+fn a_successor_that_cannot_initialize_takes_nothing() {
+    let held = "FromDevice(0) -> q :: Queue -> u :: Unqueue(ACTIVE false) -> ToDevice(1);";
+    let mut router = start(held);
+    router.receive(0, &[b"a", b"b"]);
+    let faulty = format!("{held}\nIdle -> Counter(COUNT_CALL 1 u.nothing) -> Discard");
+    assert!(router.swap(&registry(), &faulty).unwrap_err().starts_with("test.click:2: "));
+    router.write("u.active", "true").unwrap();
+    assert_eq!(router.frames(1), [b"a", b"b"]);
+}
+
+#[test]
+fn drops_outlast_swaps_and_include_the_packets_that_nobody_took() {
+    let first = "FromDevice(0) -> q :: Queue(2) -> Idle";
+    let mut router = start(first);
+    router.receive(0, &[b"a", b"b", b"c"]);
+    router.swap(&registry(), "FromDevice(0) -> other :: Queue -> Idle").unwrap();
+    assert_eq!(router.drops(), [("q", "queue", 1), ("q", "replaced", 2)]);
+    assert_eq!(router.packets_held(), 0);
+    router.swap(&registry(), first).unwrap();
+    router.receive(0, &[b"a", b"b", b"c"]);
+    assert_eq!(router.drops(), [("q", "queue", 2), ("q", "replaced", 2)]);
+}
+
+#[test]
 fn a_router_moves_to_another_thread_with_its_packets() {
     let mut router = start("FromDevice(0) -> Queue -> u :: Unqueue(ACTIVE false) -> ToDevice(1)");
     router.receive(0, &[b"a"]);

@@ -34,6 +34,8 @@ pub mod reason {
     pub const NO_READER: Reason = Reason(&"no_reader");
     /// It went round a cycle of elements too many times.
     pub const LOOP: Reason = Reason(&"loop");
+    /// A hot swap removed the element that held it.
+    pub const REPLACED: Reason = Reason(&"replaced");
 }
 
 /// What to do with one packet.
@@ -130,7 +132,10 @@ pub trait Element: Any + Send {
     /// Runs once, when its router has stopped or been replaced. This is where a file is completed.
     fn finish(&self, _cx: &mut Context) {}
 
-    /// Takes over from the element of the same name in the configuration that this one replaces, before
-    /// `initialize`. Downcast `old` to see whether it is of a kind that this element understands.
+    /// Takes over from the element of the same name in the configuration that this one replaces. Downcast `old`
+    /// to see whether it is of a kind that this element understands.
+    ///
+    /// It runs after `initialize` has succeeded for all, and before `old` finishes. So it must itself set the timer
+    /// or schedule the task that the state needs. Packets that it leaves in `old` are counted as drops.
     fn take_state(&self, _cx: &mut Context, _old: &dyn Any) {}
 }

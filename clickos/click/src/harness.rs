@@ -130,13 +130,10 @@ impl Harness {
         Ok(harness)
     }
 
-    /// Replaces the configuration, letting the new elements take over from the old.
+    /// Replaces the configuration, letting the new elements take over from the old. After an error the old runs on.
     pub fn swap(&mut self, registry: &Registry, config: &str) -> Result<(), String> {
         let successor = configure(registry, config, Self::node(), Limits::default())?;
-        let old = core::mem::replace(&mut self.router, successor);
-        let (router, host) = self.lend();
-        router.take_state(host, old);
-        self.initialize()
+        self.call(|router, host| router.hot_swap(host, successor)).map_err(describe)
     }
 
     fn initialize(&mut self) -> Result<(), String> {

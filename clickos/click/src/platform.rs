@@ -107,3 +107,10 @@ pub struct Host<'a> {
     /// The router's time, which never goes back. Everything due by then may be done.
     pub now: Nanos,
 }
+
+impl Host<'_> {
+    /// The same loan, for one of several calls.
+    pub fn again(&mut self) -> Host<'_> {
+        Host { platform: self.platform, pool: self.pool, now: self.now }
+    }
+}

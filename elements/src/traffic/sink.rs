@@ -1,5 +1,6 @@
 use alloc::collections::BTreeMap;
 use alloc::collections::btree_map::Entry;
+use core::any::Any;
 use core::cell::RefCell;
 use core::net::Ipv4Addr;
 
@@ -96,6 +97,12 @@ impl TrafficSink {
 }
 
 impl Element for TrafficSink {
+    fn take_state(&self, _: &mut Context, old: &dyn Any) {
+        if let Some(old) = old.downcast_ref::<Self>() {
+            self.flows.swap(&old.flows);
+        }
+    }
+
     fn push(&self, cx: &mut Context, _: usize, batch: &mut Batch) {
         let now = cx.clock();
         let mut index = 0;

@@ -1,6 +1,7 @@
 use alloc::collections::{BTreeMap, BinaryHeap};
 use alloc::string::String;
 use alloc::vec::Vec;
+use core::any::Any;
 use core::cell::{Cell, RefCell};
 use core::cmp::Reverse;
 
@@ -221,6 +222,16 @@ impl Sending {
 }
 
 impl Element for TrafficSource {
+    fn take_state(&self, cx: &mut Context, old: &dyn Any) {
+        if let Some(old) = old.downcast_ref::<Self>() {
+            self.flows.swap(&old.flows);
+            self.agenda.swap(&old.agenda);
+            self.last_seed.swap(&old.last_seed);
+            self.ip_id.swap(&old.ip_id);
+            self.await_next(cx);
+        }
+    }
+
     fn run_timer(&self, cx: &mut Context) {
         let mut batch = cx.pool().batch();
         self.send_due(cx, &mut batch);

@@ -5,6 +5,7 @@ mod context;
 mod handlers;
 mod ports;
 mod setup;
+mod swap;
 
 use alloc::boxed::Box;
 use alloc::collections::BTreeMap;
@@ -60,6 +61,8 @@ struct State {
     /// While a batch is being judged: where each run of packets for one output ends, and that output.
     runs: Vec<(usize, usize)>,
     drops: Vec<(u32, Reason, u64)>,
+    /// Those of the elements that hot swaps have removed.
+    former_drops: Vec<(String, Reason, u64)>,
     names: Names,
     node: NodeInfo,
     /// By element, the configuration strings that handlers have changed.
@@ -85,6 +88,7 @@ impl Router {
             readers: alloc::vec![None; node.interfaces.len()],
             runs: Vec::new(),
             drops: Vec::new(),
+            former_drops: Vec::new(),
             names: Names::new(),
             node,
             configs: BTreeMap::new(),
@@ -109,16 +113,6 @@ impl Router {
             return Err(problems);
         }
         Ok(Self { elements: elements.into_iter().flatten().collect(), graph, state })
-    }
-
-    /// Lets each element take over from its namesake in `old`. Call it before `initialize`.
-    pub fn take_state(&mut self, host: Host, old: Router) {
-        let mut cx = self.context(host);
-        for (index, declared) in cx.graph.config.elements.iter().enumerate() {
-            if let Some(predecessor) = old.graph.find(&declared.name) {
-                cx.enter(index, |element, cx| element.take_state(cx, &*old.elements[predecessor]));
-            }
-        }
     }
 
     pub fn initialize(&mut self, host: Host) -> Result<(), Vec<Diagnostic>> {
@@ -240,13 +234,15 @@ impl Router {
         &self.state.node
     }
 
-    /// What has been dropped so far, in the order of the elements.
+    /// What has been dropped so far, in the order of the elements, and then by those that are gone.
     pub fn drops(&self) -> impl Iterator<Item = DropCount<'_>> {
-        self.state.drops.iter().map(|&(element, reason, packets)| DropCount {
+        let present = self.state.drops.iter().map(|&(element, reason, packets)| DropCount {
             element: &self.graph.config.elements[element as usize].name,
             reason,
             packets,
-        })
+        });
+        let former = self.state.former_drops.iter();
+        present.chain(former.map(|&(ref element, reason, packets)| DropCount { element, reason, packets }))
     }
 }
 
