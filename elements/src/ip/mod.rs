@@ -1,7 +1,7 @@
 //! IPv4 and ICMP: what a host and an RFC 1812 router need.
 
 mod address;
-mod args;
+pub(crate) mod args;
 mod broadcast;
 mod check;
 mod check_transport;
@@ -48,8 +48,8 @@ pub(crate) static CLASSES: &[&Class] = &[
 ];
 
 /// The packet has no marked IP header, or is too short to hold one.
-const NOT_IP: Reason = Reason(&"not_ip");
-const TTL: Reason = Reason(&"ttl");
+pub(crate) const NOT_IP: Reason = Reason(&"not_ip");
+pub(crate) const TTL: Reason = Reason(&"ttl");
 pub(crate) const NO_ROUTE: Reason = Reason(&"no_route");
 const BAD_OPTION: Reason = Reason(&"bad_option");
 const BAD_CHECKSUM: Reason = Reason(&"bad_checksum");

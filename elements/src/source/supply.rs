@@ -24,7 +24,13 @@ pub struct Supply {
 }
 
 impl Supply {
-    pub fn new(data: Option<Bytes>, length: i32, limit: i64, active: bool, stop: bool) -> Result<Self, String> {
+    pub fn new(
+        data: Option<Bytes>,
+        length: i32,
+        limit: i64,
+        active: bool,
+        stop: bool,
+    ) -> Result<Self, String> {
         let supply = Self { limit: limit.into(), active: active.into(), stop, ..Self::default() };
         supply.set_frame(data.map_or_else(|| USUAL_DATA.into(), |Bytes(data)| data), length)?;
         Ok(supply)

@@ -28,6 +28,12 @@ impl<'a> Setup<'a> {
         self.graph.vertices[self.index].outputs.len()
     }
 
+    /// The router's elements of one class, with their names.
+    pub fn elements_of(&self, class: &str) -> impl Iterator<Item = (crate::args::ElementId, &'a str)> {
+        let found = self.graph.elements().enumerate().filter(move |(_, (_, other))| other.name == class);
+        found.map(|(index, (name, _))| (crate::args::ElementId(index), name))
+    }
+
     /// Whether input `port` turned out to pull.
     pub fn input_pulls(&self, port: usize) -> bool {
         self.graph.vertices[self.index].input_pulls.get(port) == Some(&true)
