@@ -32,7 +32,7 @@ pub use net::{Mac, NextHop, Prefix, Route};
 pub use platform::{Credit, Host, Interface, NodeInfo, PlannedRoutes, PlannedStations, Platform};
 pub use random::{Random, derive_seed, lot, scramble};
 pub use router::{Context, DropCount, Limits, MAX_BATCH, Router, Setup};
-pub use system::{Input, Output, Sink, System};
+pub use system::{Input, Output, Sink, System, Tunnel, TunnelSpec};
 
 /// A time since the lab began, or a length of time, in nanoseconds.
 pub type Nanos = u64;

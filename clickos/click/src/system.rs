@@ -4,8 +4,9 @@ use alloc::boxed::Box;
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
+use core::net::{Ipv4Addr, Ipv6Addr};
 
-use crate::Context;
+use crate::{Context, Mac, Prefix};
 
 /// Files and the like. An error names the path and the cause.
 pub trait System: Send {
@@ -13,6 +14,11 @@ pub trait System: Send {
     fn open(&mut self, path: &str) -> Result<Box<dyn Input>, String>;
 
     fn create(&mut self, path: &str, append: bool) -> Result<Box<dyn Sink>, String>;
+
+    /// Whenever the device has packets, the host writes the handler `_readable` of `element`.
+    fn open_tunnel(&mut self, _element: &str, _spec: &TunnelSpec) -> Result<Box<dyn Tunnel>, String> {
+        Err("there are no TUN or TAP devices here".into())
+    }
 
     /// Only the driver is a process of the router's own.
     fn process_id(&self) -> Option<u32> {
@@ -47,6 +53,30 @@ pub trait Sink: Send {
     fn write(&mut self, bytes: &[u8]) -> Result<(), String>;
 
     fn flush(&mut self) -> Result<(), String>;
+}
+
+/// A TUN or TAP device to make, and the settings of the machine's end of it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct TunnelSpec {
+    /// Empty for any.
+    pub name: String,
+    pub has_ethernet: bool,
+    pub mac: Option<Mac>,
+    pub mtu: Option<u16>,
+    pub address: Option<Prefix>,
+    pub ipv6_address: Option<(Ipv6Addr, u8)>,
+    /// For a default route.
+    pub gateway: Option<Ipv4Addr>,
+}
+
+/// Neither call blocks.
+pub trait Tunnel: Send {
+    fn name(&self) -> &str;
+
+    /// Puts the next packet, if there is one, in `buffer` and gives its length.
+    fn receive(&self, buffer: &mut [u8]) -> Option<usize>;
+
+    fn send(&self, packet: &[u8]) -> Result<(), String>;
 }
 
 /// Where an element writes: a file, or for the name `-` what [`Context::print`] leads to.

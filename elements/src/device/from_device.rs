@@ -1,41 +1,102 @@
 use core::cell::Cell;
 
-use click::args::Device;
-use click::{Batch, Context, Element, Mac, Packet, PacketType, Ports, element};
+use click::args::{Device, Raw};
+use click::{Batch, Context, Element, Mac, Packet, PacketType, Ports, Verdict, element, reason};
+
+use crate::machine::{DeviceUse, json};
 
 element! {
     /// Pushes the Ethernet frames that arrive on an interface, whomever they are addressed to.
     ///
     /// It sets the timestamp, marks the link-layer header and sets the packet type of broadcast and multicast
-    /// frames. All other annotations are clear.
+    /// frames. All other annotations are clear. Under `clicknet click` the interface is one of the machine's, which
+    /// needs root or CAP_NET_RAW.
     pub static FROM_DEVICE = "FromDevice" for FromDevice {
         inputs: Ports::NONE,
         outputs: Ports::PUSH,
         args: {
             /// The interface: `eth0`, or just `0`.
             required devname: Device;
-            /// Has no effect: every frame is received. Use HostEtherFilter.
-            optional _promisc: bool = false;
-            /// Has no effect: no kernel shares the interface.
+            /// Makes an interface of the machine promiscuous. A node's always is; use HostEtherFilter.
+            optional promisc: bool = false;
+            /// Has no effect: frames come whole.
+            optional _snaplen: u32 = 2046;
+            /// Has no effect: the machine's own stack gets its interfaces' frames too.
             keyword _sniffer: bool = true;
             /// Has no effect: frames are pushed as they arrive.
             keyword _burst: u32 = 1;
             /// Whether to set the timestamp annotation.
             keyword timestamp: bool = true;
+            /// Whether to drop all but IPv4 and IPv6, and mark the IP header.
+            keyword force_ip: bool = false;
+            /// Drops frames of any other Ethernet type, unless it is 0.
+            keyword protocol: u16 = 0;
+            /// Whether to push what is sent on an interface of the machine, too.
+            keyword outbound: bool = false;
+            /// Must be empty. Use Classifier or IPFilter.
+            keyword bpf_filter: Raw = Raw::default();
+            /// Has no effect: there is one way to receive.
+            keyword _method: Option<Raw> = None;
+            /// Has no effect: frames are Ethernet.
+            keyword _encap: Option<Raw> = None;
+            /// Has no effect: packets grow as they need.
+            keyword _headroom: u32 = 0;
         },
-        new: |setup| setup.receive_from(devname).map(|()| FromDevice { timestamp, count: Cell::new(0) }),
+        new: |setup| {
+            if !click::text::unquote(&bpf_filter.0).is_empty() {
+                return Err("BPF_FILTER: there is no BPF here; put a Classifier or an IPFilter after it".into());
+            }
+            setup.receive_from(devname)?;
+            let (device, count) = (devname.0 as u32, Cell::new(0));
+            Ok(FromDevice { device, timestamp, force_ip, protocol, promisc, outbound, count })
+        },
         handlers: {
             /// How many frames have arrived.
             read count: |device, _| device.count.get();
             /// Sets `count` to zero.
             write reset_counts: |device, _, ()| device.count.set(0);
+            /// `??`: the kernel's drops are not known.
+            read kernel_drops: |_, _| "??";
+            /// `ETHER`.
+            read encap: |_, _| "ETHER";
+            /// How the driver is to open the interface.
+            read _device: |device, _| json(&device.usage());
         },
     }
 }
 
 struct FromDevice {
+    device: u32,
     timestamp: bool,
+    force_ip: bool,
+    protocol: u16,
+    promisc: bool,
+    outbound: bool,
     count: Cell<u64>,
+}
+
+impl FromDevice {
+    fn usage(&self) -> DeviceUse {
+        let device = self.device as usize;
+        DeviceUse { device, receives: true, is_promiscuous: self.promisc, sees_outbound: self.outbound }
+    }
+
+    #[cold]
+    fn push_wanted(&self, cx: &mut Context, batch: &mut Batch) {
+        cx.dispatch(batch, |_, packet| {
+            match packet.data().get(12..15).map(|bytes| (u16::from_be_bytes([bytes[0], bytes[1]]), bytes[2]))
+            {
+                Some((kind, _)) if ![0, kind].contains(&self.protocol) => {
+                    return Verdict::Drop(reason::DISCARDED);
+                }
+                Some(_) if !self.force_ip => {}
+                Some((0x0800, first @ 0x45..=0x4f)) => packet.mark_network(14, usize::from(first & 0xf) * 4),
+                Some((0x86dd, 0x60..=0x6f)) => packet.mark_network(14, 40),
+                _ => return Verdict::Drop(reason::DISCARDED),
+            }
+            Verdict::PASS
+        });
+    }
 }
 
 impl Element for FromDevice {
@@ -49,7 +110,7 @@ impl Element for FromDevice {
             }
         }
         self.count.update(|count| count + batch.len() as u64);
-        cx.push(0, batch);
+        if self.force_ip || self.protocol != 0 { self.push_wanted(cx, batch) } else { cx.push(0, batch) }
     }
 }
 

@@ -8,5 +8,14 @@ pub const FAMILY: Family = Family {
         ("TrafficSink", 1),
     ],
     loners: &[],
-    ends: &["FromDevice", "ToDevice", "TrafficSource"],
+    ends: &[
+        "FromDevice",
+        "ToDevice",
+        "TrafficSource",
+        "ControlSocket",
+        "KernelTun",
+        "KernelTap",
+        "FromHost",
+        "ToHost",
+    ],
 };

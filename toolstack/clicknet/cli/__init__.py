@@ -6,9 +6,15 @@ import signal
 import sys
 from collections.abc import Sequence
 
+from clicknet import installed
 from clicknet.cli import status
 from clicknet.cli.arguments import parse
 from clicknet.errors import InputError, LabError
+
+
+def _become_driver(arguments: Sequence[str]) -> None:
+    program = installed.fabric()
+    os.execv(program, [program, *arguments])
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -16,8 +22,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     gc.disable()
     # So that a name which the terminal cannot show does not lose the result.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    options = parse(arguments)
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
+        # Its flags are Click's, of which `-h` names a handler.
+        if list(arguments[:1]) == ["click"]:
+            _become_driver(arguments)
+        options = parse(arguments)
         exit_status: int = options.command(options)
         sys.stdout.flush()
     except InputError as error:

@@ -88,6 +88,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         subparser.add_argument("value", nargs="*", help="what to write, or a parameter of what is read")
     pool = add("pool", commands.pool, "keep blank Xen guests booted, for labs to start from", False)
     pool.add_argument("size", metavar="N", type=_count, help="how many; 0 removes them")
+    subparsers.add_parser("click", help="run one Click configuration on its own, with Click's flags")
     add("doctor", commands.doctor, "say what this machine can do", False)
     return parser.parse_args(arguments)
 

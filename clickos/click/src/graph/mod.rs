@@ -99,6 +99,19 @@ impl Graph {
         place.ok().map(|place| self.by_name[place] as usize)
     }
 
+    /// The names of the elements whose class declares `handler`.
+    pub fn with_handler<'a>(&'a self, handler: &'a str) -> impl Iterator<Item = &'a str> {
+        let elements =
+            self.elements().filter(move |(_, class)| class.handlers.iter().any(|its| its.name == handler));
+        elements.map(|(name, _)| name)
+    }
+
+    /// A fault that the host has found in one of this graph's elements.
+    pub fn fault(&self, element: &str, problem: &str) -> Diagnostic {
+        let element = &self.config.elements[self.find(element).expect("the name comes from the graph")];
+        fault(element, &element.at, problem)
+    }
+
     /// The name and class of each element.
     pub fn elements(&self) -> impl Iterator<Item = (&str, &'static Class)> {
         self.config.elements.iter().map(|element| element.name.as_str()).zip(self.classes.iter().copied())

@@ -125,6 +125,11 @@ impl<'a> Context<'a> {
         (self.any_element(id) as &dyn Any).downcast_ref()
     }
 
+    /// Every `E` of the router.
+    pub fn elements_of<E: Element>(&self) -> impl Iterator<Item = (ElementId, &'a E)> {
+        (0..self.elements.len()).map(ElementId).filter_map(|id| Some((id, self.element(id)?)))
+    }
+
     #[inline]
     pub fn any_element(&self, id: ElementId) -> &'a dyn Element {
         &*self.elements[id.0]

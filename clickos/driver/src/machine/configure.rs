@@ -1,0 +1,164 @@
+//! The system calls that make and set up an interface; see netdevice(7), packet(7) and Linux's tuntap.rst.
+#![allow(unsafe_code)]
+
+use std::ffi::CStr;
+use std::io;
+use std::mem::{transmute, zeroed};
+use std::net::{Ipv4Addr, Ipv6Addr};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+
+use click::{Mac, Prefix};
+use libc::{c_char, c_int, c_short, ifreq, sockaddr};
+use rustix::net::{AddressFamily, SocketFlags, SocketType, socket_with};
+
+/// # Safety
+/// `request` takes a pointer to a `T`.
+unsafe fn ioctl<T>(file: impl AsFd, request: libc::c_ulong, argument: &mut T) -> io::Result<()> {
+    // SAFETY: the file is open, and the caller vouches for the type.
+    checked(unsafe { libc::ioctl(file.as_fd().as_raw_fd(), request as _, std::ptr::from_mut(argument)) })
+}
+
+fn checked(status: c_int) -> io::Result<()> {
+    if status < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+}
+
+fn request_for(name: &str) -> io::Result<ifreq> {
+    if name.len() >= libc::IFNAMSIZ || name.contains('\0') {
+        return Err(io::Error::other(format!("a device's name has at most {} bytes", libc::IFNAMSIZ - 1)));
+    }
+    // SAFETY: it holds only integers and a pointer, for which zeros are valid.
+    let mut request: ifreq = unsafe { zeroed() };
+    request.ifr_name.iter_mut().zip(name.bytes()).for_each(|(slot, byte)| *slot = byte as c_char);
+    Ok(request)
+}
+
+fn socket_address(address: Ipv4Addr) -> sockaddr {
+    let sin_addr = libc::in_addr { s_addr: address.to_bits().to_be() };
+    let address =
+        libc::sockaddr_in { sin_family: libc::AF_INET as _, sin_port: 0, sin_addr, sin_zero: [0; 8] };
+    // SAFETY: both are 16 bytes of integers.
+    unsafe { transmute::<libc::sockaddr_in, sockaddr>(address) }
+}
+
+fn control_socket(family: AddressFamily) -> io::Result<OwnedFd> {
+    Ok(socket_with(family, SocketType::DGRAM, SocketFlags::CLOEXEC, None)?)
+}
+
+/// Makes `file`, an open /dev/net/tun, a device, and gives its name. For an empty name the kernel picks one.
+pub fn attach(file: BorrowedFd, name: &str, has_ethernet: bool) -> io::Result<String> {
+    let mut request = request_for(name)?;
+    let kind = if has_ethernet { libc::IFF_TAP } else { libc::IFF_TUN };
+    request.ifr_ifru.ifru_flags = (kind | libc::IFF_NO_PI) as c_short;
+    // SAFETY: TUNSETIFF takes an ifreq.
+    unsafe { ioctl(file, libc::TUNSETIFF as _, &mut request)? };
+    let name = request.ifr_name.map(|letter| letter as u8);
+    Ok(CStr::from_bytes_until_nul(&name).map_err(io::Error::other)?.to_string_lossy().into())
+}
+
+pub struct Settings<'a> {
+    name: &'a str,
+    socket: OwnedFd,
+}
+
+impl<'a> Settings<'a> {
+    pub fn of(name: &'a str) -> io::Result<Self> {
+        Ok(Self { name, socket: control_socket(AddressFamily::INET)? })
+    }
+
+    /// `operation` is one of netdevice(7).
+    fn apply(&self, operation: libc::c_ulong, fill: impl FnOnce(&mut ifreq)) -> io::Result<ifreq> {
+        let mut request = request_for(self.name)?;
+        fill(&mut request);
+        // SAFETY: each of those operations takes an ifreq.
+        unsafe { ioctl(&self.socket, operation, &mut request)? };
+        Ok(request)
+    }
+
+    pub fn set_mac(&self, Mac(mac): Mac) -> io::Result<()> {
+        let sa_data = std::array::from_fn(|index| mac.get(index).map_or(0, |&byte| byte as c_char));
+        let address = sockaddr { sa_family: libc::ARPHRD_ETHER, sa_data };
+        self.apply(libc::SIOCSIFHWADDR, |request| request.ifr_ifru.ifru_hwaddr = address).map(drop)
+    }
+
+    pub fn set_mtu(&self, mtu: u16) -> io::Result<()> {
+        self.apply(libc::SIOCSIFMTU, |request| request.ifr_ifru.ifru_mtu = mtu.into()).map(drop)
+    }
+
+    pub fn set_address(&self, prefix: Prefix) -> io::Result<()> {
+        for (operation, address) in
+            [(libc::SIOCSIFADDR, prefix.address), (libc::SIOCSIFNETMASK, prefix.mask().into())]
+        {
+            self.apply(operation, |request| request.ifr_ifru.ifru_addr = socket_address(address))?;
+        }
+        Ok(())
+    }
+
+    pub fn add_ipv6_address(&self, address: Ipv6Addr, len: u8) -> io::Result<()> {
+        let mut request = libc::in6_ifreq {
+            ifr6_addr: libc::in6_addr { s6_addr: address.octets() },
+            ifr6_prefixlen: len.into(),
+            ifr6_ifindex: nix::net::if_::if_nametoindex(self.name)? as c_int,
+        };
+        // SAFETY: on an IPv6 socket, SIOCSIFADDR takes an in6_ifreq.
+        unsafe { ioctl(control_socket(AddressFamily::INET6)?, libc::SIOCSIFADDR, &mut request) }
+    }
+
+    pub fn bring_up(&self) -> io::Result<()> {
+        // SAFETY: SIOCGIFFLAGS fills in this member of the union.
+        let flags = unsafe { self.apply(libc::SIOCGIFFLAGS, |_| {})?.ifr_ifru.ifru_flags };
+        // A user without privileges may attach to a device that was set up for them.
+        if flags & libc::IFF_UP as c_short != 0 {
+            return Ok(());
+        }
+        self.apply(libc::SIOCSIFFLAGS, |request| {
+            request.ifr_ifru.ifru_flags = flags | libc::IFF_UP as c_short
+        })
+        .map(drop)
+    }
+
+    /// The route goes away with the device.
+    pub fn add_default_route(&self, gateway: Ipv4Addr) -> io::Result<()> {
+        let mut name = request_for(self.name)?.ifr_name;
+        // SAFETY: it holds only integers and a pointer, for which zeros are valid.
+        let mut route: libc::rtentry = unsafe { zeroed() };
+        [route.rt_dst, route.rt_genmask] = [socket_address(Ipv4Addr::UNSPECIFIED); 2];
+        (route.rt_gateway, route.rt_dev) = (socket_address(gateway), name.as_mut_ptr());
+        route.rt_flags = libc::RTF_UP | libc::RTF_GATEWAY;
+        // SAFETY: SIOCADDRT takes an rtentry, and `name` outlives the call.
+        unsafe { ioctl(&self.socket, libc::SIOCADDRT, &mut route) }
+    }
+}
+
+/// A packet socket on one interface. With `protocol` 0 it only sends.
+pub fn packet_socket(
+    name: &str,
+    protocol: u16,
+    is_promiscuous: bool,
+    sees_outbound: bool,
+) -> io::Result<OwnedFd> {
+    let index = nix::net::if_::if_nametoindex(name)? as c_int;
+    let socket = socket_with(AddressFamily::PACKET, SocketType::RAW, SocketFlags::CLOEXEC, None)?;
+    if !sees_outbound {
+        set_packet_option(&socket, libc::PACKET_IGNORE_OUTGOING, &(1 as c_int))?;
+    }
+    if is_promiscuous {
+        let mr_type = libc::PACKET_MR_PROMISC as _;
+        let membership = libc::packet_mreq { mr_ifindex: index, mr_type, mr_alen: 0, mr_address: [0; 8] };
+        set_packet_option(&socket, libc::PACKET_ADD_MEMBERSHIP, &membership)?;
+    }
+    // SAFETY: it holds only integers.
+    let mut address: libc::sockaddr_ll = unsafe { zeroed() };
+    (address.sll_family, address.sll_protocol, address.sll_ifindex) =
+        (libc::AF_PACKET as _, protocol.to_be(), index);
+    // SAFETY: the pointer and the length are those of `address`.
+    checked(unsafe {
+        libc::bind(socket.as_raw_fd(), (&raw const address).cast(), size_of_val(&address) as _)
+    })?;
+    Ok(socket)
+}
+
+fn set_packet_option<T>(socket: &OwnedFd, option: c_int, value: &T) -> io::Result<()> {
+    let (value, len) = (std::ptr::from_ref(value).cast(), size_of::<T>() as _);
+    // SAFETY: the kernel reads at most `len` bytes of `value`.
+    checked(unsafe { libc::setsockopt(socket.as_raw_fd(), libc::SOL_PACKET, option, value, len) })
+}
