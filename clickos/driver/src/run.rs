@@ -11,7 +11,7 @@ use crate::loader::{Loader, describe};
 use crate::machine::Nics;
 use crate::process::Process;
 use crate::requests::Requests;
-use crate::signals::{STOPPING, Signals};
+use crate::signals::{self, STOPPING, Signals};
 use crate::streams::Streams;
 use crate::{Call, ControlSockets, Tunnels};
 
@@ -53,7 +53,7 @@ impl<'a> Driver<'a> {
         let mut driver = Self { router, process, sockets, requests, signals, is_interrupted: false, pool };
         let (router, host) = driver.lend();
         router.initialize(host).map_err(describe)?;
-        driver.connect()?;
+        driver.connect(None)?;
         Ok(driver)
     }
 
@@ -76,34 +76,21 @@ impl<'a> Driver<'a> {
         call.make(router, host)
     }
 
-    /// Opens the interfaces and sockets that the router's elements name, and catches their signals.
-    fn connect(&mut self) -> Result<(), String> {
-        let (graph, interfaces) = (self.router.graph().clone(), self.router.node().interfaces.clone());
-        let Self { router, process, pool, sockets, .. } = self;
-        let now = process.clock.now();
-        let mut nics = std::mem::take(&mut process.nics);
-        let mut call = |call: Call| call.make(router, Host { platform: process, pool, now });
-        let outcome =
-            nics.update(&graph, &interfaces, &mut call).and_then(|()| sockets.update(&graph, &mut call));
+    /// Opens the interfaces and sockets that a router's elements name, and catches their signals. For the running
+    /// router, and not for its `successor`, it also closes other sockets.
+    fn connect(&mut self, successor: Option<&mut Router>) -> Result<(), String> {
+        let Self { router, process, pool, sockets, signals, .. } = self;
+        let is_running = successor.is_none();
+        let router = successor.unwrap_or(router);
+        let (graph, interfaces) = (router.graph().clone(), router.node().interfaces.clone());
+        let (now, mut nics) = (process.clock.now(), std::mem::take(&mut process.nics));
+        let call = &mut |call: Call| call.make(router, Host { platform: process, pool, now });
+        let outcome = nics.update(&graph, &interfaces, call).and_then(|()| {
+            signals.catch_for_scripts(&graph, call)?;
+            if is_running { sockets.update(&graph, call) } else { sockets.add(&graph, call).map(drop) }
+        });
         self.process.nics = nics;
-        outcome.map_err(|problem| problem.to_string())?;
-        for (script, signals) in self.scripts() {
-            signals
-                .into_iter()
-                .try_for_each(|signal| self.signals.catch(signal))
-                .map_err(|problem| graph.fault(&script, &problem).to_string())?;
-        }
-        Ok(())
-    }
-
-    /// Each Script, with the signals that it waits for.
-    fn scripts(&mut self) -> Vec<(String, Vec<i32>)> {
-        let graph = self.router.graph().clone();
-        let signals = |script: &str| {
-            let numbers = self.call(Call::Read(format!("{script}._signals"))).unwrap_or_default();
-            (script.into(), numbers.split_whitespace().flat_map(str::parse).collect())
-        };
-        graph.with_handler("_signals").map(signals).collect()
+        outcome.map_err(|problem| problem.to_string())
     }
 
     /// Returns when the configuration stops it, or a signal does.
@@ -187,10 +174,8 @@ impl<'a> Driver<'a> {
     }
 
     fn deliver(&mut self, signal: i32) {
-        let mut is_taken = false;
-        for (script, _) in self.scripts().into_iter().filter(|(_, signals)| signals.contains(&signal)) {
-            is_taken |= self.call(Call::Write(format!("{script}._signal"), signal.to_string())).is_ok();
-        }
+        let graph = self.router.graph().clone();
+        let is_taken = signals::offer(signal, &graph, &mut |call| self.call(call));
         if !is_taken && STOPPING.contains(&signal) {
             self.is_interrupted = true;
         } else if !is_taken {
@@ -202,14 +187,15 @@ impl<'a> Driver<'a> {
 
     /// Lets what `hotconfig` was given take over, unless it fails to start.
     fn swap(&mut self) -> Result<(), String> {
-        let Some((successor, text)) = self.process.successor.take() else { return Ok(()) };
-        let old = std::mem::replace(&mut self.router, successor);
-        let (router, host) = self.lend();
-        router.take_state(host, old);
-        let (router, host) = self.lend();
-        router.initialize(host).map_err(describe)?;
-        self.process.text = text;
-        self.connect()
+        let Some((mut successor, text)) = self.process.successor.take() else { return Ok(()) };
+        let outcome = self.connect(Some(&mut successor)).and_then(|()| {
+            let (router, host) = self.lend();
+            router.hot_swap(host, successor).map_err(describe)
+        });
+        if outcome.is_ok() {
+            self.process.text = text;
+        }
+        outcome.and(self.connect(None))
     }
 
     /// Completes the files, and says whether all output was written.

@@ -29,27 +29,27 @@ impl ControlSockets {
         Self { caller, folder, open: Vec::new() }
     }
 
-    /// Listens where the elements of `graph`, which is running, ask; and nowhere else.
+    /// Listens where the elements of `graph` ask, and closes nothing. So it can come before a hot swap.
+    pub fn add(&mut self, graph: &Graph, handlers: Handlers) -> Result<Vec<SocketSpec>, Diagnostic> {
+        let add = |element| self.add_one(element, handlers).map_err(|problem| graph.fault(element, &problem));
+        graph.with_handler("_socket").map(add).collect()
+    }
+
+    /// Listens where the elements of `graph` ask, and nowhere else.
     pub fn update(&mut self, graph: &Graph, handlers: Handlers) -> Result<(), Diagnostic> {
-        let mut wanted = Vec::new();
-        for element in graph.with_handler("_socket") {
-            let spec = handlers(Call::Read(format!("{element}._socket"))).and_then(|text| {
-                serde_json::from_str::<SocketSpec>(&text).map_err(|problem| problem.to_string())
-            });
-            wanted.push((element, spec.map_err(|problem| graph.fault(element, &problem))?));
-        }
-        let mut spare = std::mem::take(&mut self.open);
-        spare.retain(|(open, _)| wanted.iter().any(|(_, spec)| spec == open));
-        for (element, spec) in wanted {
-            let listener = match spare.iter().position(|(open, _)| *open == spec) {
-                Some(kept) => spare.swap_remove(kept).1,
-                None => Listener::open(&spec, &self.folder, self.caller.clone())
-                    .map_err(|problem| graph.fault(element, &problem))?,
-            };
-            let told = handlers(Call::Write(format!("{element}._bound"), listener.port.to_string()));
-            self.open.push((spec, listener));
-            told.map_err(|problem| graph.fault(element, &problem))?;
-        }
+        let wanted = self.add(graph, handlers)?;
+        self.open.retain(|(spec, _)| wanted.contains(spec));
         Ok(())
+    }
+
+    fn add_one(&mut self, element: &str, handlers: Handlers) -> Result<SocketSpec, String> {
+        let spec = handlers(Call::Read(format!("{element}._socket")))?;
+        let spec: SocketSpec = serde_json::from_str(&spec).map_err(|problem| problem.to_string())?;
+        let place = self.open.iter().position(|(open, _)| *open == spec).unwrap_or(self.open.len());
+        if place == self.open.len() {
+            self.open.push((spec.clone(), Listener::open(&spec, &self.folder, self.caller.clone())?));
+        }
+        handlers(Call::Write(format!("{element}._bound"), self.open[place].1.port.to_string()))?;
+        Ok(spec)
     }
 }
