@@ -211,7 +211,7 @@ pub(crate) fn count_lines(bytes: &[u8]) -> u32 {
 }
 
 /// If a comment starts at `at`, where it ends. A `//` comment includes its line break.
-pub(crate) fn comment_end(bytes: &[u8], at: usize) -> Option<usize> {
+pub fn comment_end(bytes: &[u8], at: usize) -> Option<usize> {
     let length = match &bytes[at..] {
         [b'/', b'/', body @ ..] => body
             .iter()
@@ -224,7 +224,7 @@ pub(crate) fn comment_end(bytes: &[u8], at: usize) -> Option<usize> {
 }
 
 /// If `'...'`, `"..."` or `\<...>` starts at `at`, where it ends.
-pub(crate) fn quoted_end(bytes: &[u8], at: usize) -> Option<usize> {
+pub fn quoted_end(bytes: &[u8], at: usize) -> Option<usize> {
     let (closer, mut at) = match bytes[at..] {
         [quote @ (b'\'' | b'"'), ..] => (quote, at + 1),
         [b'\\', b'<', ..] => (b'>', at + 2),

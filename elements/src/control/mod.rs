@@ -1,5 +1,7 @@
 //! Scripts, and what they and the driver use.
 
+mod script;
+
 use click::Class;
 
-pub(crate) static CLASSES: &[&Class] = &[];
+pub(crate) static CLASSES: &[&Class] = &[&script::SCRIPT, &script::DRIVER_MANAGER];

@@ -1,3 +1,7 @@
 use super::Family;
 
-pub const FAMILY: Family = Family { pieces: &[], loners: &[], ends: &[] };
+pub const FAMILY: Family = Family {
+    pieces: &[],
+    loners: &["Script(init n 0, set n $(add $n 1), return $(mod $n 2))"],
+    ends: &["DriverManager"],
+};

@@ -38,6 +38,10 @@ impl ArgSpec {
     pub fn keyword(&self) -> String {
         keyword_of(self.name)
     }
+
+    pub(crate) fn is_positional(&self) -> bool {
+        matches!(self.form, Form::Required | Form::Optional)
+    }
 }
 
 fn keyword_of(name: &str) -> String {
@@ -58,7 +62,7 @@ impl Arguments {
             .filter(|spec| spec.form != Form::Rest)
             .map(|spec| (spec.keyword(), spec.name))
             .collect();
-        let mut positions = specs.iter().filter(|spec| matches!(spec.form, Form::Required | Form::Optional));
+        let mut positions = specs.iter().filter(|spec| spec.is_positional());
         let takes_rest = specs.iter().any(|spec| spec.form == Form::Rest);
         let mut arguments = Self::default();
         let mut after_keyword = false;

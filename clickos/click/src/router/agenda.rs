@@ -15,6 +15,14 @@ pub(super) struct Agenda {
     timers: BTreeSet<(Nanos, u32)>,
     /// By element; grows with use.
     entries: Vec<Entry>,
+    turns: u32,
+}
+
+const TURNS_BETWEEN_TIMERS: u32 = 4128;
+
+pub(super) enum Turn {
+    Task(u32),
+    Timer(u32),
 }
 
 #[derive(Clone, Copy, Default)]
@@ -51,9 +59,17 @@ impl Agenda {
         }
     }
 
-    pub fn next_task_of_any_round(&mut self) -> Option<u32> {
+    /// As in Click, timers wait until the tasks rest or have had many turns.
+    pub fn next_for_driver(&mut self, now: Nanos) -> Option<Turn> {
+        if !self.has_tasks() || self.turns >= TURNS_BETWEEN_TIMERS {
+            self.turns = 0;
+            if let Some(timer) = self.expire(now) {
+                return Some(Turn::Timer(timer));
+            }
+        }
+        self.turns += 1;
         self.start_round();
-        self.next_task()
+        self.next_task().map(Turn::Task)
     }
 
     pub fn next_task(&mut self) -> Option<u32> {

@@ -4,11 +4,13 @@ use alloc::boxed::Box;
 use alloc::string::String;
 use core::any::Any;
 
-use super::{State, handlers};
+use super::handlers::{self, Direction};
+use super::{State, standard};
 use crate::args::{Device, ElementId, Scope};
 use crate::graph::Vertex;
 use crate::{
-    Batch, Credit, Element, Graph, Host, MAX_PACKET, Nanos, Packet, Platform, Pool, Reason, System, reason,
+    Access, Batch, Class, Credit, Element, Graph, Host, MAX_PACKET, Nanos, Packet, Platform, Pool, Reason,
+    System, reason,
 };
 
 /// One call into a router. It always speaks for the element that is running.
@@ -17,7 +19,7 @@ pub struct Context<'a> {
     pub(super) elements: &'a [Box<dyn Element>],
     pub(super) state: &'a mut State,
     pub(super) pool: &'a mut Pool,
-    platform: &'a mut dyn Platform,
+    pub(super) platform: &'a mut dyn Platform,
     now: Nanos,
     pub(super) current: usize,
     /// How many more levels calls may nest; zero or less once the router has given up on a runaway loop.
@@ -72,6 +74,10 @@ impl<'a> Context<'a> {
         &self.graph.config.elements[self.current].name
     }
 
+    pub fn class(&self) -> &'static Class {
+        self.graph.classes[self.current]
+    }
+
     pub fn scope(&self) -> Scope<'_> {
         Scope { names: &self.state.names, node: &self.state.node, element: self.name(), graph: self.graph }
     }
@@ -110,11 +116,6 @@ impl<'a> Context<'a> {
         self.platform.system().ok_or_else(|| lack.into())
     }
 
-    /// Asks the driver to stop, as `STOP true` does. A node of a lab goes on running.
-    pub fn request_stop(&mut self) {
-        self.state.stop_requests += 1;
-    }
-
     pub fn id(&self) -> ElementId {
         ElementId(self.current)
     }
@@ -143,7 +144,7 @@ impl<'a> Context<'a> {
 
     /// Records that a handler has changed an argument, for the `config` handler to show.
     pub fn note_argument(&mut self, keyword: &str, value: impl core::fmt::Display) {
-        handlers::note_argument(self, keyword, &alloc::format!("{value}"));
+        standard::note_argument(self, keyword, &alloc::format!("{value}"));
     }
 
     /// See [`Platform::announce`].
@@ -264,16 +265,30 @@ impl<'a> Context<'a> {
     /// Calls a read handler, `ELEMENT.HANDLER [PARAMETER]`, looking for the element from this one's compound
     /// outwards. See [`Setup::require_lockstep`](crate::Setup::require_lockstep).
     pub fn read_handler(&mut self, handler: &str) -> Result<String, String> {
-        handlers::read(self, self.name(), handler)
+        handlers::read_call(self, Some(self.current), handler)
+    }
+
+    /// As `read_handler`, with a parameter that is passed as it is.
+    pub fn query_handler(&mut self, handler: &str, parameter: &str) -> Result<String, String> {
+        handlers::read(self, Some(self.current), handler, parameter)
+    }
+
+    pub fn handler_access(&self, handler: &str) -> Access {
+        handlers::access(self, Some(self.current), handler)
+    }
+
+    /// `handler` with its element's whole name.
+    pub fn handler_name(&self, handler: &str) -> String {
+        handlers::full_name(self, Some(self.current), handler)
     }
 
     pub fn write_handler(&mut self, handler: &str, value: &str) -> Result<(), String> {
-        handlers::write(self, self.name(), handler, value)
+        handlers::write(self, Some(self.current), handler, value)
     }
 
     /// Fails unless `write_handler` would find `handler`.
     pub fn check_write_handler(&self, handler: &str) -> Result<(), String> {
-        handlers::check_write(self, self.name(), handler)
+        handlers::find(self, Some(self.current), handler, Direction::Write).map(drop)
     }
 }
 

@@ -1,83 +1,113 @@
-//! Finding and calling handlers, and the ones that every element and router has.
+//! Finding and calling handlers.
 
-use alloc::collections::BTreeMap;
 use alloc::format;
-use alloc::string::{String, ToString};
+use alloc::string::String;
 use alloc::vec::Vec;
 
-use super::Context;
+use super::{Context, globals, standard};
 use crate::args::Scope;
 use crate::{Access, Handler, text};
 
-static EVERY_ELEMENT: [Handler; 4] = [
-    Handler {
-        name: "name",
-        manual: "The element's name.",
-        read: Some(|_, cx, _| Ok(cx.name().into())),
-        write: None,
-    },
-    Handler {
-        name: "class",
-        manual: "The element's class.",
-        read: Some(|_, cx, _| Ok(cx.graph.classes[cx.current].name.into())),
-        write: None,
-    },
-    Handler {
-        name: "config",
-        manual: "The arguments that it was configured with.",
-        read: Some(|_, cx, _| Ok(config(cx))),
-        write: None,
-    },
-    Handler {
-        name: "handlers",
-        manual: "Its handlers, each with `r`, `w` or both.",
-        read: Some(|_, cx, _| Ok(list_handlers(cx))),
-        write: None,
-    },
-];
+/// Who looks for a handler: an element, or with `None` the router's host.
+pub(super) type Caller = Option<usize>;
 
-fn handlers_of(cx: &Context, element: usize) -> impl Iterator<Item = &'static Handler> + Clone + use<> {
-    cx.graph.classes[element].handlers.iter().chain(&EVERY_ELEMENT)
-}
+/// The element whose handler a path names, or `None` for a global handler; and the handler's own name.
+type Target<'a> = (Option<usize>, &'a str);
 
-/// A name that starts with `_` is between an element and its host. It is not listed, and may change.
-fn is_public(handler: &&Handler) -> bool {
-    !handler.name.starts_with('_')
-}
-
-fn list_handlers(cx: &Context) -> String {
-    let mut access = BTreeMap::<&str, (bool, bool)>::new();
-    for handler in handlers_of(cx, cx.current).filter(is_public) {
-        let (readable, writable) = access.entry(handler.name).or_default();
-        *readable |= handler.read.is_some();
-        *writable |= handler.write.is_some();
-    }
-    let extra = cx.elements[cx.current].extra_handlers();
-    access.extend(extra.iter().map(|(name, access)| (name.as_str(), (access.read, access.write))));
-    let line = |(name, (readable, writable))| {
-        format!("{name}\t{}{}\n", if readable { "r" } else { "" }, if writable { "w" } else { "" })
-    };
-    access.into_iter().map(line).collect()
-}
-
-fn read_global(cx: &Context, name: &str) -> Result<String, String> {
-    let elements = &cx.graph.config.elements;
-    match name {
-        "list" => {
-            Ok(elements.iter().fold(format!("{}\n", elements.len()), |list, next| list + &next.name + "\n"))
+/// A path is `ELEMENT.HANDLER`, or the bare name of a global handler or of one of the caller's own.
+fn locate<'a>(cx: &Context, caller: Caller, path: &'a str) -> Result<Target<'a>, String> {
+    match path.split_once('.') {
+        Some(("", name)) => Ok((None, name)),
+        Some((element, name)) => {
+            let from = caller.map_or("", |caller| &cx.graph.config.elements[caller].name);
+            Ok((Some(Scope { element: from, ..cx.scope() }.find_element(element)?), name))
         }
-        "flatconfig" => Ok(cx.graph.config.to_string()),
-        _ => Err(format!("no handler '{name}': give ELEMENT.HANDLER, or 'list' for the elements")),
+        None => {
+            // Extra handlers come last, since an element may answer to every name.
+            let is_own = |&caller: &usize| {
+                standard::handlers_of(cx, caller).any(|handler| handler.name == path)
+                    || (globals::access(cx, path) == Access::NONE
+                        && cx.elements[caller].extra_access(path) != Access::NONE)
+            };
+            Ok((caller.filter(is_own), path))
+        }
     }
 }
 
-/// Calls `call`, which is `HANDLER [PARAMETER]`, looking for its element from that of the name `caller`.
-pub(super) fn read(cx: &mut Context, caller: &str, call: &str) -> Result<String, String> {
-    let (path, parameter) = text::first_word(call);
-    if !path.contains('.') {
-        return read_global(cx, path);
+fn declared<F>(cx: &Context, element: usize, name: &str, function: fn(&Handler) -> Option<F>) -> Option<F> {
+    standard::handlers_of(cx, element).filter(|handler| handler.name == name).find_map(function)
+}
+
+fn access_to(cx: &Context, (element, name): Target) -> Access {
+    let Some(element) = element else { return globals::access(cx, name) };
+    let read = declared(cx, element, name, |handler| handler.read).is_some();
+    let write = declared(cx, element, name, |handler| handler.write).is_some();
+    let extra = cx.elements[element].extra_access(name);
+    Access { read: read || extra.read, write: write || extra.write }
+}
+
+pub(super) fn access(cx: &Context, caller: Caller, path: &str) -> Access {
+    locate(cx, caller, path).map_or(Access::NONE, |target| access_to(cx, target))
+}
+
+pub(super) fn full_name(cx: &Context, caller: Caller, path: &str) -> String {
+    match locate(cx, caller, path) {
+        Ok((Some(element), name)) => format!("{}.{name}", cx.graph.config.elements[element].name),
+        _ => path.into(),
     }
-    let (element, name, read) = find_read(cx, caller, path)?;
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Direction {
+    Read,
+    Write,
+}
+
+/// As `locate`, for a handler that exists and works in that direction.
+pub(super) fn find<'a>(
+    cx: &Context,
+    caller: Caller,
+    path: &'a str,
+    direction: Direction,
+) -> Result<Target<'a>, String> {
+    let (element, name) = locate(cx, caller, path)?;
+    let reads = direction == Direction::Read;
+    let works = |handler: &Handler| if reads { handler.read.is_some() } else { handler.write.is_some() };
+    // An element may take long to list its extra handlers.
+    let is_declared = element.is_some_and(|element| {
+        standard::handlers_of(cx, element).any(|handler| handler.name == name && works(handler))
+    });
+    let allows = |access: Access| if reads { access.read } else { access.write };
+    if is_declared || allows(access_to(cx, (element, name))) {
+        return Ok((element, name));
+    }
+    let Some(element) = element else {
+        return Err(if reads {
+            format!("no handler '{name}': give ELEMENT.HANDLER, or 'list' for the elements")
+        } else {
+            format!("no write handler '{name}': give ELEMENT.HANDLER")
+        });
+    };
+    let candidates = standard::handlers_of(cx, element).filter(|handler| works(handler));
+    let names: Vec<_> = candidates.filter(standard::is_public).map(|handler| handler.name).collect();
+    Err(format!(
+        "'{}' has no {} handler '{name}'; it has {}",
+        cx.graph.config.elements[element].name,
+        if reads { "read" } else { "write" },
+        names.join(", ")
+    ))
+}
+
+/// Calls `call`, which is `HANDLER [PARAMETER]`.
+pub(super) fn read_call(cx: &mut Context, caller: Caller, call: &str) -> Result<String, String> {
+    let (path, parameter) = text::first_word(call);
+    read(cx, caller, path, parameter)
+}
+
+pub(super) fn read(cx: &mut Context, caller: Caller, path: &str, parameter: &str) -> Result<String, String> {
+    let (element, name) = find(cx, caller, path, Direction::Read)?;
+    let Some(element) = element else { return globals::read(cx, name) };
+    let read = declared(cx, element, name, |handler| handler.read);
     check_depth(cx)?;
     cx.enter(element, |element, cx| match read {
         Some(read) => read(element, cx, parameter),
@@ -86,15 +116,10 @@ pub(super) fn read(cx: &mut Context, caller: &str, call: &str) -> Result<String,
     .map_err(|problem| format!("{path}: {problem}"))
 }
 
-pub(super) fn check_read(cx: &Context, call: &str) -> Result<(), String> {
-    match text::first_word(call).0 {
-        global if !global.contains('.') => read_global(cx, global).map(drop),
-        path => find_read(cx, "", path).map(drop),
-    }
-}
-
-pub(super) fn write(cx: &mut Context, caller: &str, path: &str, value: &str) -> Result<(), String> {
-    let (element, name, write) = find_write(cx, caller, path)?;
+pub(super) fn write(cx: &mut Context, caller: Caller, path: &str, value: &str) -> Result<(), String> {
+    let (element, name) = find(cx, caller, path, Direction::Write)?;
+    let Some(element) = element else { return globals::write(cx, name, value) };
+    let write = declared(cx, element, name, |handler| handler.write);
     check_depth(cx)?;
     cx.enter(element, |element, cx| match write {
         Some(write) => write(element, cx, value),
@@ -103,54 +128,6 @@ pub(super) fn write(cx: &mut Context, caller: &str, path: &str, value: &str) -> 
     .map_err(|problem| format!("{path}: {problem}"))
 }
 
-pub(super) fn check_write(cx: &Context, caller: &str, path: &str) -> Result<(), String> {
-    find_write(cx, caller, path).map(drop)
-}
-
-fn config(cx: &Context) -> String {
-    cx.state.configs.get(&cx.current).unwrap_or(&cx.graph.config.elements[cx.current].config).clone()
-}
-
-pub(super) fn note_argument(cx: &mut Context, keyword: &str, value: &str) {
-    let mut arguments = text::split_args(&config(cx));
-    arguments.retain(|argument| text::first_word(argument).0 != keyword);
-    arguments.push(format!("{keyword} {value}"));
-    cx.state.configs.insert(cx.current, arguments.join(", "));
-}
-
-/// The element, the handler's name, and its function unless it is one of the element's extra handlers.
-type Found<'a, F> = Result<(usize, &'a str, Option<F>), String>;
-
-fn find_read<'a>(cx: &Context, caller: &str, path: &'a str) -> Found<'a, crate::class::Read> {
-    find(cx, caller, path, "read", |handler| handler.read, |access| access.read)
-}
-
-fn find_write<'a>(cx: &Context, caller: &str, path: &'a str) -> Found<'a, crate::class::Write> {
-    find(cx, caller, path, "write", |handler| handler.write, |access| access.write)
-}
-
-fn check_depth(cx: &mut Context) -> Result<(), String> {
+pub(super) fn check_depth(cx: &mut Context) -> Result<(), String> {
     if cx.too_deep() { Err("handlers call each other too deeply".into()) } else { Ok(()) }
-}
-
-fn find<'a, F>(
-    cx: &Context,
-    caller: &str,
-    path: &'a str,
-    direction: &str,
-    function: impl Fn(&Handler) -> Option<F>,
-    allows: fn(Access) -> bool,
-) -> Found<'a, F> {
-    let (element_name, name) = path
-        .split_once('.')
-        .ok_or_else(|| format!("no {direction} handler '{path}': give ELEMENT.HANDLER"))?;
-    let element = Scope { element: caller, ..cx.scope() }.find_element(element_name)?;
-    let candidates = handlers_of(cx, element).filter(|handler| function(handler).is_some());
-    let declared = candidates.clone().find(|handler| handler.name == name).and_then(&function);
-    if declared.is_some() || allows(cx.elements[element].extra_access(name)) {
-        return Ok((element, name, declared));
-    }
-    let names: Vec<_> = candidates.filter(is_public).map(|handler| handler.name).collect();
-    let known = if names.is_empty() { "none".into() } else { names.join(", ") };
-    Err(format!("'{element_name}' has no {direction} handler '{name}'; it has {known}"))
 }

@@ -2,9 +2,12 @@
 
 mod agenda;
 mod context;
+mod control;
+mod globals;
 mod handlers;
 mod ports;
 mod setup;
+mod standard;
 mod swap;
 
 use alloc::boxed::Box;
@@ -13,14 +16,16 @@ use alloc::string::String;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 
-use agenda::Agenda;
+use agenda::{Agenda, Turn};
 pub use context::Context;
+use control::Driver;
+use handlers::Direction;
 pub use setup::Setup;
 
 use crate::args::Names;
 use crate::graph::fault;
 use crate::lang::Diagnostic;
-use crate::{Batch, Element, Graph, Host, Nanos, NodeInfo, Reason, Trait};
+use crate::{Access, Batch, Element, Graph, Host, Nanos, NodeInfo, Reason, Trait};
 
 /// No batch that passes between elements is longer.
 pub const MAX_BATCH: usize = 256;
@@ -67,7 +72,9 @@ struct State {
     node: NodeInfo,
     /// By element, the configuration strings that handlers have changed.
     configs: BTreeMap<usize, String>,
-    stop_requests: u32,
+    driver: Driver,
+    /// What is left for the metered call under way.
+    allowance: Option<usize>,
 }
 
 /// The elements of one configuration, driven by a host. It does nothing between the host's calls, and may move
@@ -92,7 +99,8 @@ impl Router {
             names: Names::new(),
             node,
             configs: BTreeMap::new(),
-            stop_requests: 0,
+            driver: Driver::default(),
+            allowance: None,
         };
         let mut writers = state.readers.clone();
         let (mut order, others): (Vec<_>, Vec<_>) =
@@ -123,7 +131,13 @@ impl Router {
                 problems.push(fault(declared, &declared.at, &problem));
             }
         }
-        if problems.is_empty() { Ok(()) } else { Err(problems) }
+        if !problems.is_empty() {
+            return Err(problems);
+        }
+        if let Some(manager) = cx.state.driver.manager {
+            cx.enter(manager as usize, |element, cx| element.run_task(cx));
+        }
+        Ok(())
     }
 
     /// Lets the elements complete their files. Nothing may run afterwards.
@@ -132,19 +146,20 @@ impl Router {
         (0..cx.elements.len()).for_each(|index| cx.enter(index, |element, cx| element.finish(cx)));
     }
 
-    /// Whether the configuration has asked its driver to stop.
+    /// Whether Click's driver would exit now.
     pub fn has_stopped(&self) -> bool {
-        self.state.stop_requests > 0
+        self.state.driver.has_stopped()
     }
 
-    /// Does what is next for Click's driver, and no more: a timer that is due, or else one task.
+    /// Does what is next for Click's driver, and no more: a request to stop, a task, or a timer that is due.
     pub fn step(&mut self, host: Host) {
         let mut cx = self.context(host);
         let now = cx.now();
-        if let Some(timer) = cx.state.agenda.expire(now) {
-            cx.enter(timer as usize, |element, cx| element.run_timer(cx));
-        } else if let Some(task) = cx.state.agenda.next_task_of_any_round() {
-            cx.enter(task as usize, |element, cx| element.run_task(cx));
+        let manager = cx.state.driver.manager.filter(|_| cx.state.driver.requests > 0);
+        match manager.map(Turn::Task).or_else(|| cx.state.agenda.next_for_driver(now)) {
+            Some(Turn::Task(task)) => cx.enter(task as usize, |element, cx| element.run_task(cx)),
+            Some(Turn::Timer(timer)) => cx.enter(timer as usize, |element, cx| element.run_timer(cx)),
+            None => {}
         }
     }
 
@@ -214,16 +229,22 @@ impl Router {
 
     /// Calls a read handler: `ELEMENT.HANDLER` or a global one, and then any parameter after a space.
     pub fn read(&mut self, host: Host, handler: &str) -> Result<String, String> {
-        handlers::read(&mut self.context(host), "", handler)
+        handlers::read_call(&mut self.context(host), None, handler)
     }
 
     /// Fails unless `read` would find the handler.
     pub fn check_read(&mut self, host: Host, handler: &str) -> Result<(), String> {
-        handlers::check_read(&self.context(host), handler)
+        handlers::find(&self.context(host), None, crate::text::first_word(handler).0, Direction::Read)
+            .map(drop)
+    }
+
+    /// What may be done with `ELEMENT.HANDLER` or a global handler.
+    pub fn access(&mut self, host: Host, handler: &str) -> Access {
+        handlers::access(&self.context(host), None, handler)
     }
 
     pub fn write(&mut self, host: Host, handler: &str, value: &str) -> Result<(), String> {
-        handlers::write(&mut self.context(host), "", handler, value)
+        handlers::write(&mut self.context(host), None, handler, value)
     }
 
     pub fn graph(&self) -> &Arc<Graph> {

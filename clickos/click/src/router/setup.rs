@@ -73,6 +73,13 @@ impl<'a> Setup<'a> {
         self.state.limits.batch = 1;
     }
 
+    /// Makes requests to stop the driver schedule this element's task, which also runs once as soon as every
+    /// element is initialized.
+    pub fn manage_driver(&mut self) -> Result<(), String> {
+        let Some(earlier) = self.state.driver.manager.replace(self.index as u32) else { return Ok(()) };
+        Err(format!("{} already manages the driver", self.graph.config.elements[earlier as usize].name))
+    }
+
     /// Has the frames that arrive on `device` pushed to this element, as if to input 0.
     pub fn receive_from(&mut self, device: Device) -> Result<(), String> {
         let earlier = self.state.readers[device.0].replace(self.index as u32);

@@ -1,0 +1,132 @@
+//! The handlers that elements have without declaring them.
+
+use alloc::collections::BTreeMap;
+use alloc::format;
+use alloc::string::{String, ToString};
+use alloc::vec::Vec;
+use core::fmt::Write;
+
+use super::{Context, Setup};
+use crate::args::Arguments;
+use crate::{Access, Element, Handler, text};
+
+static EVERY_ELEMENT: [Handler; 5] = [
+    Handler {
+        name: "name",
+        manual: "The element's name.",
+        read: Some(|_, cx, _| Ok(cx.name().into())),
+        write: None,
+    },
+    Handler {
+        name: "class",
+        manual: "The element's class.",
+        read: Some(|_, cx, _| Ok(cx.class().name.into())),
+        write: None,
+    },
+    Handler {
+        name: "config",
+        manual: "Its arguments. Some classes take new ones while they run.",
+        read: Some(|_, cx, _| Ok(config(cx, cx.current).into())),
+        write: Some(reconfigure),
+    },
+    Handler {
+        name: "ports",
+        manual: "Its inputs and outputs, and what they are connected to.",
+        read: Some(|_, cx, _| Ok(list_ports(cx))),
+        write: None,
+    },
+    Handler {
+        name: "handlers",
+        manual: "Its handlers, each with `r`, `w` or both.",
+        read: Some(|_, cx, _| Ok(list_handlers(cx))),
+        write: None,
+    },
+];
+
+pub(super) fn handlers_of(cx: &Context, element: usize) -> impl Iterator<Item = &'static Handler> + use<> {
+    cx.graph.classes[element].handlers.iter().chain(&EVERY_ELEMENT)
+}
+
+/// A name that starts with `_` is between an element and its host. It is not listed, and may change.
+pub(super) fn is_public(handler: &&Handler) -> bool {
+    !handler.name.starts_with('_')
+}
+
+pub(super) fn listing_line((name, access): (&str, Access)) -> String {
+    format!("{name}\t{}{}\n", if access.read { "r" } else { "" }, if access.write { "w" } else { "" })
+}
+
+fn list_handlers(cx: &Context) -> String {
+    let extra = cx.elements[cx.current].extra_handlers();
+    let declared = handlers_of(cx, cx.current).filter(is_public).map(|handler| {
+        (handler.name, Access { read: handler.read.is_some(), write: handler.write.is_some() })
+    });
+    let mut all = BTreeMap::<&str, Access>::new();
+    for (name, access) in declared.chain(extra.iter().map(|(name, access)| (name.as_str(), *access))) {
+        let known = all.entry(name).or_default();
+        known.read |= access.read;
+        known.write |= access.write;
+    }
+    all.into_iter().map(listing_line).collect()
+}
+
+fn list_ports(cx: &Context) -> String {
+    let (config, vertex, class) = (&cx.graph.config, cx.vertex(), cx.class());
+    let mut text = String::new();
+    for (side, pulls, ports) in
+        [("input", &vertex.input_pulls, class.inputs), ("output", &vertex.output_pulls, class.outputs)]
+    {
+        let mut peers = alloc::vec![Vec::new(); pulls.len()];
+        for link in &config.connections {
+            if side == "input" && link.to == cx.current {
+                peers[link.input].push(format!("{} [{}]", config.elements[link.from].name, link.output));
+            } else if side == "output" && link.from == cx.current {
+                peers[link.output].push(format!("[{}] {}", link.input, config.elements[link.to].name));
+            }
+        }
+        let _ = writeln!(text, "{} {side}{}", pulls.len(), if pulls.len() == 1 { "" } else { "s" });
+        for (port, (&pull, peers)) in pulls.iter().zip(peers).enumerate() {
+            let agnostic = if ports.mode(port) == crate::Mode::Agnostic { "~" } else { "" };
+            let _ =
+                writeln!(text, "{}{agnostic}\t-\t{}", if pull { "pull" } else { "push" }, peers.join(", "));
+        }
+    }
+    text
+}
+
+pub(super) fn config<'a>(cx: &'a Context, element: usize) -> &'a str {
+    cx.state.configs.get(&element).unwrap_or(&cx.graph.config.elements[element].config)
+}
+
+fn reconfigure(element: &dyn Element, cx: &mut Context, config: &str) -> Result<(), String> {
+    let arguments = Arguments::new(config, cx.class().args)?;
+    // The fresh element only carries settings: what it claims while it is made must not last.
+    let claims = (cx.state.readers.clone(), cx.state.names.clone(), cx.state.driver.manager);
+    cx.state.readers.fill(None);
+    let mut writers = cx.state.readers.clone();
+    let construct = cx.class().construct;
+    let mut setup = Setup { graph: cx.graph, index: cx.current, state: cx.state, writers: &mut writers };
+    let fresh = construct(&arguments, &mut setup);
+    (cx.state.readers, cx.state.names, cx.state.driver.manager) = claims;
+    element.reconfigure(cx, &*fresh?)?;
+    cx.state.configs.insert(cx.current, config.to_string());
+    Ok(())
+}
+
+pub(super) fn note_argument(cx: &mut Context, keyword: &str, value: &str) {
+    let mut arguments = text::split_args(config(cx, cx.current));
+    let position =
+        cx.class().args.iter().filter(|spec| spec.is_positional()).position(|spec| spec.keyword() == keyword);
+    let is_keyword = |argument: &String| {
+        let (word, value) = text::first_word(argument);
+        !value.is_empty() && cx.class().args.iter().any(|spec| spec.keyword() == word)
+    };
+    let positional = arguments.iter().take_while(|argument| !is_keyword(argument)).count();
+    let named = arguments.iter().rposition(|argument| text::first_word(argument).0 == keyword);
+    match (named, position.filter(|&position| position < positional)) {
+        (Some(place), _) => arguments[place] = format!("{keyword} {value}"),
+        (None, Some(place)) => arguments[place] = value.into(),
+        (None, None) => arguments.push(format!("{keyword} {value}")),
+    }
+    cx.state.configs.insert(cx.current, arguments.join(", "));
+}
