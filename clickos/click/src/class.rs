@@ -70,6 +70,8 @@ pub enum Trait {
     DefinesNames,
     /// Its agnostic ports need not agree with each other.
     SeparatePorts,
+    /// Input N leads to output N, and only those two need agree on push or pull.
+    PairedPorts,
     /// It asks `cx.downstream_full()`, and its task is woken when there is room again.
     WaitsForRoom,
     /// It needs a device or a socket of the machine, which a Xen guest cannot have.

@@ -16,6 +16,8 @@ pub struct NodeInfo {
     pub seed: u64,
     /// What time 0 is in Click's timestamps: nanoseconds since 1970.
     pub epoch: Nanos,
+    /// Whether `clicknet click` runs it, and not a lab. Rates then have Click's rounding, where a lab's are exact.
+    pub standalone: bool,
     /// The devices, by number.
     pub interfaces: Vec<Interface>,
     pub routes: Option<Arc<dyn PlannedRoutes>>,

@@ -20,7 +20,8 @@ impl<'a> Loader<'a> {
         let today = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as Nanos;
         let epoch = options.simtime.unwrap_or(today);
         // So runs on the simulated clock repeat, and others do not.
-        let node = NodeInfo { seed: epoch, epoch, interfaces: machine::interfaces(), ..NodeInfo::default() };
+        let interfaces = machine::interfaces();
+        let node = NodeInfo { seed: epoch, epoch, standalone: true, interfaces, ..NodeInfo::default() };
         Self { registry, options, node }
     }
 

@@ -36,6 +36,7 @@ pub fn routers(
         let info = NodeInfo {
             seed: derive_seed(plan.seed, &format!("node {}", node.name)),
             epoch,
+            standalone: false,
             interfaces: interfaces(node, neighbours),
             routes: (!node.kind.is_bridge()).then(|| routes.of_node(index)),
             stations: stations

@@ -196,8 +196,12 @@ impl Packet {
     }
 
     #[inline]
-    pub(super) fn headroom(&self) -> usize {
+    pub fn headroom(&self) -> usize {
         self.header().start as usize
+    }
+
+    pub fn tailroom(&self) -> usize {
+        (self.header().capacity - self.header().end) as usize
     }
 
     /// Extends the packet into its headroom and tailroom, if they are large enough.

@@ -1,5 +1,6 @@
 //! Checks the connections, and decides which ports push and which pull.
 
+use alloc::collections::BTreeMap;
 use alloc::format;
 use alloc::vec;
 use alloc::vec::Vec;
@@ -113,15 +114,19 @@ fn resolve_modes(config: &FlatConfig, classes: &[&Class], problems: &mut Vec<Dia
         let (element, port) = side.end(connection);
         side.ports(classes[element]).mode(port)
     };
-    // The connections at an element's agnostic ports, which must all agree.
-    let mut tied = vec![Vec::new(); classes.len()];
+    let group = |side: Side, connection: &Connection| {
+        let (element, port) = side.end(connection);
+        (element, if classes[element].has(Trait::PairedPorts) { port } else { 0 })
+    };
+    // The connections at each group of agnostic ports, which must all agree.
+    let mut tied = BTreeMap::<_, Vec<_>>::new();
     let mut pulls = vec![None; config.connections.len()];
     let mut decided = Vec::new();
     for (index, connection) in config.connections.iter().enumerate() {
         let (from, to) = (mode(Side::Output, connection), mode(Side::Input, connection));
-        for (mode, element) in [(from, connection.from), (to, connection.to)] {
-            if mode == Mode::Agnostic && !classes[element].has(Trait::SeparatePorts) {
-                tied[element].push(index);
+        for (mode, side) in [(from, Side::Output), (to, Side::Input)] {
+            if mode == Mode::Agnostic && !classes[side.end(connection).0].has(Trait::SeparatePorts) {
+                tied.entry(group(side, connection)).or_default().push(index);
             }
         }
         match (from, to) {
@@ -142,7 +147,7 @@ fn resolve_modes(config: &FlatConfig, classes: &[&Class], problems: &mut Vec<Dia
             if mode(side, connection) != Mode::Agnostic {
                 continue;
             }
-            for other in core::mem::take(&mut tied[element]) {
+            for other in tied.remove(&group(side, connection)).unwrap_or_default() {
                 if pulls[other].is_none() {
                     pulls[other] = pulls[index];
                     decided.push(other);

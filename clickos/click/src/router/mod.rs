@@ -5,6 +5,7 @@ mod context;
 mod control;
 mod globals;
 mod handlers;
+mod neighbours;
 mod ports;
 mod setup;
 mod standard;

@@ -183,6 +183,7 @@ impl Guest<'_> {
         let info = NodeInfo {
             seed: node.seed,
             epoch: node.epoch,
+            standalone: false,
             // The port after the interfaces is for the node's own addresses.
             routes: node
                 .routes
