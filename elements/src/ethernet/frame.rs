@@ -1,12 +1,14 @@
-//! Making and turning round Ethernet headers.
+//! Making Ethernet headers.
 
+use alloc::string::String;
+use core::any::Any;
 use core::cell::Cell;
 
 use click::{Context, Element, Mac, Packet, Ports, Reason, Verdict, element};
 use zerocopy::IntoBytes;
 
 use crate::headers::{EthernetHeader, View};
-use crate::ip::BAD_HEADER;
+use crate::ip::{BAD_HEADER, same_class};
 
 element! {
     /// Puts a fixed Ethernet header before each packet. For IP, ARPQuerier finds the destination itself.
@@ -21,10 +23,12 @@ element! {
             /// The destination address.
             required dst: Mac;
         },
-        new: |_| Ok(EtherEncap { ethertype: ethertype.into(), source: src.into(), destination: dst.into() }),
+        new: |_| Ok(EtherEncap::new(ethertype, src, dst)),
         handlers: {
             /// The ETHERTYPE argument.
             cell ethertype: |encap| &encap.ethertype;
+            /// An old name for `ethertype`.
+            cell etht: |encap| &encap.ethertype;
             /// The SRC argument.
             cell src: |encap| &encap.source;
             /// The DST argument.
@@ -33,10 +37,25 @@ element! {
     }
 }
 
-struct EtherEncap {
-    ethertype: Cell<u16>,
-    source: Cell<Mac>,
-    destination: Cell<Mac>,
+pub struct EtherEncap {
+    pub ethertype: Cell<u16>,
+    pub source: Cell<Mac>,
+    pub destination: Cell<Mac>,
+}
+
+impl EtherEncap {
+    pub fn new(ethertype: u16, source: Mac, destination: Mac) -> Self {
+        Self { ethertype: ethertype.into(), source: source.into(), destination: destination.into() }
+    }
+
+    #[inline]
+    fn header(&self) -> EthernetHeader {
+        EthernetHeader {
+            destination: self.destination.get().0,
+            source: self.source.get().0,
+            ethertype: self.ethertype.get().into(),
+        }
+    }
 }
 
 /// Makes a new frame of `packet`.
@@ -53,37 +72,68 @@ pub fn encapsulate(cx: &mut Context, packet: &mut Packet, header: EthernetHeader
     Ok(())
 }
 
+/// Marks a link-layer header of `len` bytes at the start. As in Click, what follows it becomes the network header.
+#[inline]
+pub fn mark_frame(packet: &mut Packet, len: usize) {
+    packet.mark_mac(0);
+    packet.mark_network_start(len);
+}
+
 impl Element for EtherEncap {
     #[inline]
     fn process(&self, cx: &mut Context, packet: &mut Packet) -> Verdict {
-        let header = EthernetHeader {
-            destination: self.destination.get().0,
-            source: self.source.get().0,
-            ethertype: self.ethertype.get().into(),
-        };
-        encapsulate(cx, packet, header).map_or_else(Verdict::Drop, |()| Verdict::PASS)
+        if let Err(reason) = encapsulate(cx, packet, self.header()) {
+            return Verdict::Drop(reason);
+        }
+        mark_frame(packet, EthernetHeader::LEN);
+        Verdict::PASS
+    }
+
+    fn reconfigure(&self, _: &mut Context, fresh: &dyn Any) -> Result<(), String> {
+        let fresh: &Self = same_class(fresh)?;
+        self.ethertype.swap(&fresh.ethertype);
+        self.source.swap(&fresh.source);
+        self.destination.swap(&fresh.destination);
+        Ok(())
     }
 }
 
 element! {
-    /// Swaps the source and destination of Ethernet frames.
-    pub static ETHER_MIRROR = "EtherMirror" for EtherMirror {
+    /// Sees to it that each IP packet has an Ethernet header. Packets without a marked IP header pass unchanged.
+    ///
+    /// A header of type IPv4 or IPv6 just before the IP header is kept, or brought back if it was all stripped.
+    /// Anything else there gives way to the header that the arguments describe.
+    pub static ENSURE_ETHER = "EnsureEther" for EnsureEther {
         inputs: Ports::AGNOSTIC,
         outputs: Ports::AGNOSTIC,
-        new: |_| Ok(EtherMirror),
+        args: {
+            /// The type.
+            optional ethertype: u16 = 0x0800;
+            /// The source address, by default 1:1:1:1:1:1.
+            optional src: Mac = Mac([1; 6]);
+            /// The destination address, by default 2:2:2:2:2:2.
+            optional dst: Mac = Mac([2; 6]);
+        },
+        new: |_| Ok(EnsureEther(EtherEncap::new(ethertype, src, dst).header())),
     }
 }
 
-struct EtherMirror;
+struct EnsureEther(EthernetHeader);
 
-impl Element for EtherMirror {
-    #[inline]
-    fn process(&self, _: &mut Context, packet: &mut Packet) -> Verdict {
-        let Some(header) = EthernetHeader::view_mut(packet.data_mut()) else {
-            return Verdict::Drop(BAD_HEADER);
-        };
-        core::mem::swap(&mut header.source, &mut header.destination);
-        packet.set_flooded(false);
+impl Element for EnsureEther {
+    fn process(&self, cx: &mut Context, packet: &mut Packet) -> Verdict {
+        let Some(Ok(offset)) = packet.network_offset().map(usize::try_from) else { return Verdict::PASS };
+        packet.strip(offset);
+        if let Err(reason) = cx.extend(packet, EthernetHeader::LEN, 0) {
+            return Verdict::Drop(reason);
+        }
+        if let Some(header) = EthernetHeader::view_mut(packet.data_mut()) {
+            let is_ip = matches!(header.ethertype.get(), EthernetHeader::IPV4 | EthernetHeader::IPV6);
+            if !is_ip || !matches!(offset, 0 | EthernetHeader::LEN) {
+                *header = self.0;
+            }
+        }
+        packet.mark_mac(0);
         Verdict::PASS
     }
 }

@@ -1,30 +1,32 @@
 //! Ethernet and ARP.
 
+mod arp_check;
 mod arp_print;
 mod arp_querier;
 mod arp_responder;
 mod arp_table;
-mod frame;
+mod edit;
+pub(crate) mod frame;
 mod host_filter;
-
-use core::ops::Range;
 
 use click::{Annotations, Class, Packet};
 use zerocopy::IntoBytes;
 
 use crate::headers::{ArpFrame, EthernetHeader, View};
+use crate::vlan::VLAN_TCI;
 
 pub(crate) static CLASSES: &[&Class] = &[
+    &arp_check::CHECK_ARP_HEADER,
     &arp_print::ARP_PRINT,
     &arp_querier::ARP_QUERIER,
     &arp_responder::ARP_RESPONDER,
+    &edit::ETHER_MIRROR,
+    &edit::ETHER_REWRITE,
+    &edit::STORE_ETHER_ADDRESS,
+    &frame::ENSURE_ETHER,
     &frame::ETHER_ENCAP,
-    &frame::ETHER_MIRROR,
     &host_filter::HOST_ETHER_FILTER,
 ];
-
-/// Where Click's annotations keep a packet's VLAN, which ARP messages inherit.
-const VLAN_TCI: Range<usize> = 20..22;
 
 /// Makes `packet`, which has just the length for it, the ARP message that a packet annotated with `cause` led to.
 fn write_arp(packet: &mut Packet, frame: &ArpFrame, cause: &Annotations) {

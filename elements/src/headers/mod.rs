@@ -41,6 +41,7 @@ impl EthernetHeader {
     pub const IPV4: u16 = 0x0800;
     pub const ARP: u16 = 0x0806;
     pub const VLAN: u16 = 0x8100;
+    pub const IPV6: u16 = 0x86dd;
 }
 
 /// RFC 791, without the options.
@@ -198,6 +199,13 @@ impl IcmpHeader {
     pub const ECHO: u8 = 8;
     pub const TIME_EXCEEDED: u8 = 11;
     pub const PARAMETER_PROBLEM: u8 = 12;
+    pub const TIMESTAMP: u8 = 13;
+    pub const TIMESTAMP_REPLY: u8 = 14;
+    pub const INFORMATION_REQUEST: u8 = 15;
+    pub const INFORMATION_REPLY: u8 = 16;
+
+    /// The three times that follow the header of a timestamp message, in bytes.
+    pub const TIMES_LEN: usize = 12;
 
     // Codes of UNREACHABLE.
     pub const NO_NET: u8 = 0;

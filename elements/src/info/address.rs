@@ -1,7 +1,7 @@
 use alloc::format;
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
-use core::net::Ipv4Addr;
+use core::net::{Ipv4Addr, Ipv6Addr};
 
 use click::args::Raw;
 use click::{Mac, Ports, Prefix, Setup, element, text, value};
@@ -12,14 +12,14 @@ element! {
     /// Gives names to addresses, for the arguments of other elements in its compound and in those within it.
     ///
     /// After `AddressInfo(lan 10.0.0.1/24 02:00:00:00:00:01)`, `lan` is whichever kind of address an argument
-    /// needs. `lan:ip`, `lan:ipnet`, `lan:bcast` and `lan:eth` choose one. The node's interfaces have such names
-    /// without this element.
+    /// needs. `lan:ip`, `lan:ipnet`, `lan:ip6`, `lan:ip6net` and `lan:eth` choose one. `lan:bcast` is the last address
+    /// of its IPv4 prefix, and `lan:gw` the first host's. The node's interfaces have such names without this element.
     pub static ADDRESS_INFO = "AddressInfo" for Info {
         inputs: Ports::NONE,
         outputs: Ports::NONE,
         traits: [DefinesNames],
         args: {
-            /// Each is a name, and then IPv4 addresses, IPv4 prefixes or Ethernet addresses.
+            /// Each is a name, and then IPv4 or IPv6 addresses or prefixes, or Ethernet addresses.
             rest definitions: Vec<Raw>;
         },
         new: |setup| definitions.iter().try_for_each(|Raw(text)| define(setup, text)).map(|()| Info),
@@ -45,15 +45,28 @@ fn define_address(setup: &mut Setup, name: &str, word: &str) -> Result<(), Strin
             setup.define(name, "ip", prefix.address.to_string());
         }
         setup.define(name, "ipnet", prefix.to_string());
-        setup.define(
-            name,
-            "bcast",
-            Ipv4Addr::from_bits(prefix.address.to_bits() | !prefix.mask()).to_string(),
-        );
+        let network = prefix.network().address.to_bits();
+        setup.define(name, "bcast", Ipv4Addr::from_bits(network | !prefix.mask()).to_string());
+        setup.define(name, "gw", Ipv4Addr::from_bits(network | 1).to_string());
+    } else if let Ok(address) = word.parse::<Ipv6Addr>() {
+        setup.define(name, "ip6", address.to_string());
+    } else if let Some((address, len)) = ipv6_prefix(word) {
+        if address.to_bits().trailing_zeros() < 128 - len || len == 128 {
+            setup.define(name, "ip6", address.to_string());
+        }
+        setup.define(name, "ip6net", format!("{address}/{len}"));
     } else {
-        return Err(format!(
-            "{name}: expected an IPv4 address, a prefix or an Ethernet address, not '{word}'"
-        ));
+        return Err(format!("{name}: expected an IP address, a prefix or an Ethernet address, not '{word}'"));
     }
     Ok(())
+}
+
+/// `ADDRESS/LENGTH`, or `ADDRESS/MASK` for a mask without gaps.
+fn ipv6_prefix(word: &str) -> Option<(Ipv6Addr, u32)> {
+    let (address, mask) = word.split_once('/')?;
+    let len = match mask.parse().map(Ipv6Addr::to_bits) {
+        Ok(mask) => Some(mask.leading_ones()).filter(|&len| len == mask.count_ones()),
+        Err(_) => mask.parse().ok().filter(|&len| len <= 128),
+    };
+    Some((address.parse().ok()?, len?))
 }

@@ -109,7 +109,7 @@ element! {
     }
 }
 
-struct FixIpSrc(Ipv4Addr);
+pub struct FixIpSrc(pub Ipv4Addr);
 
 impl FixIpSrc {
     #[cold]

@@ -1,4 +1,4 @@
-//! Types of argument that only IP elements take.
+//! Types of argument that elements which write headers take.
 
 use alloc::format;
 use alloc::string::String;
@@ -31,5 +31,33 @@ impl FromArg for UdpPort {
 impl fmt::Display for UdpPort {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(formatter)
+    }
+}
+
+/// The TYPE and CODE arguments, each a name or a number.
+pub fn icmp_type_and_code(kind_text: &str, code_text: &str) -> Result<(u8, u8), String> {
+    let kind = names::ICMP_TYPES.parse(kind_text);
+    let kind = kind.ok_or_else(|| format!("TYPE: '{kind_text}' is not a type of ICMP message"))?;
+    let code = names::icmp_codes(kind).parse(code_text);
+    Ok((kind, code.ok_or_else(|| format!("CODE: '{code_text}' is not a code of {kind_text}"))?))
+}
+
+/// Where in a packet to write an address.
+#[derive(Clone, Copy)]
+pub enum Place {
+    Source,
+    Destination,
+    Offset(usize),
+}
+
+impl FromArg for Place {
+    fn from_arg(text: &str, scope: &Scope) -> Result<Self, String> {
+        match &*text.to_ascii_lowercase() {
+            "src" => Ok(Self::Source),
+            "dst" => Ok(Self::Destination),
+            _ => usize::from_arg(text, scope)
+                .map(Self::Offset)
+                .map_err(|_| format!("expected src, dst or an offset in bytes, not '{text}'")),
+        }
     }
 }

@@ -17,6 +17,8 @@ element! {
     }
 }
 
+pub const BROADCAST: Reason = Reason(&"broadcast");
+
 struct DropBroadcasts {
     drops: Tally,
 }
@@ -32,7 +34,7 @@ impl DropBroadcasts {
         if self.drops.add() == 1 {
             cx.log("DropBroadcasts: dropped a packet");
         }
-        Verdict::Reject(Reason(&"broadcast"))
+        Verdict::Reject(BROADCAST)
     }
 }
 

@@ -1,55 +1,66 @@
-//! Finding, checking and sealing the IP header.
+//! Finding and checking the IP header.
 
 use alloc::boxed::Box;
 use alloc::format;
 use alloc::vec::Vec;
 use core::net::Ipv4Addr;
 
-use click::{Context, Element, Packet, Ports, Prefix, Reason, Verdict, element};
+use click::{Context, Element, Packet, Ports, Prefix, Reason, Setup, Verdict, element};
 
 use super::faults::{Catalogue, Faults};
 use super::{BAD_CHECKSUM, BAD_HEADER};
 use crate::headers::{Ipv4Header, View, checksum};
-use crate::support::tally::Tally;
 
-element! {
+macro_rules! header_check {
+    ($(#[doc = $manual:literal])+ $id:ident = $name:literal, checksum: $checksum:tt) => {
+        element! {
+            $(#[doc = $manual])+
+            pub static $id = $name for CheckIpHeader {
+                inputs: Ports::AGNOSTIC,
+                outputs: Ports::AGNOSTIC.with_rejects(),
+                args: {
+                    /// Where the header starts, in bytes.
+                    optional offset: usize = 0;
+                    /// If false, the checksum is not checked.
+                    keyword checksum: bool = $checksum;
+                    /// Source addresses that make a packet bad.
+                    keyword badsrc: Vec<Ipv4Addr> = Vec::new();
+                    /// Destinations to which BADSRC does not apply.
+                    keyword gooddst: Vec<Ipv4Addr> = Vec::new();
+                    /// The router's addresses with their prefix lengths. They join GOODDST, and their subnets' broadcast
+                    /// addresses, 0.0.0.0 and 255.255.255.255 join BADSRC.
+                    keyword interfaces: Vec<Prefix> = Vec::new();
+                    /// If true, every bad packet is logged.
+                    keyword verbose: bool = false;
+                    /// Has no effect: `drop_details` is always there.
+                    keyword _details: bool = false;
+                },
+                new: |setup| {
+                    let sources = SourceRule::new(badsrc, gooddst, &interfaces);
+                    Ok(CheckIpHeader::new(setup, offset, checksum, sources, verbose))
+                },
+                handlers: {
+                    /// How many packets were bad.
+                    read drops: |check, _| check.faults.total();
+                    /// How many had each fault.
+                    read drop_details: |check, _| check.faults.details();
+                },
+            }
+        }
+    };
+}
+
+header_check! {
     /// Checks the version, lengths and checksum of the IP header, and marks it for later elements.
     ///
     /// It also removes any padding after the IP packet, and sets the destination annotation. A bad packet goes to
     /// output 1, or is dropped; the first is logged.
-    pub static CHECK_IP_HEADER = "CheckIPHeader" for CheckIpHeader {
-        inputs: Ports::AGNOSTIC,
-        outputs: Ports::AGNOSTIC.with_rejects(),
-        args: {
-            /// Where the header starts, in bytes.
-            optional offset: usize = 0;
-            /// If false, the checksum is not checked.
-            keyword checksum: bool = true;
-            /// Source addresses that make a packet bad.
-            keyword badsrc: Vec<Ipv4Addr> = Vec::new();
-            /// Destinations to which BADSRC does not apply.
-            keyword gooddst: Vec<Ipv4Addr> = Vec::new();
-            /// The router's addresses with their prefix lengths. They join GOODDST, and their subnets' broadcast
-            /// addresses, 0.0.0.0 and 255.255.255.255 join BADSRC.
-            keyword interfaces: Vec<Prefix> = Vec::new();
-            /// If true, every bad packet is logged.
-            keyword verbose: bool = false;
-            /// Has no effect: `drop_details` is always there.
-            keyword _details: bool = false;
-        },
-        new: |setup| Ok(CheckIpHeader {
-            offset,
-            checksum,
-            sources: SourceRule::new(badsrc, gooddst, &interfaces),
-            faults: Faults::new(setup, &CATALOGUE, verbose),
-        }),
-        handlers: {
-            /// How many packets were bad.
-            read drops: |check, _| check.faults.total();
-            /// How many had each fault.
-            read drop_details: |check, _| check.faults.details();
-        },
-    }
+    CHECK_IP_HEADER = "CheckIPHeader", checksum: true
+}
+
+header_check! {
+    /// CheckIPHeader that leaves the checksum unchecked, unless it is told otherwise.
+    CHECK_IP_HEADER_2 = "CheckIPHeader2", checksum: false
 }
 
 /// In the order of `CATALOGUE`.
@@ -75,13 +86,13 @@ static CATALOGUE: Catalogue = Catalogue {
 };
 
 /// RFC 1812, 5.3.7.
-struct SourceRule {
+pub struct SourceRule {
     bad_sources: Vec<Ipv4Addr>,
     good_destinations: Vec<Ipv4Addr>,
 }
 
 impl SourceRule {
-    fn new(
+    pub fn new(
         mut bad_sources: Vec<Ipv4Addr>,
         mut good_destinations: Vec<Ipv4Addr>,
         own: &[Prefix],
@@ -99,14 +110,18 @@ impl SourceRule {
     }
 }
 
-struct CheckIpHeader {
+pub struct CheckIpHeader {
     offset: usize,
     checksum: bool,
     sources: Option<Box<SourceRule>>,
-    faults: Faults,
+    pub faults: Faults,
 }
 
 impl CheckIpHeader {
+    pub fn new(setup: &mut Setup, offset: usize, checksum: bool, sources: Option<Box<SourceRule>>, verbose: bool) -> Self {
+        Self { offset, checksum, sources, faults: Faults::new(setup, &CATALOGUE, verbose) }
+    }
+
     #[inline(always)]
     fn accept(
         &self,
@@ -190,36 +205,5 @@ impl Element for MarkIpHeader {
         let header_len = packet.data().get(self.offset).map_or(0, |first| usize::from(first & 0xf) * 4);
         packet.mark_network(self.offset, header_len);
         Verdict::PASS
-    }
-}
-
-element! {
-    /// Computes the checksum of the IP header: the marked one, or else one at the start of the packet.
-    ///
-    /// A packet without a whole header is dropped.
-    pub static SET_IP_CHECKSUM = "SetIPChecksum" for SetIpChecksum {
-        inputs: Ports::AGNOSTIC,
-        outputs: Ports::AGNOSTIC,
-        new: |_| Ok(SetIpChecksum { drops: Tally::default() }),
-        handlers: {
-            /// How many packets had no whole header.
-            read drops: |element, _| element.drops.get();
-        },
-    }
-}
-
-struct SetIpChecksum {
-    drops: Tally,
-}
-
-impl Element for SetIpChecksum {
-    #[inline]
-    fn process(&self, _: &mut Context, packet: &mut Packet) -> Verdict {
-        let bytes = if packet.network_offset().is_some() { packet.network_mut() } else { packet.data_mut() };
-        if Ipv4Header::set_checksum(bytes) {
-            return Verdict::PASS;
-        }
-        self.drops.add();
-        Verdict::Drop(BAD_HEADER)
     }
 }

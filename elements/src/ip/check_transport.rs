@@ -5,8 +5,9 @@ use alloc::format;
 use click::{Context, Element, Packet, Ports, Verdict, element};
 
 use super::faults::{Catalogue, Faults};
+use super::set_checksum::segment_checksum;
 use super::{BAD_CHECKSUM, BAD_HEADER};
-use crate::headers::{IcmpHeader, Ipv4Header, TcpHeader, UdpHeader, View, checksum, options};
+use crate::headers::{IcmpHeader, Ipv4Header, TcpHeader, UdpHeader, View, checksum};
 
 /// In the order of every catalogue here.
 enum Fault {
@@ -90,16 +91,8 @@ fn require(condition: bool, otherwise: Fault) -> Result<(), Fault> {
     if condition { Ok(()) } else { Err(otherwise) }
 }
 
-/// The end of a source route that the packet has yet to finish, which is what the pseudo-header names.
-fn final_destination(packet: &Packet) -> Option<[u8; 4]> {
-    let (header, _) = Ipv4Header::split(packet.network())?;
-    options::source_route(header)?.remaining.last().copied()
-}
-
 fn check_sum_with_pseudo_header(packet: &Packet, ip: &Ipv4Header, segment: &[u8]) -> Result<(), Fault> {
-    let ip = Ipv4Header { destination: final_destination(packet).unwrap_or(ip.destination), ..*ip };
-    let sum = ip.pseudo_header_sum(segment.len() as u16) + checksum::sum(segment);
-    require(checksum::finish(sum) == 0, Fault::Checksum)
+    require(segment_checksum(packet, ip, segment) == 0, Fault::Checksum)
 }
 
 fn check_tcp(packet: &Packet, ip: &Ipv4Header) -> Result<(), Fault> {
@@ -120,15 +113,11 @@ fn check_udp(packet: &Packet, ip: &Ipv4Header) -> Result<(), Fault> {
 }
 
 fn check_icmp(message: &[u8]) -> Result<(), Fault> {
-    const TIMESTAMP: u8 = 13;
-    const TIMESTAMP_REPLY: u8 = 14;
-    const INFORMATION_REQUEST: u8 = 15;
-    const INFORMATION_REPLY: u8 = 16;
     let kind = IcmpHeader::view(message).ok_or(Fault::Length)?.kind;
     let body = message.len() - IcmpHeader::LEN;
     let fits = match kind {
-        TIMESTAMP | TIMESTAMP_REPLY => body == 12,
-        INFORMATION_REQUEST | INFORMATION_REPLY => body == 0,
+        IcmpHeader::TIMESTAMP | IcmpHeader::TIMESTAMP_REPLY => body == IcmpHeader::TIMES_LEN,
+        IcmpHeader::INFORMATION_REQUEST | IcmpHeader::INFORMATION_REPLY => body == 0,
         // An error quotes an IP header and eight bytes more.
         _ => !IcmpHeader::is_error(kind) || body >= Ipv4Header::LEN + 8,
     };

@@ -2,6 +2,7 @@
 
 use alloc::format;
 use alloc::string::String;
+use core::any::Any;
 use core::cell::Cell;
 use core::fmt;
 use core::net::Ipv4Addr;
@@ -11,6 +12,7 @@ use click::{Context, Element, Packet, Ports, Reason, Verdict, element, reason};
 use zerocopy::IntoBytes;
 
 use super::args::{Protocol, UdpPort};
+use super::same_class;
 use crate::headers::{Ipv4Header, UdpHeader, View, checksum};
 
 element! {
@@ -41,7 +43,7 @@ element! {
         },
         new: |_| {
             let tos = type_of_service(tos, dscp, ect, ce)?;
-            Ok(IpEncap { ttl, tos, dont_fragment: df, ..IpEncap::new(proto.0, src, dst) })
+            Ok(IpEncap::new(Fields { protocol: proto.0, ttl, tos, dont_fragment: df }, src, dst))
         },
         handlers: {
             /// The SRC argument.
@@ -71,10 +73,10 @@ element! {
             optional checksum: bool = false;
         },
         new: |_| Ok(UdpIpEncap {
-            ip: IpEncap::new(Ipv4Header::UDP, src, dst),
+            ip: IpEncap::new(Fields::plain(Ipv4Header::UDP, DEFAULT_TTL), src, dst),
             source_port: Cell::new(sport),
             destination_port: Cell::new(dport),
-            checksum,
+            checksum: Cell::new(checksum),
         }),
         handlers: {
             /// The SRC argument.
@@ -93,7 +95,7 @@ const DEFAULT_TTL: u8 = 250;
 
 /// An address, or none for the packet's destination annotation.
 #[derive(Clone, Copy)]
-struct Destination(Option<Ipv4Addr>);
+pub struct Destination(pub Option<Ipv4Addr>);
 
 impl FromArg for Destination {
     fn from_arg(text: &str, scope: &Scope) -> Result<Self, String> {
@@ -136,40 +138,50 @@ fn type_of_service(
     }
 }
 
-struct IpEncap {
+/// What a header says besides its addresses, identification and length.
+#[derive(Clone, Copy)]
+pub struct Fields {
     protocol: u8,
     ttl: u8,
     tos: u8,
     dont_fragment: bool,
-    source: Cell<Ipv4Addr>,
-    destination: Cell<Destination>,
-    next_id: Cell<u16>,
+}
+
+impl Fields {
+    pub fn plain(protocol: u8, ttl: u8) -> Self {
+        Self { protocol, ttl, tos: 0, dont_fragment: false }
+    }
+}
+
+pub struct IpEncap {
+    fields: Cell<Fields>,
+    pub source: Cell<Ipv4Addr>,
+    pub destination: Cell<Destination>,
+    pub next_id: Cell<u16>,
 }
 
 impl IpEncap {
-    fn new(protocol: u8, source: Ipv4Addr, destination: Destination) -> Self {
-        let (source, destination) = (Cell::new(source), Cell::new(destination));
-        Self {
-            protocol,
-            ttl: DEFAULT_TTL,
-            tos: 0,
-            dont_fragment: false,
-            source,
-            destination,
-            next_id: Cell::new(0),
-        }
+    pub fn new(fields: Fields, source: Ipv4Addr, destination: Destination) -> Self {
+        Self { fields: fields.into(), source: source.into(), destination: destination.into(), next_id: 0.into() }
+    }
+
+    fn take_settings(&self, fresh: &Self) {
+        self.fields.swap(&fresh.fields);
+        self.source.swap(&fresh.source);
+        self.destination.swap(&fresh.destination);
     }
 
     /// Adds the IP header, and `gap` bytes after it for the caller to fill.
     #[inline]
-    fn wrap(&self, cx: &mut Context, packet: &mut Packet, gap: usize) -> Result<Ipv4Header, Reason> {
+    pub fn wrap(&self, cx: &mut Context, packet: &mut Packet, gap: usize) -> Result<Ipv4Header, Reason> {
         let total_len = u16::try_from(Ipv4Header::LEN + gap + packet.len()).map_err(|_| reason::MTU)?;
         cx.extend(packet, Ipv4Header::LEN + gap, 0)?;
         let destination = self.destination.get().0.unwrap_or(packet.annotations().dst_ip());
-        let mut ip = Ipv4Header::new(self.protocol, self.source.get(), destination, self.ttl, total_len);
-        ip.tos = self.tos;
+        let Fields { protocol, ttl, tos, dont_fragment } = self.fields.get();
+        let mut ip = Ipv4Header::new(protocol, self.source.get(), destination, ttl, total_len);
+        ip.tos = tos;
         ip.id.set(self.next_id.replace(self.next_id.get().wrapping_add(1)));
-        ip.fragment.set(if self.dont_fragment { Ipv4Header::DONT_FRAGMENT } else { 0 });
+        ip.fragment.set(if dont_fragment { Ipv4Header::DONT_FRAGMENT } else { 0 });
         ip.checksum.set(checksum::of(ip.as_bytes()));
         packet.data_mut()[..Ipv4Header::LEN].copy_from_slice(ip.as_bytes());
         packet.mark_network(0, Ipv4Header::LEN);
@@ -183,13 +195,18 @@ impl Element for IpEncap {
     fn process(&self, cx: &mut Context, packet: &mut Packet) -> Verdict {
         self.wrap(cx, packet, 0).map_or_else(Verdict::Drop, |_| Verdict::PASS)
     }
+
+    fn reconfigure(&self, _: &mut Context, fresh: &dyn Any) -> Result<(), String> {
+        self.take_settings(same_class(fresh)?);
+        Ok(())
+    }
 }
 
 struct UdpIpEncap {
     ip: IpEncap,
     source_port: Cell<UdpPort>,
     destination_port: Cell<UdpPort>,
-    checksum: bool,
+    checksum: Cell<bool>,
 }
 
 impl Element for UdpIpEncap {
@@ -207,7 +224,7 @@ impl Element for UdpIpEncap {
             len: len.into(),
             checksum: 0.into(),
         };
-        if self.checksum {
+        if self.checksum.get() {
             let sum = checksum::finish(
                 ip.pseudo_header_sum(len) + checksum::sum(udp.as_bytes()) + checksum::sum(payload),
             );
@@ -216,5 +233,14 @@ impl Element for UdpIpEncap {
         }
         header.copy_from_slice(udp.as_bytes());
         Verdict::PASS
+    }
+
+    fn reconfigure(&self, _: &mut Context, fresh: &dyn Any) -> Result<(), String> {
+        let fresh: &Self = same_class(fresh)?;
+        self.ip.take_settings(&fresh.ip);
+        self.source_port.swap(&fresh.source_port);
+        self.destination_port.swap(&fresh.destination_port);
+        self.checksum.swap(&fresh.checksum);
+        Ok(())
     }
 }

@@ -21,7 +21,7 @@ element! {
             /// The router's other addresses, which a Timestamp option may also ask for.
             optional otheraddrs: Vec<Ipv4Addr> = Vec::new();
         },
-        new: |_| Ok(IpGwOptions { address: myaddr, others: otheraddrs.into(), drops: Tally::default() }),
+        new: |_| Ok(IpGwOptions::new(myaddr, otheraddrs)),
         handlers: {
             /// How many packets had a malformed option.
             read drops: |element, _| element.drops.get();
@@ -36,10 +36,16 @@ const OVERFLOW_AND_FLAGS: usize = 3;
 
 const MILLISECONDS_A_DAY: u64 = 86_400_000;
 
-struct IpGwOptions {
+pub struct IpGwOptions {
     address: Ipv4Addr,
     others: Box<[Ipv4Addr]>,
     drops: Tally,
+}
+
+impl IpGwOptions {
+    pub fn new(address: Ipv4Addr, others: Vec<Ipv4Addr>) -> Self {
+        Self { address, others: others.into(), drops: Tally::default() }
+    }
 }
 
 /// Errors are the offset of the byte at fault.

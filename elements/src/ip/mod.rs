@@ -5,19 +5,29 @@ pub(crate) mod args;
 mod broadcast;
 mod check;
 mod check_transport;
+mod combo;
 mod encap;
-mod faults;
+pub(crate) mod faults;
 mod fragment;
 mod gateway_options;
+mod icmp_encap;
 mod icmp_error;
 mod partial;
 mod ping_responder;
+mod ping_source;
+mod ping_statistics;
 mod print;
 pub(crate) mod printer;
 mod reassemble;
+mod set_checksum;
+mod store_address;
+mod strip;
 mod summary;
+mod tos;
 mod ttl;
 
+use alloc::string::String;
+use core::any::Any;
 use core::net::Ipv4Addr;
 
 use click::{Class, Packet, Prefix, Reason};
@@ -31,19 +41,34 @@ pub(crate) static CLASSES: &[&Class] = &[
     &address::SET_IP_ADDRESS,
     &broadcast::DROP_BROADCASTS,
     &check::CHECK_IP_HEADER,
+    &check::CHECK_IP_HEADER_2,
     &check::MARK_IP_HEADER,
-    &check::SET_IP_CHECKSUM,
     &check_transport::CHECK_ICMP_HEADER,
     &check_transport::CHECK_TCP_HEADER,
     &check_transport::CHECK_UDP_HEADER,
+    &combo::IP_INPUT_COMBO,
+    &combo::IP_OUTPUT_COMBO,
     &encap::IP_ENCAP,
     &encap::UDP_IP_ENCAP,
     &fragment::IP_FRAGMENTER,
     &gateway_options::IP_GW_OPTIONS,
+    &icmp_encap::ICMP_IP_ENCAP,
+    &icmp_encap::ICMP_PING_ENCAP,
     &icmp_error::ICMP_ERROR,
     &ping_responder::ICMP_PING_RESPONDER,
+    &ping_source::ICMP_PING_SOURCE,
     &print::IP_PRINT,
     &reassemble::IP_REASSEMBLER,
+    &set_checksum::SET_IP_CHECKSUM,
+    &set_checksum::SET_TCP_CHECKSUM,
+    &set_checksum::SET_UDP_CHECKSUM,
+    &store_address::STORE_IP_ADDRESS,
+    &strip::STRIP_IP_HEADER,
+    &strip::STRIP_TO_NETWORK_HEADER,
+    &strip::UNSTRIP_IP_HEADER,
+    &tos::MARK_IP_CE,
+    &tos::SET_IP_DSCP,
+    &tos::SET_IP_ECN,
     &ttl::DEC_IP_TTL,
 ];
 
@@ -54,6 +79,8 @@ pub(crate) const NO_ROUTE: Reason = Reason(&"no_route");
 const BAD_OPTION: Reason = Reason(&"bad_option");
 const BAD_CHECKSUM: Reason = Reason(&"bad_checksum");
 const REASSEMBLY: Reason = Reason(&"reassembly");
+/// The packet ends before the place that an element was to write.
+pub(crate) const TOO_SHORT: Reason = Reason(&"too_short");
 pub(crate) const BAD_HEADER: Reason = Reason(&"bad_header");
 
 /// The marked IP header and its payload without padding, if their lengths and place in the datagram are possible.
@@ -72,4 +99,9 @@ fn truncate_network(packet: &mut Packet, len: usize) {
 /// A /31 (RFC 3021) or a /32 has none.
 pub(crate) fn broadcast_address(subnet: Prefix) -> Option<Ipv4Addr> {
     (subnet.len < 31).then(|| Ipv4Addr::from_bits(subnet.address.to_bits() | !subnet.mask()))
+}
+
+/// What `Element::reconfigure` is given, as what it is.
+pub(crate) fn same_class<E: Any>(fresh: &dyn Any) -> Result<&E, String> {
+    fresh.downcast_ref().ok_or_else(|| "the new settings are those of another class".into())
 }

@@ -18,7 +18,7 @@ element! {
             /// If false, multicast packets pass unchanged.
             keyword multicast: bool = true;
         },
-        new: |_| Ok(DecIpTtl { active: Cell::new(active), multicast, drops: Cell::new(0) }),
+        new: |_| Ok(DecIpTtl::new(active, multicast)),
         handlers: {
             /// The ACTIVE argument.
             cell active: |element| &element.active;
@@ -28,10 +28,16 @@ element! {
     }
 }
 
-struct DecIpTtl {
+pub struct DecIpTtl {
     active: Cell<bool>,
     multicast: bool,
     drops: Cell<u64>,
+}
+
+impl DecIpTtl {
+    pub fn new(active: bool, multicast: bool) -> Self {
+        Self { active: Cell::new(active), multicast, drops: Cell::new(0) }
+    }
 }
 
 impl Element for DecIpTtl {

@@ -1,4 +1,6 @@
-//! The switch and the hub.
+//! Ethernet switches and the hub.
+
+mod ether_switch;
 
 use alloc::format;
 use alloc::string::String;
@@ -8,7 +10,7 @@ use click::args::Interval;
 use click::{Class, Nanos, Ports, SECOND, element};
 use vale::{Learning, Repeating, Switch};
 
-pub(crate) static CLASSES: &[&Class] = &[&VALE_SWITCH, &VALE_HUB];
+pub(crate) static CLASSES: &[&Class] = &[&ether_switch::ETHER_SWITCH, &ether_switch::LISTEN_ETHER_SWITCH, &VALE_SWITCH, &VALE_HUB];
 
 element! {
     /// A learning Ethernet switch with any number of ports. Input N and output N are port N.

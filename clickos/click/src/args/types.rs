@@ -99,7 +99,10 @@ impl FromArg for Bandwidth {
 
 impl FromArg for Ipv4Addr {
     fn from_arg(text: &str, scope: &Scope) -> Result<Self, String> {
-        let kind = if text.ends_with(":bcast") { "bcast" } else { "ip" };
+        let kind = match text.split_once(':') {
+            Some((_, kind @ ("bcast" | "gw"))) => kind,
+            _ => "ip",
+        };
         let named = || value::ipv4(&scope.lookup(text, kind)?);
         expect(value::ipv4(text).or_else(named), "an IP address, or the name of one", text)
     }

@@ -319,6 +319,12 @@ impl Packet {
         (header.network, header.transport) = marks;
     }
 
+    /// As `mark_network`, but the transport header stays where it is, or unmarked.
+    #[inline]
+    pub fn mark_network_start(&mut self, offset: usize) {
+        self.header_mut().network = self.mark(offset);
+    }
+
     /// The packet from its link-layer header on, even if that was stripped. Empty if it is not marked.
     #[inline]
     pub fn mac(&self) -> &[u8] {

@@ -1,0 +1,212 @@
+//! Click's learning switches. Unlike ValeSwitch they keep time by the frames' timestamps, and flood from the last port.
+
+use alloc::format;
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::any::Any;
+use core::cell::{Cell, RefCell};
+
+use click::args::Interval;
+use click::{Batch, Context, Element, Mac, Nanos, Packet, Ports, Reason, SECOND, Setup, element};
+use hashbrown::HashTable;
+
+use crate::headers::{EthernetHeader, View};
+use crate::ip::BAD_HEADER;
+
+macro_rules! ether_switch {
+    ($(#[doc = $manual:literal])+ $id:ident = $name:literal, listeners: $listeners:literal) => {
+        element! {
+            $(#[doc = $manual])+
+            pub static $id = $name for EtherSwitch {
+                inputs: Ports::PUSH.at_least(2 - $listeners),
+                outputs: Ports::PUSH.at_least(2),
+                traits: [Stateful],
+                args: {
+                    /// How long a silent station is remembered, by the frames' timestamp annotations: by default 300
+                    /// seconds. With 0 it learns nothing, and is a hub.
+                    keyword timeout: Interval = Interval(300 * SECOND);
+                    /// How many stations are remembered. Frames for any more are flooded. Not in Click.
+                    keyword capacity: usize = 65_536;
+                },
+                new: |setup| EtherSwitch::new(setup, $listeners, timeout, capacity),
+                handlers: {
+                    /// A line for each station, in the order of their addresses: its address and its port.
+                    read table: |switch, _| switch.table.borrow().lines();
+                    /// The TIMEOUT argument, in seconds.
+                    read timeout: |switch, _| switch.timeout.get() / SECOND;
+                    /// Sets the TIMEOUT argument.
+                    write timeout: |switch, _, timeout| switch.timeout.set(whole_seconds(timeout));
+                },
+            }
+        }
+    };
+}
+
+ether_switch! {
+    /// A learning Ethernet switch. Input N and output N are port N.
+    ///
+    /// A frame for an unknown or group address goes to every port but the one that it came from.
+    ETHER_SWITCH = "EtherSwitch", listeners: 0
+}
+
+ether_switch! {
+    /// An EtherSwitch with one more output, the last, which gets a copy of every frame that arrives.
+    LISTEN_ETHER_SWITCH = "ListenEtherSwitch", listeners: 1
+}
+
+fn whole_seconds(Interval(time): Interval) -> Nanos {
+    time.saturating_add(SECOND / 2) / SECOND * SECOND
+}
+
+#[derive(Clone, Copy)]
+struct Station {
+    mac: Mac,
+    port: u32,
+    heard: Nanos,
+}
+
+impl Station {
+    fn is_fresh(&self, now: Nanos, timeout: Nanos) -> bool {
+        now.saturating_sub(self.heard) < timeout
+    }
+}
+
+fn hash(Mac([a, b, c, d, e, f]): Mac) -> u64 {
+    click::scramble(u64::from_le_bytes([a, b, c, d, e, f, 0, 0]))
+}
+
+/// A silent station is forgotten when a frame comes for it, or when the table is full.
+struct Table {
+    stations: HashTable<Station>,
+    capacity: usize,
+    next_sweep: Nanos,
+}
+
+impl Table {
+    fn learn(&mut self, heard: Station, timeout: Nanos) {
+        if let Some(known) = self.stations.find_mut(hash(heard.mac), |station| station.mac == heard.mac) {
+            *known = heard;
+            return;
+        }
+        if self.stations.len() >= self.capacity && heard.heard >= self.next_sweep {
+            self.stations.retain(|station| station.is_fresh(heard.heard, timeout));
+            self.next_sweep = heard.heard.saturating_add(SECOND);
+        }
+        if self.stations.len() < self.capacity {
+            self.stations.insert_unique(hash(heard.mac), heard, |station| hash(station.mac));
+        }
+    }
+
+    fn port_of(&mut self, mac: Mac, now: Nanos, timeout: Nanos) -> Option<usize> {
+        let entry = self.stations.find_entry(hash(mac), |station| station.mac == mac).ok()?;
+        if entry.get().is_fresh(now, timeout) {
+            return Some(entry.get().port as usize);
+        }
+        entry.remove();
+        None
+    }
+
+    fn lines(&self) -> String {
+        let mut stations: Vec<_> = self.stations.iter().map(|station| (station.mac, station.port)).collect();
+        stations.sort_unstable();
+        stations.into_iter().map(|(mac, port)| format!("{mac} {port}\n")).collect()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Way {
+    Port(usize),
+    Flood,
+    Drop(Reason),
+    /// Another switch flooded it, and it has no business here.
+    Ignore,
+}
+
+struct EtherSwitch {
+    table: RefCell<Table>,
+    timeout: Cell<Nanos>,
+    has_listener: bool,
+}
+
+impl EtherSwitch {
+    fn new(setup: &Setup, listeners: usize, timeout: Interval, capacity: usize) -> Result<Self, String> {
+        let (inputs, outputs) = (setup.inputs(), setup.outputs());
+        if inputs + listeners != outputs {
+            return Err(format!("{inputs} inputs need {} outputs, not {outputs}", inputs + listeners));
+        }
+        Ok(Self {
+            table: Table { stations: HashTable::new(), capacity, next_sweep: 0 }.into(),
+            timeout: whole_seconds(timeout).into(),
+            has_listener: listeners > 0,
+        })
+    }
+
+    fn way_of(&self, frame: &Packet, input: usize) -> Way {
+        let Some(header) = EthernetHeader::view(frame.data()) else { return Way::Drop(BAD_HEADER) };
+        let (now, timeout) = (frame.annotations().timestamp, self.timeout.get());
+        if timeout == 0 {
+            return Way::Flood;
+        }
+        let mut table = self.table.borrow_mut();
+        table.learn(Station { mac: Mac(header.source), port: input as u32, heard: now }, timeout);
+        let destination = Some(Mac(header.destination)).filter(|mac| !mac.is_group());
+        match destination.and_then(|mac| table.port_of(mac, now, timeout)) {
+            None => Way::Flood,
+            Some(port) if port != input => Way::Port(port),
+            Some(_) if frame.flooded() => Way::Ignore,
+            Some(_) => Way::Drop(Reason(&"filtered")),
+        }
+    }
+
+    fn send(&self, cx: &mut Context, input: usize, way: Way, frames: &mut Batch) {
+        if self.has_listener {
+            push_copies(cx, cx.inputs(), frames);
+        }
+        match way {
+            Way::Port(port) => cx.push(port, frames),
+            Way::Drop(reason) => cx.drop_batch(frames, reason),
+            Way::Ignore => cx.pool().free_batch(frames),
+            Way::Flood => {
+                frames.iter_mut().for_each(|frame| frame.set_flooded(true));
+                let mut ports = (0..cx.inputs()).filter(|&port| port != input);
+                let Some(first) = ports.next() else { return cx.pool().free_batch(frames) };
+                ports.rev().for_each(|port| push_copies(cx, port, frames));
+                cx.push(first, frames);
+            }
+        }
+    }
+}
+
+fn push_copies(cx: &mut Context, output: usize, frames: &Batch) {
+    let mut copies = cx.pool().batch();
+    copies.extend(frames.iter().filter_map(|frame| cx.duplicate(frame)));
+    cx.push(output, &mut copies);
+    cx.pool().recycle(copies);
+}
+
+impl Element for EtherSwitch {
+    fn push(&self, cx: &mut Context, input: usize, batch: &mut Batch) {
+        let mut run = cx.pool().batch();
+        let mut way = Way::Ignore;
+        for frame in batch.drain() {
+            let next = self.way_of(&frame, input);
+            // Where copies can meet, all those of one frame must come before the next frame.
+            let goes_alone = (self.has_listener || way == Way::Flood) && cx.outputs_meet();
+            if !run.is_empty() && (next != way || goes_alone) {
+                self.send(cx, input, way, &mut run);
+            }
+            way = next;
+            run.push(frame);
+        }
+        self.send(cx, input, way, &mut run);
+        cx.pool().recycle(run);
+    }
+
+    fn take_state(&self, cx: &mut Context, old: &dyn Any) {
+        if let Some(old) = old.downcast_ref::<Self>() {
+            let mut stations = core::mem::take(&mut old.table.borrow_mut().stations);
+            stations.retain(|station| (station.port as usize) < cx.inputs());
+            self.table.borrow_mut().stations = stations;
+        }
+    }
+}
