@@ -34,6 +34,11 @@ pub trait Input: Send {
     /// Fills the start of `buffer`, and says how much of it. Only the end of the file gives 0.
     fn read(&mut self, buffer: &mut [u8]) -> Result<usize, String>;
 
+    /// How many bytes it gives in all, if that is known beforehand.
+    fn size(&self) -> Option<u64> {
+        None
+    }
+
     fn read_all(&mut self) -> Result<Vec<u8>, String> {
         let (mut bytes, mut piece) = (Vec::new(), alloc::vec![0; 1 << 14]);
         while let len @ 1.. = self.read(&mut piece)? {

@@ -4,3 +4,4 @@ pub mod annotation;
 pub mod runs;
 pub mod show;
 pub mod tally;
+pub mod trace;

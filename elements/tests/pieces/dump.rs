@@ -1,3 +1,9 @@
 use super::Family;
 
-pub const FAMILY: Family = Family { pieces: &[], loners: &[], ends: &[] };
+pub const FAMILY: Family = Family {
+    pieces: &[],
+    loners: &[
+        "ToIPSummaryDump(-, BAD_PACKETS true, FIELDS eth_src ip_src ip_len ip_opt sport tcp_opt icmp_code_name payload)",
+    ],
+    ends: &["FromIPSummaryDump"],
+};

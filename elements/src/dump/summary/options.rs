@@ -1,0 +1,103 @@
+//! What the notations of IP and TCP options share.
+
+use alloc::vec::Vec;
+use core::net::Ipv4Addr;
+
+use super::{append, text};
+
+pub const END: u8 = 0;
+pub const NO_OPERATION: u8 = 1;
+pub const MAX_LEN: usize = 40;
+
+/// Each option with its type and length, padding aside. None stands for a malformed one, and is the last.
+pub fn each(mut bytes: &[u8]) -> impl Iterator<Item = Option<&[u8]>> {
+    core::iter::from_fn(move || {
+        let start = bytes.iter().position(|&kind| kind != NO_OPERATION).filter(|&at| bytes[at] != END)?;
+        let len = bytes.get(start + 1).map(|&len| usize::from(len)).filter(|&len| len >= 2);
+        let split = len.and_then(|len| bytes[start..].split_at_checked(len));
+        bytes = split.map_or(&[], |(_, rest)| rest);
+        Some(split.map(|(option, _)| option))
+    })
+}
+
+/// Shows all options by means of `show_one`, which may write nothing, and gives None for a malformed one.
+pub fn show(bytes: &[u8], out: &mut Vec<u8>, show_one: &dyn Fn(&[u8], &mut Vec<u8>) -> Option<()>) {
+    let start = out.len();
+    for option in each(bytes) {
+        let before = out.len();
+        if option.and_then(|option| show_one(option, out)).is_none() {
+            out.truncate(start);
+            return out.push(b'?');
+        }
+        if before > start && out.len() > before {
+            out.insert(before, b';');
+        }
+    }
+    if out.len() == start {
+        out.push(b'.');
+    }
+}
+
+pub fn show_unknown(option: &[u8], out: &mut Vec<u8>) {
+    append(out, format_args!("{}", option[0]));
+    for (index, byte) in option[2..].iter().enumerate() {
+        append(out, format_args!("{}{byte}", if index == 0 { '=' } else { ':' }));
+    }
+}
+
+/// Reads all options by means of `parse_one`, which need not know padding.
+pub fn parse(word: &str, out: &mut Vec<u8>, parse_one: &dyn Fn(&mut Scanner, &mut Vec<u8>) -> Option<()>) -> Option<()> {
+    let mut scanner = Scanner(if word == "." { "" } else { word });
+    while !scanner.0.is_empty() {
+        if scanner.eat("nop") {
+            out.push(NO_OPERATION);
+        } else if scanner.eat("eol") {
+            out.push(END);
+        } else {
+            let start = out.len();
+            parse_one(&mut scanner, out)?;
+            // Padding may have come first.
+            let start = (start..out.len()).find(|&at| out[at] != NO_OPERATION)?;
+            *out.get_mut(start + 1)? = u8::try_from(out.len() - start).ok()?;
+        }
+        if out.len() > MAX_LEN || !(scanner.eat(";") || scanner.eat(",") || scanner.0.is_empty()) {
+            return None;
+        }
+    }
+    Some(())
+}
+
+/// Like every `parse_one`, it leaves the option's length to be filled in.
+pub fn parse_unknown(scanner: &mut Scanner, out: &mut Vec<u8>) -> Option<()> {
+    out.extend([scanner.number::<u8>().filter(|&kind| kind > NO_OPERATION)?, 0]);
+    let mut separator = "=";
+    while scanner.eat(separator) {
+        out.push(scanner.number()?);
+        separator = ":";
+    }
+    Some(())
+}
+
+/// The unread part of a word.
+#[derive(Clone, Copy)]
+pub struct Scanner<'a>(&'a str);
+
+impl<'a> Scanner<'a> {
+    pub fn eat(&mut self, prefix: &str) -> bool {
+        self.0.strip_prefix(prefix).map(|rest| self.0 = rest).is_some()
+    }
+
+    fn run(&mut self, belongs: fn(char) -> bool) -> &'a str {
+        let (run, rest) = self.0.split_at(self.0.find(|letter| !belongs(letter)).unwrap_or(self.0.len()));
+        self.0 = rest;
+        run
+    }
+
+    pub fn number<T: TryFrom<u64>>(&mut self) -> Option<T> {
+        text::number(self.run(|letter| letter.is_ascii_hexdigit() || letter == 'x'))
+    }
+
+    pub fn address(&mut self) -> Option<Ipv4Addr> {
+        text::address(self.run(|letter| letter.is_ascii_digit() || letter == '.'))
+    }
+}
