@@ -10,9 +10,11 @@ from pathlib import Path
 from statistics import median_high
 
 from clicknet.xen.machine import runs_xen
+from swap_workload import swap
 from workloads import WORKLOADS
 from xen_workloads import XEN_WORKLOADS, is_emulated
 
+WORKLOADS["swap"] = swap
 EVERY = WORKLOADS | XEN_WORKLOADS
 
 

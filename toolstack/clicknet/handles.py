@@ -1,12 +1,15 @@
 """The nodes and links of a running lab."""
 
+import os
 import re
 
+from clicknet.errors import InputError, Place, Problem
 from clicknet.fabric.connection import Connection
 from clicknet.plan import Plan
 from clicknet.plan.wiring import BRIDGE_KINDS
 from clicknet.playing import advance
 from clicknet.topology import read_link_settings
+from clicknet.topology.files import absolute, read_text
 
 _ROUTE_VARIABLE = re.compile(r"\$(?:(ROUTES|OWN_ADDRESSES)\b|\{(ROUTES|OWN_ADDRESSES)\})")
 
@@ -19,6 +22,7 @@ class RunningNode:
         self._index = index
         self._planned = plan["nodes"][index]
         self._config = plan["configs"][self._planned["config"]]
+        self._shared_params = plan.get("params", {})
         self.name = self._planned["name"]
         self.kind = self._planned["kind"]
 
@@ -33,10 +37,22 @@ class RunningNode:
         # So that the next read sees what this has set going.
         advance(self._connection, 0)
 
+    def load(self, path: str | os.PathLike[str]) -> None:
+        """Hot-swaps in the Click configuration of a file. After an InputError the old one runs on."""
+        path = os.fspath(path)
+        try:
+            config = {"file": absolute(path), "line": 1, "text": read_text(path)}
+        except ValueError as error:
+            raise InputError([Problem(Place(path), f"cannot read it: {error}")]) from None
+        self._connection.request("load", node=self._index, config=config)
+        advance(self._connection, 0)
+
     def config(self) -> str:
-        """The node's Click configuration, with its routes spelled out and its parameters in a comment."""
+        """The configuration that is running, with its routes spelled out and its parameters in a comment."""
         text, params = self._config["text"], self._planned["params"]
-        if self._config["file"] == f"<{self.kind}>":
+        if swapped_in := self._connection.request("config", node=self._index):
+            text, params = swapped_in["text"], self._shared_params | params
+        elif self._config["file"] == f"<{self.kind}>":
             text = re.sub(r"(?m)^#line .*\n", "", text)
         if self.kind not in BRIDGE_KINDS and _ROUTE_VARIABLE.search(text):
             planned = self._connection.request("routes", node=self._index)

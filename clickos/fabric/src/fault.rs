@@ -1,5 +1,7 @@
 //! Why a request failed.
 
+use std::fmt;
+
 use click::lang::Diagnostic;
 use serde::Serialize;
 
@@ -24,6 +26,15 @@ pub struct Problem {
 impl From<Diagnostic> for Problem {
     fn from(Diagnostic { at, message }: Diagnostic) -> Self {
         Self { file: at.file.to_string(), line: at.line, entry: None, message }
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.line {
+            0 => f.write_str(&self.message),
+            line => write!(f, "{}:{line}: {}", self.file, self.message),
+        }
     }
 }
 

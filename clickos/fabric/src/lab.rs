@@ -1,5 +1,6 @@
 //! A running lab: its nodes and links, and the traffic that is played on them.
 
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use click::{Limits, Nanos, Pool, Registry};
@@ -10,7 +11,7 @@ use crate::clock::{Clock, ClockKind};
 use crate::compile::{self, Faults};
 use crate::fault::Fault;
 use crate::handover::{self, PlannedGuest};
-use crate::plan::Plan;
+use crate::plan::{Config, Plan};
 use crate::routing::Routes;
 use crate::traffic::Traffic;
 use crate::worker::Worker;
@@ -23,6 +24,9 @@ pub struct Options {
     /// The most memory for packets.
     pub buffer_bytes: usize,
     pub guests: Vec<PlannedGuest>,
+    /// For a check, which builds no guests: the nodes that would be.
+    #[serde(default)]
+    pub would_be_guests: Vec<usize>,
 }
 
 pub struct Network {
@@ -36,6 +40,11 @@ pub struct Network {
 pub struct Lab {
     pub network: Network,
     pub traffic: Traffic,
+    /// By node, the configuration that has replaced the plan's.
+    pub swapped_in: HashMap<usize, Config>,
+    pub registry: Arc<Registry>,
+    pub limits: Limits,
+    bound_for_xen: HashSet<usize>,
 }
 
 impl Options {
@@ -52,9 +61,19 @@ impl Lab {
         let clock = Clock::start(options.clock, !options.guests.is_empty());
         let routes = Arc::new(Routes::new(plan.clone()));
         handover::prepare_tables(&plan, &routes, &options.guests);
-        let routers = compile::routers(&plan, &routes, registry, options.limits(), clock.epoch())?;
+        let guests = options.guests.iter().map(|guest| guest.node);
+        let bound_for_xen = guests.chain(options.would_be_guests.iter().copied()).collect();
+        let limits = options.limits();
+        let routers = compile::routers(&plan, &routes, registry, limits, clock.epoch(), &bound_for_xen)?;
         let worker = Worker::new(&plan, routers, clock, Pool::new(options.buffer_bytes));
-        Ok(Self { network: Network { plan, routes, worker, busy: 0 }, traffic: Traffic::default() })
+        Ok(Self {
+            network: Network { plan, routes, worker, busy: 0 },
+            traffic: Traffic::default(),
+            swapped_in: HashMap::new(),
+            registry: Arc::new(registry.clone()),
+            limits,
+            bound_for_xen,
+        })
     }
 
     /// Initialises every node. Nothing moves in this process until `step`.
@@ -65,17 +84,28 @@ impl Lab {
         network.worker.step(began);
         let guests: Vec<_> = (0..plan.nodes.len()).filter(|&node| network.worker.is_guest(node)).collect();
         guests.iter().for_each(|&node| network.start_guest(node));
+        self.check()?;
+        self.network.worker.files().release();
+        let mut faults = Faults::default();
+        for node in guests {
+            faults.add(&plan.nodes[node].name, self.network.await_guest(node, began)?);
+        }
+        faults.into_result()
+    }
+
+    /// Initialises the nodes that run in this process, and holds back the files that they create.
+    pub fn check(&mut self) -> Result<(), Fault> {
+        let network = &mut self.network;
+        let plan = network.plan.clone();
+        network.worker.files().hold();
         let mut faults = Faults::default();
         for (number, node) in plan.nodes.iter().enumerate() {
-            if network.worker.nodes()[number].router().is_some() {
+            if network.worker.nodes()[number].router().is_some() && !self.bound_for_xen.contains(&number) {
                 faults.add(
                     &node.name,
                     network.worker.initialize(number).ok_or_else(|| network.stopped(number))?,
                 );
             }
-        }
-        for node in guests {
-            faults.add(&plan.nodes[node].name, network.await_guest(node, began)?);
         }
         faults.into_result()
     }
@@ -89,7 +119,16 @@ impl Lab {
     #[inline]
     pub fn step(&mut self, limit: Nanos) {
         self.network.worker.step(limit.min(self.traffic.next_event()));
+        self.poll();
+    }
+
+    /// Follows up on what nodes have done.
+    #[inline]
+    pub fn poll(&mut self) {
         self.traffic.poll(&mut self.network);
+        if !self.network.worker.hotconfigs().is_empty() {
+            self.swap_as_asked();
+        }
     }
 }
 

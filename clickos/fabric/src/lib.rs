@@ -10,7 +10,9 @@ mod lab;
 mod netmap;
 mod plan;
 mod routing;
+mod swap;
 mod traffic;
+mod trial;
 mod worker;
 mod xen;
 

@@ -6,13 +6,16 @@ use std::net::Ipv4Addr;
 use click::{Mac, Prefix};
 use elements::link::WireSettings;
 use serde::de::Error;
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 
 #[derive(Deserialize)]
 pub struct Plan {
     pub(crate) seed: u64,
     pub(crate) routing: Routing,
     pub(crate) arp: Arp,
+    /// The topology's parameters, for configurations that are swapped in.
+    #[serde(default)]
+    pub(crate) params: BTreeMap<String, String>,
     pub(crate) configs: Vec<Config>,
     pub(crate) nodes: Vec<Node>,
     pub(crate) links: Vec<Link>,
@@ -33,11 +36,20 @@ pub enum Arp {
 }
 
 /// Click text, and where its first line stands.
-#[derive(Deserialize)]
+#[derive(Deserialize, Serialize)]
 pub struct Config {
     pub file: String,
     pub line: u32,
     pub text: String,
+}
+
+impl Config {
+    /// What stands for the file of a text that was written to `hotconfig`.
+    pub const WRITTEN: &str = "<hotconfig>";
+
+    pub fn written(text: String) -> Self {
+        Self { file: Self::WRITTEN.into(), line: 1, text }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]

@@ -5,11 +5,19 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use click::lang::Diagnostic;
-use click::{Host, Interface, Layout, Nanos, Route, Router};
+use click::{Access, Host, Interface, Layout, Nanos, Route, Router};
 use elements::link::WireSettings;
 use serde::{Deserialize, Serialize};
 
 use crate::{Nonsense, TscClock};
+
+/// The one global handler that a lab adds to its nodes'. What is written to it replaces the configuration.
+pub const HOTCONFIG: &str = "hotconfig";
+
+/// [`click::Platform::global_access`] for a node of a lab.
+pub fn node_access(name: &str) -> Access {
+    if name == HOTCONFIG { Access::WRITE } else { Access::NONE }
+}
 
 #[derive(Serialize, Deserialize)]
 pub enum Request<'a> {
@@ -35,6 +43,8 @@ pub enum Request<'a> {
     Wipe,
     /// Only to see that the guest still reads.
     Nothing,
+    /// Replaces the configuration of a guest that is running.
+    Swap(Cow<'a, Layout>),
 }
 
 impl Request<'_> {
@@ -78,6 +88,8 @@ pub enum FromGuest<'a> {
     Reply(Reply),
     Log(&'a str),
     Report(Report),
+    /// An element has written this to `hotconfig`. The fabric parses it, and answers with a `Swap` if it is sound.
+    Hotconfig(&'a str),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -88,6 +100,7 @@ pub enum Reply {
     Called(Result<String, String>),
     Drops(Vec<Drops>),
     Wiped,
+    Swapped(Result<(), Vec<Diagnostic>>),
 }
 
 #[derive(Serialize, Deserialize)]

@@ -19,9 +19,10 @@ use serde::{Deserialize, Serialize};
 
 pub use arrivals::{Arrivals, IcmpErrors};
 pub use histogram::Histogram;
+pub use sink::TRAFFIC_SINK;
 pub use source::TRAFFIC_SOURCE;
 
-pub(crate) static CLASSES: &[&Class] = &[&TRAFFIC_SOURCE, &sink::TRAFFIC_SINK];
+pub(crate) static CLASSES: &[&Class] = &[&TRAFFIC_SOURCE, &TRAFFIC_SINK];
 
 /// What a TrafficSource is to send.
 #[derive(Clone, Debug, Serialize, Deserialize)]

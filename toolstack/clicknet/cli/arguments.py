@@ -80,6 +80,9 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     config = add("config", commands.config, "print a node's Click configuration")
     config.add_argument("node")
     config.add_argument("--xl", action="store_true", help="print its configuration for Xen's xl instead")
+    load = add("load", commands.load, "replace a node's Click configuration while it runs")
+    load.add_argument("node")
+    load.add_argument("file", help="the new configuration; if it is faulty, the old one runs on")
     read = add("read", commands.read, "read a Click handler")
     write = add("write", commands.write, "write a Click handler")
     for subparser in (read, write):

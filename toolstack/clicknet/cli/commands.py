@@ -55,8 +55,8 @@ def up(options: Namespace) -> int:
 def check(options: Namespace) -> int:
     topology = _load(options)
     plan = make_plan(topology)
-    place_nodes(topology, plan, options.backend, options.clock)
-    daemon.check(plan, topology.traffic, options.clock)
+    guests = place_nodes(topology, plan, options.backend, options.clock)
+    daemon.check(plan, topology.traffic, options.clock, guests)
     counts = {"nodes": len(topology.nodes), "links": len(topology.links), "traffic": len(topology.traffic)}
     return _report(options, {"lab": topology.name, "ok": True, **counts}, render.checked)
 
@@ -129,6 +129,12 @@ def _xl_config(lab: Lab, name: str) -> str:
     if node["kind"] not in GUEST_KINDS:
         raise InputError(f"{name} runs in the fabric, as all {node['kind']} nodes do, and has no domain")
     return xl.explained(installed.image(), as_guest(index, node), f"{lab.name}.{name}", node["interfaces"])
+
+
+def load(options: Namespace) -> int:
+    with Lab.attach(options.lab) as lab:
+        lab[options.node].load(options.file)
+    return _report(options, {"node": options.node, "file": options.file}, lambda _: "")
 
 
 def pool(options: Namespace) -> int:

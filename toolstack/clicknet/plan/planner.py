@@ -49,6 +49,12 @@ def make_plan(topology: Topology) -> Plan:
                 planned["routes"].append(planned_route)
         if node.advertise and not any(interface["addresses"] for interface in planned["interfaces"]):
             problems.add(node.place, f"{node.name} needs an address to draw a prefix to; give it 'addresses'")
+    if contents.params:
+        # One that names no address is a fault only where a configuration gets it from the start.
+        lenient = Directory(plan["nodes"], wiring.node_index, Problems())
+        plan["params"] = {
+            name: lenient.resolve(*param) or param.text for name, param in contents.params.items()
+        }
     check_entries(plan, contents.traffic, directory)
     problems.raise_any()
     return plan

@@ -63,6 +63,8 @@ class Plan(TypedDict):
     seed: int
     routing: str
     arp: str
+    # The topology's, if it has any, for configurations that are swapped in.
+    params: NotRequired[dict[str, str]]
     configs: list[PlannedConfig]
     nodes: list[PlannedNode]
     links: list[PlannedLink]

@@ -95,7 +95,7 @@ fn start(registry: &Registry) -> Result<(Lab, Start), Fault> {
 
 fn check(registry: &Registry) -> Result<(), Fault> {
     let (mut lab, start) = start(registry)?;
-    lab.initialize()?;
+    lab.check()?;
     traffic::check(&mut lab.network, &start.traffic)?;
     reply(io::stdout(), &Ok(Value::Null)).map_err(failure)
 }
@@ -122,13 +122,13 @@ fn serve(registry: &Registry, folder: &Path) -> Result<(), Fault> {
         folder.map_or_else(|fault| (None, Err(fault)), |folder| (Some(folder), Ok(Value::Null)));
     let mut is_orphaned = reply(io::stdout(), &answer).is_err();
     if answer.is_ok() && !is_orphaned {
+        let mut service = Service::new(lab, plan, about, messages.clone());
         if !detached {
             thread::spawn(move || {
                 let _ = io::copy(&mut io::stdin(), &mut io::sink());
                 let _ = messages.send(Message::Orphaned);
             });
         }
-        let mut service = Service::new(lab, plan, about);
         is_orphaned = matches!(service.run(&inbox), Message::Orphaned);
         // The process is about to end, and freeing ten thousand nodes one by one would only delay that.
         std::mem::forget(service);

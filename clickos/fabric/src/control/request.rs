@@ -4,6 +4,7 @@ use click::Nanos;
 use elements::link::WireSettings;
 use serde::Deserialize;
 
+use crate::plan::Config;
 use crate::traffic::{EntryId, Spec};
 
 #[derive(Deserialize)]
@@ -28,6 +29,15 @@ pub enum Request {
         node: usize,
         handler: String,
         value: String,
+    },
+    /// Hot-swaps a node's configuration.
+    Load {
+        node: usize,
+        config: Config,
+    },
+    /// The configuration that has replaced the plan's, if any has.
+    Config {
+        node: usize,
     },
     /// The settings of both ways, after setting them if `ways` is given.
     Link {

@@ -3,18 +3,21 @@
 use std::collections::HashMap;
 use std::num::NonZeroU64;
 use std::sync::mpsc::{Receiver, Sender};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use click::{MICROSECOND, Nanos};
-use proto::message::Call;
+use proto::message::{Call, HOTCONFIG};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::inbox::Inbox;
+use super::inbox::{Inbox, Mailbox};
 use super::request::Request;
 use super::{PROTOCOL, failure, report};
 use crate::fault::Fault;
 use crate::lab::Lab;
+use crate::plan::Config;
+use crate::swap::Prepared;
 use crate::traffic::EntryId;
 use crate::worker::NEVER;
 
@@ -26,6 +29,8 @@ const LAST_SLEEP: Nanos = 250 * MICROSECOND;
 const PATIENCE: Duration = Duration::from_millis(200);
 /// On the virtual clock, how much work is done between looks at the inbox; a step counts as one more.
 const WORK_PER_LOOK: u64 = 1 << 14;
+/// As much as the main thread has, on which the first configurations were parsed.
+const PARSER_STACK: usize = 8 << 20;
 
 pub type ClientId = u64;
 type AnswerTo = Sender<Result<Value, Fault>>;
@@ -33,6 +38,8 @@ type AnswerTo = Sender<Result<Value, Fault>>;
 pub enum Message {
     Asked(ClientId, Request, AnswerTo),
     Left(ClientId),
+    /// A configuration that a client has sent is ready to take over.
+    Prepared(Box<Prepared>, AnswerTo),
     /// The process that the lab belongs to has gone.
     Orphaned,
 }
@@ -52,14 +59,15 @@ pub struct Service {
     lab: Lab,
     plan: Box<RawValue>,
     about: Value,
+    mailbox: Mailbox,
     waiters: Vec<Waiter>,
     /// By client, the traffic that it has started and not collected.
     playing: HashMap<ClientId, Vec<EntryId>>,
 }
 
 impl Service {
-    pub fn new(lab: Lab, plan: Box<RawValue>, about: Value) -> Self {
-        Self { lab, plan, about, waiters: Vec::new(), playing: HashMap::new() }
+    pub fn new(lab: Lab, plan: Box<RawValue>, about: Value, mailbox: Mailbox) -> Self {
+        Self { lab, plan, about, mailbox, waiters: Vec::new(), playing: HashMap::new() }
     }
 
     /// Returns the message that stops the lab.
@@ -70,12 +78,18 @@ impl Service {
         loop {
             let message = if is_real { self.run_real(inbox) } else { self.run_virtual(&inbox.messages) };
             match message {
-                Some(last @ (Message::Asked(_, Request::Stop, _) | Message::Orphaned)) => return last,
+                Some(last @ (Message::Asked(_, Request::Stop, _) | Message::Orphaned)) => {
+                    self.lab.network.worker.finish();
+                    return last;
+                }
                 Some(Message::Asked(client, request, answer_to)) => self.handle(client, request, answer_to),
                 Some(Message::Left(client)) => self.stop_traffic_of(client),
+                Some(Message::Prepared(prepared, answer_to)) => {
+                    drop(answer_to.send(self.lab.swap(*prepared).map(|()| Value::Null)));
+                }
                 None => {}
             }
-            self.lab.traffic.poll(&mut self.lab.network);
+            self.lab.poll();
             self.answer_waiters();
         }
     }
@@ -117,7 +131,7 @@ impl Service {
         let message = inbox.messages.try_recv().ok();
         self.lab.network.worker.exchange(if message.is_some() { 0 } else { sleep }, Some(inbox.bell()));
         self.lab.network.worker.catch_up();
-        self.lab.traffic.poll(&mut self.lab.network);
+        self.lab.poll();
         message
     }
 
@@ -164,7 +178,7 @@ impl Service {
     }
 
     fn describe(&mut self, goal: &Goal, is_done: bool) -> Value {
-        let Lab { network, traffic } = &mut self.lab;
+        let Lab { network, traffic, .. } = &mut self.lab;
         match goal {
             Goal::Time(_) => json!({"done": is_done}),
             Goal::Entries(entries) if is_done => {
@@ -191,13 +205,32 @@ impl Service {
         let goal = match request {
             Request::Wait { entries } => Goal::Entries(entries),
             Request::Advance { until_ns } => Goal::Time(until_ns.max(self.lab.network.worker.now())),
+            Request::Load { node, config } => return self.load(node, config, answer_to),
+            Request::Write { node, handler, value } if handler == HOTCONFIG => {
+                return self.load(node, Config::written(value), answer_to);
+            }
             request => return drop(answer_to.send(self.answer(client, request))),
         };
         self.waiters.push(Waiter { goal, asked: Instant::now(), answer_to });
     }
 
+    /// Has another thread configure the new router, while the lab goes on.
+    fn load(&self, node: usize, config: Config, answer_to: AnswerTo) {
+        let (mailbox, client) = (self.mailbox.clone(), answer_to.clone());
+        let started = self.lab.order_swap(node, config).and_then(|order| {
+            let prepare = move || match order.prepare() {
+                Ok(prepared) => drop(mailbox.send(Message::Prepared(Box::new(prepared), client))),
+                Err(fault) => drop(client.send(Err(fault))),
+            };
+            thread::Builder::new().stack_size(PARSER_STACK).spawn(prepare).map_err(failure)
+        });
+        if let Err(fault) = started {
+            drop(answer_to.send(Err(fault)));
+        }
+    }
+
     fn answer(&mut self, client: ClientId, request: Request) -> Result<Value, Fault> {
-        let Lab { network, traffic } = &mut self.lab;
+        let Lab { network, traffic, swapped_in, .. } = &mut self.lab;
         Ok(match request {
             Request::Status => {
                 json!({"protocol": PROTOCOL, "about": self.about, "pid": std::process::id(), "time_ns": network.worker.wall()})
@@ -205,6 +238,7 @@ impl Service {
             // As text, which spares the worker from parsing it.
             Request::Plan => self.plan.get().into(),
             Request::Routes { node } => report::routes(network, node),
+            Request::Config { node } => json!(swapped_in.get(&node)),
             Request::Stats => report::stats(network),
             Request::Logs { node } => report::logs(network, node),
             Request::Read { node, handler } => network.call_handler(node, Call::Read(&handler))?.into(),
@@ -227,7 +261,7 @@ impl Service {
                 self.playing.entry(client).or_default().extend(&entries);
                 entries.into()
             }
-            Request::Wait { .. } | Request::Advance { .. } | Request::Stop => {
+            Request::Wait { .. } | Request::Advance { .. } | Request::Load { .. } | Request::Stop => {
                 return Err(failure("the request has no direct answer"));
             }
         })

@@ -1,11 +1,12 @@
 //! The control socket. Its threads read and write JSON, so that the worker never blocks on a client.
 
 use std::io::{self, BufRead, BufReader, Read};
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
-use std::{env, fs, thread};
+use std::{fs, thread};
 
 use super::inbox::Mailbox;
 use super::service::{ClientId, Message};
@@ -23,11 +24,11 @@ pub struct Folder(PathBuf);
 impl Folder {
     pub fn listen(path: &Path, messages: Mailbox) -> io::Result<Self> {
         let folder = Self(fs::canonicalize(path)?);
-        // A socket's path has at most 107 bytes, which a relative one always fits.
-        env::set_current_dir(path)?;
-        let listener = UnixListener::bind(SOCKET)?;
-        fs::set_permissions(SOCKET, fs::Permissions::from_mode(0o600))?;
-        env::set_current_dir("/")?;
+        // A socket's path has at most 107 bytes, which this one always fits.
+        let opened = fs::File::open(path)?;
+        let socket = format!("/proc/self/fd/{}/{SOCKET}", opened.as_raw_fd());
+        let listener = UnixListener::bind(&socket)?;
+        fs::set_permissions(&socket, fs::Permissions::from_mode(0o600))?;
         thread::spawn(move || {
             for (stream, client) in listener.incoming().flatten().zip(0..) {
                 let messages = messages.clone();

@@ -88,17 +88,25 @@ impl Network {
     /// Checks that `node` can send to `target`, and has the routes there and back computed before the clock matters.
     pub fn prepare(&self, node: usize, target: Target) -> Result<(Ipv4Addr, Ipv4Addr), String> {
         if self.traffic_source(node).is_none() && self.worker.nodes()[node].failure.is_none() {
-            let name = &self.plan.nodes[node].name;
-            return Err(format!(
-                "{name} cannot send traffic: its configuration has no TrafficSource; \
-                 `clicknet config` shows how a built-in node uses one"
-            ));
+            return Err(self.cannot_send(node));
         }
         let (source, destination) = self.addresses(node, target)?;
         if let Some(&last) = self.routes.path(node, destination).last() {
             self.routes.path(self.plan.way_target(last).node, source);
         }
         Ok((source, destination))
+    }
+
+    /// Why `node` has no source of traffic.
+    pub fn cannot_send(&self, node: usize) -> String {
+        if self.worker.nodes()[node].failure.is_some() {
+            return self.has_stopped(node);
+        }
+        format!(
+            "{} cannot send traffic: its configuration has no TrafficSource; \
+             `clicknet config` shows how a built-in node uses one",
+            self.plan.nodes[node].name
+        )
     }
 
     /// Why traffic that needs `node` was cut short.

@@ -13,11 +13,11 @@ mod udp;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use click::{MICROSECOND, Nanos};
+use click::{Graph, MICROSECOND, Nanos};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use flows::{Flows, Outcome};
+use flows::{Flows, Orphans, Outcome};
 use job::{Job, LEAD, Launcher, Next};
 use shares::Shares;
 use spec::Kind;
@@ -242,6 +242,21 @@ impl Traffic {
                     self.schedule(follower, origin);
                 }
             }
+        }
+    }
+
+    /// Comes before `node` is given the configuration `successor`.
+    pub fn read_orphans(&mut self, network: &mut Network, node: usize, successor: &Graph) -> Orphans {
+        self.poll(network);
+        self.flows.read_orphans(&mut network.worker, node, successor)
+    }
+
+    /// Comes after that has succeeded.
+    pub fn adopt(&mut self, network: &mut Network, orphans: Orphans) {
+        let cause =
+            format!("a hot swap has removed the TrafficSource of {}", network.plan.nodes[orphans.node].name);
+        for id in self.flows.adopt(orphans) {
+            self.end(network, id, Some(CutShort::Error(cause.clone())));
         }
     }
 

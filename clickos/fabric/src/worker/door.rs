@@ -1,9 +1,13 @@
 //! The platform that an in-process node runs on.
 
-use click::{Batch, Credit, Nanos, Platform, Pool, Reason};
+use std::collections::BTreeMap;
+
+use click::{Access, Batch, Credit, Nanos, Platform, Pool, Reason, System};
 use elements::link::Wire;
+use proto::message::node_access;
 
 use super::Wake;
+use super::files::Files;
 use super::log::{Line, Log};
 use crate::clock::Clock;
 use crate::plan::WayId;
@@ -35,6 +39,9 @@ pub struct Outside {
     pub(super) touched: Vec<WayId>,
     pub log: Log,
     pub announcements: Vec<Announcement>,
+    /// By node, the last text that its elements have written to `hotconfig`.
+    pub hotconfigs: BTreeMap<usize, String>,
+    pub files: Files,
     pub clock: Clock,
     /// Everything that was due by this time has been done, or is being done.
     pub now: Nanos,
@@ -97,6 +104,19 @@ impl Platform for Door<'_> {
 
     fn log(&mut self, line: &str) {
         self.outside.log.add(Line { time_ns: self.outside.now, node: self.node, text: line.into() });
+    }
+
+    fn system(&mut self) -> Option<&mut dyn System> {
+        Some(&mut self.outside.files)
+    }
+
+    fn global_access(&self, name: &str) -> Access {
+        node_access(name)
+    }
+
+    fn write_global(&mut self, _: &str, text: &str) -> Result<(), String> {
+        self.outside.hotconfigs.insert(self.node, text.into());
+        Ok(())
     }
 
     fn announce(&mut self, element: &str, flow: u32) {

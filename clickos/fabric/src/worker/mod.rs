@@ -5,6 +5,7 @@
 //! under load, and a lone packet never waits for one. Only nodes with something to do are looked at.
 
 mod door;
+mod files;
 mod lag;
 mod log;
 mod node;
@@ -12,17 +13,18 @@ mod remote;
 mod stuck;
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, VecDeque};
+use std::collections::{BTreeMap, BinaryHeap, VecDeque};
 
 use click::lang::Diagnostic;
-use click::{Batch, Graph, Host, Nanos, Pool, Random, Router, derive_seed};
+use click::{Batch, Graph, Host, Nanos, NodeInfo, Pool, Random, Router, derive_seed};
 use elements::link::{MAX_BEHIND, MAX_DISORDER, Wire, WireSettings};
 use proto::message::{Call, Request};
 
 pub use door::Announcement;
 use door::{Outside, Way};
+use files::Files;
 pub use lag::Strain;
-use log::Log;
+use log::{Line, Log};
 use node::{Node, Tools};
 pub use remote::NetmapNode;
 use remote::Remotes;
@@ -86,6 +88,8 @@ impl Worker {
             touched: Vec::new(),
             log: Log::default(),
             announcements: Vec::new(),
+            hotconfigs: BTreeMap::new(),
+            files: Files::default(),
             clock,
             now: 0,
             shed: 0,
@@ -146,6 +150,19 @@ impl Worker {
         &self.tools.outside.log
     }
 
+    pub fn add_to_log(&mut self, node: usize, text: String) {
+        self.tools.outside.log.add(Line { time_ns: self.tools.outside.now, node, text });
+    }
+
+    pub fn files(&mut self) -> &mut Files {
+        &mut self.tools.outside.files
+    }
+
+    #[inline]
+    pub fn hotconfigs(&mut self) -> &mut BTreeMap<usize, String> {
+        &mut self.tools.outside.hotconfigs
+    }
+
     #[inline]
     pub fn pool(&mut self) -> &mut Pool {
         &mut self.tools.pool
@@ -185,6 +202,35 @@ impl Worker {
     pub fn outline(&self, node: usize) -> Option<(&Graph, usize)> {
         let local = self.nodes[node].router().map(|router| (&**router.graph(), router.smallest_queue()));
         local.or_else(|| self.remotes.guests.get(&node).map(|guest| (&*guest.graph, guest.smallest_queue)))
+    }
+
+    /// What the router of a node that is running one was told of it.
+    pub fn info(&self, node: usize) -> Option<&NodeInfo> {
+        let local = self.nodes[node].router().map(Router::node);
+        local.or_else(|| self.remotes.guests.get(&node).map(|guest| &guest.info))
+    }
+
+    /// Has `successor`, or a guest's copy of it, take over a node. None if the node has failed.
+    pub fn hot_swap(&mut self, node: usize, successor: Router) -> Option<Result<(), Vec<Diagnostic>>> {
+        if self.nodes[node].is_remote {
+            return self.swap_guest(node, successor);
+        }
+        self.files().hold();
+        let outcome = self.lend(node, |router, host| router.hot_swap(host, successor));
+        if matches!(outcome, Some(Ok(()))) {
+            self.files().release()
+        } else {
+            self.files().discard()
+        }
+        outcome
+    }
+
+    /// Completes the files of the nodes in this process. Nothing may run afterwards.
+    pub fn finish(&mut self) {
+        for node in 0..self.nodes.len() {
+            self.lend(node, Router::finish);
+        }
+        self.files().flush();
     }
 
     /// Initialises a node that runs in this process, and returns its faults. None if it has failed.

@@ -1,10 +1,11 @@
 //! The platform of a node in a lab: the rings to the fabric.
 
+use alloc::string::String;
 use alloc::vec::Vec;
 
-use click::{Batch, Credit, MICROSECOND, Nanos, Platform, Pool};
+use click::{Access, Batch, Credit, MICROSECOND, Nanos, Platform, Pool};
 use elements::link::Pacer;
-use proto::message::{FromGuest, Report, encode};
+use proto::message::{FromGuest, Report, encode, node_access};
 use proto::{Channel, DOORBELL, Nonsense, Side, TscClock, Wanted};
 
 use crate::xen::grants::Grants;
@@ -125,6 +126,15 @@ impl Platform for Door {
     fn log(&mut self, line: &str) {
         console::say(format_args!("{line}"));
         self.send(&FromGuest::Log(line));
+    }
+
+    fn global_access(&self, name: &str) -> Access {
+        node_access(name)
+    }
+
+    fn write_global(&mut self, _: &str, text: &str) -> Result<(), String> {
+        self.send(&FromGuest::Hotconfig(text));
+        Ok(())
     }
 
     fn announce(&mut self, element: &str, flow: u32) {

@@ -171,6 +171,7 @@ impl Guest<'_> {
                 self.pool = Pool::new(0);
                 Reply::Wiped
             }
+            Request::Swap(layout) => Reply::Swapped(self.swap(layout.into_owned())),
             Request::Nothing => return,
             Request::Drops => Reply::Drops(self.list_drops()),
         };
@@ -191,8 +192,15 @@ impl Guest<'_> {
             interfaces: node.interfaces.into_owned(),
             stations: None,
         };
-        self.waiting = Some(Router::new(Arc::new(graph), info, Limits { batch: node.batch, ..self.limits })?);
+        self.limits.batch = node.batch;
+        self.waiting = Some(Router::new(Arc::new(graph), info, self.limits)?);
         Ok(())
+    }
+
+    fn swap(&mut self, layout: Layout) -> Result<(), Vec<Diagnostic>> {
+        let info = self.router.as_ref().expect("the node has started").node().clone();
+        let successor = Router::new(Arc::new(Graph::from_layout(layout, self.registry)?), info, self.limits)?;
+        self.lend(self.door.now, |router, host, _| router.hot_swap(host, successor)).unwrap_or(Ok(()))
     }
 
     fn start(&mut self) -> Result<(), Vec<Diagnostic>> {

@@ -98,7 +98,9 @@ impl<'a> Routers<'a> {
     }
 
     pub fn stop(&mut self, name: &str) {
-        self.running.retain(|(known, _)| known != name);
+        for (_, mut router) in self.running.extract_if(.., |(known, _)| known == name) {
+            router.finish(Host { platform: &mut self.platform, pool: &mut self.pool, now: self.now });
+        }
         self.pool.exchange();
     }
 

@@ -1,6 +1,9 @@
 //! Requests to guests. The rest of the lab goes on while one is awaited.
 
-use click::{MILLISECOND, Nanos};
+use std::borrow::Cow;
+
+use click::lang::Diagnostic;
+use click::{MILLISECOND, Nanos, Router};
 use proto::Nonsense;
 use proto::message::{Call, Reply, Request};
 
@@ -73,6 +76,18 @@ impl Worker {
             self.reply(node, |reply| if let Reply::Called(result) = reply { Some(result) } else { None });
         self.remotes.call_time = (self.remotes.call_time / 8 * 7).max(self.wall() - began).min(MAX_CALL_TIME);
         result
+    }
+
+    pub(in crate::worker) fn swap_guest(
+        &mut self,
+        node: usize,
+        checked: Router,
+    ) -> Option<Result<(), Vec<Diagnostic>>> {
+        self.request(node, &Request::Swap(Cow::Borrowed(checked.graph())));
+        self.remotes.guests.get_mut(&node)?.successor =
+            Some((checked.graph().clone(), checked.smallest_queue()));
+        drop(checked);
+        self.reply(node, |reply| if let Reply::Swapped(outcome) = reply { Some(outcome) } else { None })
     }
 
     /// Brings the drops of the guests' elements up to date.

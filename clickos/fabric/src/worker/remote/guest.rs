@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Acquire;
 
-use click::{Batch, Graph, MILLISECOND, Nanos, Packet, Platform, Pool, Router, Tag, reason};
-use proto::message::{FromGuest, Reply, Report, Request, decode, encode};
+use click::{Batch, Graph, MILLISECOND, Nanos, NodeInfo, Packet, Platform, Pool, Router, Tag, reason};
+use proto::message::{FromGuest, HOTCONFIG, Reply, Report, Request, decode, encode};
 use proto::{Incoming, Nonsense, Wanted};
 
 use crate::worker::door::{DOWN, Door};
@@ -30,6 +30,9 @@ pub struct Guest {
     /// What the fabric found when it checked the configuration.
     pub graph: Arc<Graph>,
     pub smallest_queue: usize,
+    /// What those two become if the swap that is under way succeeds.
+    pub successor: Option<(Arc<Graph>, usize)>,
+    pub info: NodeInfo,
     /// Requests that are not yet in the ring, and how much of the first is.
     outbox: VecDeque<Vec<u8>>,
     sent: usize,
@@ -68,6 +71,8 @@ impl Guest {
             domain,
             graph: checked.graph().clone(),
             smallest_queue: checked.smallest_queue(),
+            successor: None,
+            info: checked.node().clone(),
             outbox: configure.into(),
             sent: 0,
             backlog: VecDeque::new(),
@@ -245,9 +250,16 @@ impl Guest {
     fn hear(&mut self, message: FromGuest, outlet: &mut Outlet) -> Result<(), Nonsense> {
         match message {
             FromGuest::Log(line) => outlet.door.log(line),
+            FromGuest::Hotconfig(text) => drop(outlet.door.write_global(HOTCONFIG, text)),
             FromGuest::Report(report) => self.hear_report(report, outlet)?,
             FromGuest::Reply(reply) => {
                 self.awaited = self.awaited.checked_sub(1).ok_or(Nonsense("it replies to nothing"))?;
+                // At once, since the next report speaks of the new elements.
+                if let Reply::Swapped(outcome) = &reply
+                    && let Some(successor) = self.successor.take().filter(|_| outcome.is_ok())
+                {
+                    (self.graph, self.smallest_queue) = successor;
+                }
                 self.replies.push_back(reply);
                 self.stuck.1 = 0;
             }

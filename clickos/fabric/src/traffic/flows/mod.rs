@@ -3,6 +3,8 @@
 //! A flow is over when its source has sent all and no packet with its tag is left in the lab. So loss is known exactly
 //! and at once, with no timeout to guess.
 
+mod orphans;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::Ipv4Addr;
 
@@ -14,6 +16,7 @@ use serde::de::DeserializeOwned;
 
 use crate::lab::Network;
 use crate::worker::{Announcement, NEVER, Worker};
+pub use orphans::Orphans;
 
 pub type FlowId = u32;
 
@@ -41,6 +44,9 @@ struct Running {
     sinks: Vec<Place>,
     /// When the source had sent all.
     sent_at: Option<Nanos>,
+    /// The figures of the elements that hot swaps have removed.
+    final_report: Option<Sent>,
+    former_sinks: Vec<(usize, Arrivals)>,
 }
 
 #[derive(Default)]
@@ -66,11 +72,15 @@ fn post(worker: &mut Worker, (node, element): &Place, handler: &str, value: &imp
     worker.post(*node, Call::Write(&format!("{element}.{handler}"), &json(value)));
 }
 
-/// Takes an element's figures on a flow. A node that has failed has none.
+/// An element's figures on a flow. A node that has failed has none.
+fn read_report<T: DeserializeOwned>(worker: &mut Worker, (node, element): &Place, id: FlowId) -> Option<T> {
+    serde_json::from_str(&worker.call(*node, Call::Read(&format!("{element}._report {id}")))?.ok()?).ok()
+}
+
 fn collect<T: DeserializeOwned>(worker: &mut Worker, place: &Place, id: FlowId) -> Option<T> {
-    let report = worker.call(place.0, Call::Read(&format!("{}._report {id}", place.1)));
+    let report = read_report(worker, place, id);
     post(worker, place, "_forget", &id);
-    serde_json::from_str(&report?.ok()?).ok()
+    report
 }
 
 impl Flows {
@@ -82,7 +92,7 @@ impl Flows {
         flow: Flow,
     ) -> Result<FlowId, String> {
         let source =
-            (node, network.traffic_source(node).ok_or_else(|| network.has_stopped(node))?.to_owned());
+            (node, network.traffic_source(node).ok_or_else(|| network.cannot_send(node))?.to_owned());
         // The lowest that is free, since a guest counts in a table as long as the highest.
         let tag = self.free_tags.first().copied().or(self.highest_tag.checked_add(1));
         let tag = tag.ok_or("more than 65,535 flows are running")?;
@@ -92,8 +102,19 @@ impl Flows {
         (self.last_id, self.highest_tag) = (id, self.highest_tag.max(tag));
         self.free_tags.remove(&tag);
         self.tags.insert(tag, id);
-        self.running
-            .insert(id, Running { entry, tag: Tag(tag), can_wait, source, sinks: Vec::new(), sent_at: None });
+        self.running.insert(
+            id,
+            Running {
+                entry,
+                tag: Tag(tag),
+                can_wait,
+                source,
+                sinks: Vec::new(),
+                sent_at: None,
+                final_report: None,
+                former_sinks: Vec::new(),
+            },
+        );
         Ok(id)
     }
 
@@ -197,8 +218,9 @@ impl Flows {
         if worker.pool().live(flow.tag) == 0 {
             self.free(flow.tag);
         }
-        let sent = collect(worker, &flow.source, id);
-        let sinks = flow.sinks.iter().filter_map(|sink| Some((sink.0, collect(worker, sink, id)?))).collect();
+        let sent = flow.final_report.or_else(|| collect(worker, &flow.source, id));
+        let mut sinks = flow.former_sinks;
+        sinks.extend(flow.sinks.iter().filter_map(|sink| Some((sink.0, collect(worker, sink, id)?))));
         Some(Outcome { id, entry: flow.entry, sent, sinks })
     }
 
