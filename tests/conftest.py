@@ -1,3 +1,7 @@
+import os
+import re
+import subprocess
+import sys
 import textwrap
 from pathlib import Path
 
@@ -36,3 +40,32 @@ def write(tmp_path, monkeypatch):
 @pytest.fixture
 def load(write):
     return lambda content, name="lab.yaml", **params: Topology.load(write(content, name), params)
+
+
+class Tutorial:
+    """The crate of docs/own-element.md, outside the checkout, tested and built by that page's commands."""
+
+    def __init__(self, checkout, folder):
+        self.page, self.folder = (checkout / "docs/own-element.md").read_text(encoding="utf-8"), folder
+        (folder / "src").mkdir()
+        for name, language in {"Cargo.toml": "toml", "src/lib.rs": "rust", "lab.yaml": "yaml"}.items():
+            (folder / name).write_text(self.block(language).replace("CLICKNET", str(checkout)))
+        path = [str(Path(sys.executable).parent), os.environ["PATH"], str(Path.home() / ".cargo/bin")]
+        target = checkout / "target" / "own"
+        self.environment = os.environ | {"PATH": os.pathsep.join(path), "CARGO_TARGET_DIR": str(target)}
+        self.output = self.follow("cargo test")
+        self.programs = target / "clicknet" / "minttl"
+        self.environment["CLICKNETD"] = str(self.programs / "clicknetd")
+
+    def block(self, language, start=""):
+        return re.search(rf"```{language}\n({start}.*?)```", self.page, re.DOTALL)[1]
+
+    def follow(self, start):
+        """Runs the block of commands that starts so."""
+        command = ["bash", "-ec", self.block("sh", start)]
+        return subprocess.check_output(command, cwd=self.folder, env=self.environment, text=True)
+
+
+@pytest.fixture(scope="session")
+def tutorial(checkout, tmp_path_factory):
+    return Tutorial(checkout, tmp_path_factory.mktemp("minttl"))

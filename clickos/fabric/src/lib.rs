@@ -1,5 +1,6 @@
 //! The fabric: one process that runs one lab. The toolstack starts it and talks to it; see `control`.
 
+mod catalog;
 mod clock;
 mod compile;
 mod control;

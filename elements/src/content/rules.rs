@@ -25,7 +25,9 @@ impl FromArg for Rule {
             [name, string] => (name, string, false),
             [name, string, "nocase"] => (name, string, true),
             _ => {
-                return Err(format!("expected a rule, NAME STRING [nocase] (quote any spaces), not '{text}'"));
+                return Err(format!(
+                    "expected a rule, NAME STRING [nocase] (quote any spaces), not '{text}'"
+                ));
             }
         };
         if !name.chars().all(|letter| letter.is_alphanumeric() || "_-.".contains(letter)) {

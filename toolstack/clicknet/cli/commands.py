@@ -159,6 +159,25 @@ def write(options: Namespace) -> int:
     return _report(options, {"node": options.node, "handler": options.handler, "value": value}, lambda _: "")
 
 
+def elements(options: Namespace) -> int:
+    from clicknet.cli import reference
+
+    if options.name is None:
+        return _report(options, reference.classes(), reference.index)
+    return _report(options, reference.find(options.name), reference.manual)
+
+
+def build(options: Namespace) -> int:
+    import shlex
+
+    from clicknet import own_elements
+
+    def exports(variables: dict[str, str]) -> str:
+        return "\n".join(f"export {name}={shlex.quote(path)}" for name, path in variables.items())
+
+    return _report(options, own_elements.build(options.crate, options.debug, not options.no_image), exports)
+
+
 def doctor(options: Namespace) -> int:
     from clicknet.cli.doctor import examine
 

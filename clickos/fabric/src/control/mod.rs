@@ -11,6 +11,7 @@
 //! are sound. The toolstack then builds the domains, and writes each one's id on a line.
 //!
 //! `clicknetd parse` reads only a list of configurations, for a topology that is too faulty to have a plan.
+//! `clicknetd elements` reads nothing, and describes the classes. `clicknetd click` is Click's driver.
 //!
 //! A reply is `{"ok": ...}` or `{"fault": ...}`. The protocol is private to one release, whose version it starts with.
 
@@ -31,6 +32,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use crate::catalog;
 use crate::fault::Fault;
 use crate::lab::{Lab, Options};
 use crate::traffic::{self, Spec};
@@ -64,6 +66,9 @@ pub fn main(registry: &Registry) -> ExitCode {
     let outcome = match &arguments[..] {
         [command, arguments @ ..] if command == "click" => return driver::main(registry, arguments),
         [command] if command == "check" => check(registry),
+        [command] if command == "elements" => {
+            reply(io::stdout(), &Ok(catalog::describe(registry))).map_err(failure)
+        }
         [command] if command == "try" => try_guests(registry),
         [command] if command == "parse" => parse(registry),
         [command, folder] if command == "serve" => serve(registry, Path::new(folder)),
