@@ -23,8 +23,13 @@ element! {
             keyword ether: bool = false;
             /// If false, nothing is logged.
             keyword active: bool = true;
+            /// A file to write to in place of the log; `-` is standard output.
+            keyword outfile: Option<String> = None;
         },
-        new: |setup| Ok(ArpPrint { printer: Printer::new(setup, label, timestamp, active), shows_frame: ether }),
+        new: |setup| Ok(ArpPrint {
+            printer: Printer::new(setup, label, timestamp, active, outfile),
+            shows_frame: ether,
+        }),
         handlers: {
             /// The ACTIVE argument.
             cell active: |print| &print.printer.active;
@@ -66,6 +71,14 @@ fn summary(arp: &ArpMessage) -> String {
 }
 
 impl Element for ArpPrint {
+    fn initialize(&self, cx: &mut Context) -> Result<(), String> {
+        self.printer.open(cx)
+    }
+
+    fn finish(&self, cx: &mut Context) {
+        self.printer.close(cx);
+    }
+
     fn process(&self, cx: &mut Context, packet: &mut Packet) -> Verdict {
         let Some(mut line) = self.printer.begin(packet) else { return Verdict::PASS };
         let frame = EthernetHeader::view(packet.mac()).or(EthernetHeader::view(packet.data()));
@@ -74,8 +87,8 @@ impl Element for ArpPrint {
         }
         let message = packet.network();
         match ArpMessage::view(message) {
-            None => cx.log(&format!("{line}truncated-arp ({})", message.len())),
-            Some(arp) if is_for_ipv4(arp) => cx.log(&(line + &summary(arp))),
+            None => self.printer.print(cx, &format!("{line}truncated-arp ({})", message.len())),
+            Some(arp) if is_for_ipv4(arp) => self.printer.print(cx, &(line + &summary(arp))),
             Some(_) => {}
         }
         Verdict::PASS

@@ -1,6 +1,7 @@
 use alloc::format;
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
+use core::any::Any;
 use core::cell::RefCell;
 use core::net::Ipv4Addr;
 
@@ -8,6 +9,7 @@ use click::args::{FromArg, Scope};
 use click::{Context, Element, Mac, Packet, Ports, Prefix, Verdict, element, text};
 
 use crate::headers::{ArpFrame, ArpMessage, View};
+use crate::ip::same_class;
 
 element! {
     /// Answers ARP requests, for the node's own addresses or as a proxy for others.
@@ -19,7 +21,8 @@ element! {
         outputs: Ports::AGNOSTIC.with_rejects(),
         args: {
             /// Each is some IP addresses or prefixes, and the Ethernet address to answer with. A name may stand for
-            /// both, and `eth0:ips` for all of an interface's IP addresses. The longest matching prefix counts.
+            /// both, and `eth0:ips` for all of an interface's IP addresses. The longest matching prefix counts,
+            /// and of equal ones the last.
             rest entries: Vec<Claim>;
         },
         new: |_| Ok(ArpResponder::new(&entries)),
@@ -29,7 +32,7 @@ element! {
             /// The Ethernet address for an IP address, if it has one.
             query lookup: |responder, _, ip| Ok(responder.lookup(ip).map_or(String::new(), |mac| mac.to_string()));
             /// Adds or replaces entries, written as an argument is.
-            write add: |responder, _, claim| responder.add(&claim);
+            write add: |responder, _, claim| _ = responder.add(&claim);
             /// Removes the entry for a prefix.
             write remove: |responder, _, prefix| responder.remove(prefix);
         },
@@ -74,47 +77,59 @@ impl FromArg for Claim {
     }
 }
 
-/// The entries, in the order in which they are tried: each before any prefix that contains it.
-struct ArpResponder(RefCell<Vec<(Prefix, Mac)>>);
+struct ArpResponder {
+    /// In the order in which they are tried: each before any prefix that contains it.
+    entries: RefCell<Vec<(Prefix, Mac)>>,
+    /// The first prefix that its arguments gave twice.
+    repeated: Option<Prefix>,
+}
 
 impl ArpResponder {
     fn new(claims: &[Claim]) -> Self {
-        let responder = Self(RefCell::default());
+        let mut responder = Self { entries: RefCell::default(), repeated: None };
         for claim in claims {
-            claim.prefixes.iter().for_each(|&prefix| responder.insert(prefix, claim.mac, false));
+            responder.repeated = responder.repeated.or(responder.add(claim));
         }
         responder
     }
 
-    fn add(&self, claim: &Claim) {
-        claim.prefixes.iter().for_each(|&prefix| self.insert(prefix, claim.mac, true));
+    /// Gives the first prefix whose entry it replaced.
+    fn add(&self, claim: &Claim) -> Option<Prefix> {
+        let (mut entries, mut replaced) = (self.entries.borrow_mut(), None);
+        for prefix in claim.prefixes.iter().map(|prefix| prefix.network()) {
+            let is_as_wide = |&(known, _): &(Prefix, Mac)| known.len <= prefix.len && known.contains(prefix.address);
+            match entries.iter().position(is_as_wide) {
+                Some(index) if entries[index].0 == prefix => {
+                    entries[index].1 = claim.mac;
+                    replaced.get_or_insert(prefix);
+                }
+                Some(index) => entries.insert(index, (prefix, claim.mac)),
+                None => entries.push((prefix, claim.mac)),
+            }
+        }
+        replaced
     }
 
-    fn insert(&self, prefix: Prefix, mac: Mac, replace: bool) {
-        let mut entries = self.0.borrow_mut();
-        let entry = (prefix.network(), mac);
-        match entries.iter().position(|(known, _)| known.len <= prefix.len && known.contains(prefix.address))
-        {
-            Some(index) if entries[index].0 != entry.0 => entries.insert(index, entry),
-            Some(index) if replace => entries[index] = entry,
-            Some(_) => {}
-            None => entries.push(entry),
+    fn warn_of_repeats(&self, cx: &mut Context) {
+        if let Some(prefix) = self.repeated {
+            cx.log(&format!("While configuring '{} :: ARPResponder':", cx.name()));
+            cx.log(&format!("  warning: multiple entries for {prefix}"));
         }
     }
 
     fn remove(&self, prefix: Prefix) -> Result<(), String> {
-        let mut entries = self.0.borrow_mut();
+        let mut entries = self.entries.borrow_mut();
         let index = entries.iter().position(|&(known, _)| known == prefix.network());
         entries.remove(index.ok_or_else(|| format!("{prefix} not found"))?);
         Ok(())
     }
 
     fn lookup(&self, address: Ipv4Addr) -> Option<Mac> {
-        self.0.borrow().iter().find(|(prefix, _)| prefix.contains(address)).map(|&(_, mac)| mac)
+        self.entries.borrow().iter().find(|(prefix, _)| prefix.contains(address)).map(|&(_, mac)| mac)
     }
 
     fn table(&self) -> String {
-        self.0.borrow().iter().map(|(prefix, mac)| format!("{prefix} {mac}\n")).collect()
+        self.entries.borrow().iter().map(|(prefix, mac)| format!("{prefix} {mac}\n")).collect()
     }
 
     fn reply_to(&self, frame: &[u8]) -> Option<ArpFrame> {
@@ -130,6 +145,11 @@ impl ArpResponder {
 }
 
 impl Element for ArpResponder {
+    fn initialize(&self, cx: &mut Context) -> Result<(), String> {
+        self.warn_of_repeats(cx);
+        Ok(())
+    }
+
     fn process(&self, cx: &mut Context, packet: &mut Packet) -> Verdict {
         let Some(reply) = self.reply_to(packet.data()) else {
             return if cx.outputs() > 1 { Verdict::To(1) } else { Verdict::Consume };
@@ -138,5 +158,12 @@ impl Element for ArpResponder {
         packet.truncate(ArpFrame::LEN);
         super::write_arp(packet, &reply, &request);
         Verdict::PASS
+    }
+
+    fn reconfigure(&self, cx: &mut Context, fresh: &dyn Any) -> Result<(), String> {
+        let fresh: &Self = same_class(fresh)?;
+        self.entries.swap(&fresh.entries);
+        fresh.warn_of_repeats(cx);
+        Ok(())
     }
 }

@@ -8,6 +8,7 @@ use click::{Context, Element, Mac, Packet, Ports, Reason, Verdict, element};
 use zerocopy::IntoBytes;
 
 use crate::headers::{EthernetHeader, View};
+use crate::ip::args::rewrite;
 use crate::ip::{BAD_HEADER, same_class};
 
 element! {
@@ -26,13 +27,19 @@ element! {
         new: |_| Ok(EtherEncap::new(ethertype, src, dst)),
         handlers: {
             /// The ETHERTYPE argument.
-            cell ethertype: |encap| &encap.ethertype;
+            read ethertype: |encap, _| encap.ethertype.get();
+            /// Sets the ETHERTYPE argument.
+            write ethertype: |encap, cx, text| rewrite(cx, "ETHERTYPE", &encap.ethertype, text);
             /// An old name for `ethertype`.
             cell etht: |encap| &encap.ethertype;
             /// The SRC argument.
-            cell src: |encap| &encap.source;
+            read src: |encap, _| encap.source.get();
+            /// Sets the SRC argument.
+            write src: |encap, cx, text| rewrite(cx, "SRC", &encap.source, text);
             /// The DST argument.
-            cell dst: |encap| &encap.destination;
+            read dst: |encap, _| encap.destination.get();
+            /// Sets the DST argument.
+            write dst: |encap, cx, text| rewrite(cx, "DST", &encap.destination, text);
         },
     }
 }

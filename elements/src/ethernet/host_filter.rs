@@ -1,9 +1,11 @@
+use alloc::string::String;
+use core::any::Any;
 use core::cell::Cell;
 
 use click::{Context, Element, Mac, Packet, PacketType, Ports, Reason, Verdict, element};
 
 use crate::headers::{EthernetHeader, View};
-use crate::ip::BAD_HEADER;
+use crate::ip::{BAD_HEADER, same_class};
 
 element! {
     /// Passes the frames that an Ethernet card would: those for its address, broadcasts and multicasts.
@@ -23,7 +25,12 @@ element! {
             /// Where the Ethernet header starts, in bytes.
             keyword offset: usize = 0;
         },
-        new: |_| Ok(HostEtherFilter { address: Cell::new(ether), drop_own, drop_other, offset }),
+        new: |_| Ok(HostEtherFilter {
+            address: ether.into(),
+            drop_own: drop_own.into(),
+            drop_other: drop_other.into(),
+            offset: offset.into(),
+        }),
         handlers: {
             /// The ETHER argument.
             cell ether: |filter| &filter.address;
@@ -33,20 +40,20 @@ element! {
 
 struct HostEtherFilter {
     address: Cell<Mac>,
-    drop_own: bool,
-    drop_other: bool,
-    offset: usize,
+    drop_own: Cell<bool>,
+    drop_other: Cell<bool>,
+    offset: Cell<usize>,
 }
 
 impl HostEtherFilter {
     #[inline]
     fn header<'a>(&self, packet: &'a Packet) -> Option<&'a EthernetHeader> {
-        EthernetHeader::view(packet.data().get(self.offset..)?)
+        EthernetHeader::view(packet.data().get(self.offset.get()..)?)
     }
 
     #[inline]
     fn is_unwanted_echo(&self, header: &EthernetHeader) -> bool {
-        self.drop_own && header.source == self.address.get().0
+        self.drop_own.get() && header.source == self.address.get().0
     }
 
     #[cold]
@@ -59,7 +66,7 @@ impl HostEtherFilter {
                 _ => PacketType::OtherHost,
             };
             packet.set_packet_type(packet_type);
-            if packet_type != PacketType::OtherHost || !self.drop_other {
+            if packet_type != PacketType::OtherHost || !self.drop_other.get() {
                 return Verdict::PASS;
             }
         }
@@ -81,5 +88,14 @@ impl Element for HostEtherFilter {
             }
             _ => self.process_unusual(cx, packet),
         }
+    }
+
+    fn reconfigure(&self, _: &mut Context, fresh: &dyn Any) -> Result<(), String> {
+        let fresh: &Self = same_class(fresh)?;
+        self.address.swap(&fresh.address);
+        self.drop_own.swap(&fresh.drop_own);
+        self.drop_other.swap(&fresh.drop_other);
+        self.offset.swap(&fresh.offset);
+        Ok(())
     }
 }

@@ -1,5 +1,6 @@
 //! Ethernet and ARP.
 
+mod arp_cache;
 mod arp_check;
 mod arp_print;
 mod arp_querier;
@@ -20,6 +21,7 @@ pub(crate) static CLASSES: &[&Class] = &[
     &arp_print::ARP_PRINT,
     &arp_querier::ARP_QUERIER,
     &arp_responder::ARP_RESPONDER,
+    &arp_table::ARP_TABLE,
     &edit::ETHER_MIRROR,
     &edit::ETHER_REWRITE,
     &edit::STORE_ETHER_ADDRESS,

@@ -2,13 +2,14 @@
 
 use alloc::format;
 use alloc::string::String;
+use core::any::Any;
 use core::cell::Cell;
 use core::mem::{offset_of, swap};
 use core::net::Ipv4Addr;
 
 use click::{Annotations, Context, Element, Packet, Ports, Verdict, element};
 
-use super::NOT_IP;
+use super::{NOT_IP, same_class};
 use crate::headers::{Ipv4Header, TcpHeader, UdpHeader, View};
 use crate::support::annotation::Annotation;
 
@@ -73,7 +74,7 @@ element! {
             /// Another annotation to set.
             optional anno: Annotation<4> = Annotation::DST_IP;
         },
-        new: |_| Ok(SetIpAddress { address: Cell::new(addr), annotation: anno }),
+        new: |_| Ok(SetIpAddress { address: Cell::new(addr), annotation: Cell::new(anno) }),
         handlers: {
             /// The ADDR argument.
             cell addr: |element| &element.address;
@@ -83,14 +84,21 @@ element! {
 
 struct SetIpAddress {
     address: Cell<Ipv4Addr>,
-    annotation: Annotation<4>,
+    annotation: Cell<Annotation<4>>,
 }
 
 impl Element for SetIpAddress {
     #[inline]
     fn process(&self, _: &mut Context, packet: &mut Packet) -> Verdict {
-        self.annotation.set(packet, self.address.get().octets());
+        self.annotation.get().set(packet, self.address.get().octets());
         Verdict::PASS
+    }
+
+    fn reconfigure(&self, _: &mut Context, fresh: &dyn Any) -> Result<(), String> {
+        let fresh: &Self = same_class(fresh)?;
+        self.address.swap(&fresh.address);
+        self.annotation.swap(&fresh.annotation);
+        Ok(())
     }
 }
 

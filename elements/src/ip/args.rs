@@ -2,9 +2,11 @@
 
 use alloc::format;
 use alloc::string::String;
+use core::cell::Cell;
 use core::fmt;
 
-use click::args::{FromArg, Scope};
+use click::Context;
+use click::args::{FromArg, Raw, Scope};
 
 use crate::headers::names;
 use crate::info::named_port;
@@ -60,4 +62,11 @@ impl FromArg for Place {
                 .map_err(|_| format!("expected src, dst or an offset in bytes, not '{text}'")),
         }
     }
+}
+
+/// Sets the argument `keyword`, whose value is in `cell`, so that the `config` handler shows it as it was written.
+pub fn rewrite<T: FromArg>(cx: &mut Context, keyword: &str, cell: &Cell<T>, Raw(text): Raw) -> Result<(), String> {
+    cell.set(T::from_arg(&text, &cx.scope())?);
+    cx.note_argument(keyword, &text);
+    Ok(())
 }

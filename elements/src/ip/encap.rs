@@ -11,7 +11,7 @@ use click::args::{FromArg, Scope};
 use click::{Context, Element, Packet, Ports, Reason, Verdict, element, reason};
 use zerocopy::IntoBytes;
 
-use super::args::{Protocol, UdpPort};
+use super::args::{Protocol, UdpPort, rewrite};
 use super::same_class;
 use crate::headers::{Ipv4Header, UdpHeader, View, checksum};
 
@@ -47,9 +47,13 @@ element! {
         },
         handlers: {
             /// The SRC argument.
-            cell src: |encap| &encap.source;
+            read src: |encap, _| encap.source.get();
+            /// Sets the SRC argument.
+            write src: |encap, cx, text| rewrite(cx, "SRC", &encap.source, text);
             /// The DST argument.
-            cell dst: |encap| &encap.destination;
+            read dst: |encap, _| encap.destination.get();
+            /// Sets the DST argument.
+            write dst: |encap, cx, text| rewrite(cx, "DST", &encap.destination, text);
         },
     }
 }
@@ -80,13 +84,21 @@ element! {
         }),
         handlers: {
             /// The SRC argument.
-            cell src: |encap| &encap.ip.source;
+            read src: |encap, _| encap.ip.source.get();
+            /// Sets the SRC argument.
+            write src: |encap, cx, text| rewrite(cx, "SRC", &encap.ip.source, text);
             /// The SPORT argument.
-            cell sport: |encap| &encap.source_port;
+            read sport: |encap, _| encap.source_port.get();
+            /// Sets the SPORT argument.
+            write sport: |encap, cx, text| rewrite(cx, "SPORT", &encap.source_port, text);
             /// The DST argument.
-            cell dst: |encap| &encap.ip.destination;
+            read dst: |encap, _| encap.ip.destination.get();
+            /// Sets the DST argument.
+            write dst: |encap, cx, text| rewrite(cx, "DST", &encap.ip.destination, text);
             /// The DPORT argument.
-            cell dport: |encap| &encap.destination_port;
+            read dport: |encap, _| encap.destination_port.get();
+            /// Sets the DPORT argument.
+            write dport: |encap, cx, text| rewrite(cx, "DPORT", &encap.destination_port, text);
         },
     }
 }
@@ -225,11 +237,8 @@ impl Element for UdpIpEncap {
             checksum: 0.into(),
         };
         if self.checksum.get() {
-            let sum = checksum::finish(
-                ip.pseudo_header_sum(len) + checksum::sum(udp.as_bytes()) + checksum::sum(payload),
-            );
-            // Zero would say that there is no checksum (RFC 768).
-            udp.checksum.set(if sum == 0 { u16::MAX } else { sum });
+            let sum = ip.pseudo_header_sum(len) + checksum::sum(udp.as_bytes()) + checksum::sum(payload);
+            udp.checksum.set(checksum::finish(sum));
         }
         header.copy_from_slice(udp.as_bytes());
         Verdict::PASS

@@ -2,15 +2,18 @@ use alloc::boxed::Box;
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
-use core::cell::Cell;
+use core::any::Any;
+use core::cell::{Cell, RefCell};
 use core::net::Ipv4Addr;
 
 use click::{Annotations, Context, Element, Packet, Ports, Reason, Verdict, element, reason};
 use zerocopy::IntoBytes;
 
+use super::args::icmp_type_and_code;
 use super::broadcast::arrived_as_broadcast;
+use super::same_class;
 use crate::headers::options::{self, SourceRoute};
-use crate::headers::{IcmpHeader, Ipv4Header, View, checksum, names};
+use crate::headers::{IcmpHeader, Ipv4Header, View, checksum};
 
 element! {
     /// Replaces each IP packet with an ICMP error for its sender, which quotes as much of it as fits.
@@ -43,11 +46,11 @@ element! {
         },
         new: |_| Ok(IcmpError {
             source: Cell::new(src),
-            problem: Problem::parse(&r#type, &code)?,
-            bad_addresses: badaddrs.into(),
+            problem: Problem::parse(&r#type, &code)?.into(),
+            bad_addresses: RefCell::new(badaddrs.into()),
             mtu: Cell::new(mtu),
             path_mtu: Cell::new(pmtu),
-            fixes_source: use_fix_anno,
+            fixes_source: Cell::new(use_fix_anno),
             last_id: Cell::new(0),
         }),
         handlers: {
@@ -71,13 +74,11 @@ struct Problem {
 
 impl Problem {
     fn parse(kind_text: &str, code_text: &str) -> Result<Self, String> {
-        let kind = names::ICMP_TYPES.parse(kind_text).filter(|&kind| IcmpHeader::is_error(kind));
-        let kind = kind.ok_or_else(|| format!("TYPE: '{kind_text}' is not a type of ICMP error"))?;
-        let code = names::icmp_codes(kind).parse(code_text);
-        Ok(Self {
-            kind,
-            code: code.ok_or_else(|| format!("CODE: '{code_text}' is not a code of {kind_text}"))?,
-        })
+        let (kind, code) = icmp_type_and_code(kind_text, code_text)?;
+        if !IcmpHeader::is_error(kind) {
+            return Err(format!("TYPE: '{kind_text}' is not a type of ICMP error"));
+        }
+        Ok(Self { kind, code })
     }
 
     /// Why the packet that has this problem is lost, if it is.
@@ -98,11 +99,11 @@ impl Problem {
 
 struct IcmpError {
     source: Cell<Ipv4Addr>,
-    problem: Problem,
-    bad_addresses: Box<[Ipv4Addr]>,
+    problem: Cell<Problem>,
+    bad_addresses: RefCell<Box<[Ipv4Addr]>>,
     mtu: Cell<u16>,
     path_mtu: Cell<u16>,
-    fixes_source: bool,
+    fixes_source: Cell<bool>,
     last_id: Cell<u16>,
 }
 
@@ -118,12 +119,12 @@ impl IcmpError {
             && ip.fragment_offset() == 0
             && !destination.is_multicast()
             && !destination.is_broadcast()
-            && !self.bad_addresses.iter().any(|&bad| bad == source || bad == destination)
+            && !self.bad_addresses.borrow().iter().any(|&bad| bad == source || bad == destination)
     }
 
     /// The ICMP header, without its checksum.
     fn icmp_header(&self, annotations: &Annotations) -> [u8; IcmpHeader::LEN] {
-        let Problem { kind, code } = self.problem;
+        let Problem { kind, code } = self.problem.get();
         let [a, b, c, d] = match (kind, code) {
             (IcmpHeader::REDIRECT, _) => annotations.dst_ip().octets(),
             (IcmpHeader::PARAMETER_PROBLEM, 0) => [annotations.bytes[Annotations::ICMP_PARAMPROB], 0, 0, 0],
@@ -141,7 +142,7 @@ impl IcmpError {
         let cause = Ipv4Header::view(header)?;
         let route = return_route(header);
         // RFC 1812, 5.2.7.2: the sender of a source route chose the path itself.
-        let is_needless = self.problem.kind == IcmpHeader::REDIRECT && !route.is_empty();
+        let is_needless = self.problem.get().kind == IcmpHeader::REDIRECT && !route.is_empty();
         if is_needless || arrived_as_broadcast(original) || !self.may_answer(cause, payload) {
             return None;
         }
@@ -168,7 +169,7 @@ impl IcmpError {
         error.mark_network(0, header_len);
         let annotations = error.annotations_mut();
         annotations.set_dst_ip(cause.source());
-        annotations.bytes[Annotations::FIX_IP_SRC] = self.fixes_source.into();
+        annotations.bytes[Annotations::FIX_IP_SRC] = self.fixes_source.get().into();
         annotations.timestamp = cx.timestamp();
         Some(error)
     }
@@ -186,7 +187,7 @@ fn return_route(header: &[u8]) -> Vec<u8> {
 
 impl Element for IcmpError {
     fn process(&self, cx: &mut Context, packet: &mut Packet) -> Verdict {
-        let lost_for = self.problem.reason();
+        let lost_for = self.problem.get().reason();
         let Some(error) = self.answer(cx, packet) else {
             return lost_for.map_or(Verdict::Consume, Verdict::Drop);
         };
@@ -196,5 +197,16 @@ impl Element for IcmpError {
             None => cx.consume(original),
         }
         Verdict::PASS
+    }
+
+    fn reconfigure(&self, _: &mut Context, fresh: &dyn Any) -> Result<(), String> {
+        let fresh: &Self = same_class(fresh)?;
+        self.source.swap(&fresh.source);
+        self.problem.swap(&fresh.problem);
+        self.bad_addresses.swap(&fresh.bad_addresses);
+        self.mtu.swap(&fresh.mtu);
+        self.path_mtu.swap(&fresh.path_mtu);
+        self.fixes_source.swap(&fresh.fixes_source);
+        Ok(())
     }
 }

@@ -40,9 +40,11 @@ element! {
             keyword swap: bool = true;
             /// If false, nothing is logged.
             keyword active: bool = true;
+            /// A file to write to in place of the log; `-` is standard output.
+            keyword outfile: Option<String> = None;
         },
         new: |setup| Ok(IpPrint {
-            printer: Printer::new(setup, label, timestamp, active),
+            printer: Printer::new(setup, label, timestamp, active, outfile),
             dump: Dump::new(contents, payload, maxlength)?,
             fields: Fields { id, ttl, tos, length, aggregate, paint },
             network_order: swap,
@@ -91,7 +93,7 @@ impl Dump {
         }
     }
 
-    fn log(&self, cx: &mut Context, packet: &Packet, ip: &Ipv4Header) {
+    fn print(&self, cx: &mut Context, printer: &Printer, packet: &Packet, ip: &Ipv4Header) {
         let (group_len, show): (_, fn(&u8) -> String) = match self.format {
             Format::None => return,
             Format::Hex => (4, |byte| format!("{byte:02x}")),
@@ -104,7 +106,7 @@ impl Dump {
                 line.push(' ');
                 line.extend(group.iter().map(show));
             }
-            cx.log(&line);
+            printer.print(cx, &line);
         }
     }
 }
@@ -163,14 +165,22 @@ struct IpPrint {
 }
 
 impl Element for IpPrint {
+    fn initialize(&self, cx: &mut Context) -> Result<(), String> {
+        self.printer.open(cx)
+    }
+
+    fn finish(&self, cx: &mut Context) {
+        self.printer.close(cx);
+    }
+
     fn process(&self, cx: &mut Context, packet: &mut Packet) -> Verdict {
         let Some(start) = self.printer.begin(packet) else { return Verdict::PASS };
         let start = start + &self.fields.annotations(packet.annotations());
         if let Some(ip) = Ipv4Header::view(packet.network()) {
-            cx.log(&(start + &self.fields.header(ip) + &summary(packet, ip, self.network_order)));
-            self.dump.log(cx, packet, ip);
+            self.printer.print(cx, &(start + &self.fields.header(ip) + &summary(packet, ip, self.network_order)));
+            self.dump.print(cx, &self.printer, packet, ip);
         } else {
-            cx.log(&(start + "truncated-ip"));
+            self.printer.print(cx, &(start + "truncated-ip"));
         }
         Verdict::PASS
     }

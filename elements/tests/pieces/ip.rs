@@ -62,5 +62,5 @@ pub const FAMILY: Family = Family {
         ("{ s :: ListenEtherSwitch; input -> RoundRobinSwitch => [0, 1]s[0, 1, 2] => [0, 1, 2]output }", 3),
     ],
     loners: &["IPPrint(PAYLOAD ascii)", "ARPPrint"],
-    ends: &["AddressInfo", "PortInfo"],
+    ends: &["AddressInfo", "PortInfo", "ARPTable"],
 };
