@@ -1,5 +1,6 @@
 //! From an element's configuration string to typed arguments.
 
+mod ip6;
 mod scope;
 mod types;
 
@@ -10,6 +11,7 @@ use alloc::vec::Vec;
 
 use serde::{Deserialize, Serialize};
 
+pub use ip6::Prefix6;
 pub use scope::Scope;
 pub(crate) use scope::{Names, enclosing_compounds};
 pub use types::{Bandwidth, Bytes, Device, ElementId, FromArg, Interval, Raw};
