@@ -131,7 +131,9 @@ def test_the_commands(clicknet, start, write):
     assert clicknet("load", "box", "none.click", status=2).stderr == (
         "none.click: cannot read it: no such file or directory\n"
     )
-    assert clicknet("load", "box", write("Idle;\nNul", "bad.click"), status=2).stderr.startswith("bad.click:2: ")
+    assert clicknet("load", "box", write("Idle;\nNul", "bad.click"), status=2).stderr.startswith(
+        "bad.click:2: "
+    )
     assert clicknet("config", "box").stdout == PASSING
     clicknet("write", "box", "hotconfig", BACK)
     assert clicknet("config", "box").stdout == BACK
