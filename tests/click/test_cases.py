@@ -1,4 +1,4 @@
-"""Configurations, each with what Click 2.1 gives for it: those in `cases/`, and any in ../shared/click-cases."""
+"""Configurations with what Click 2.1 gives for them: those in `cases/` and in ../shared/click-cases."""
 
 import re
 from pathlib import Path

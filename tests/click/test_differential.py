@@ -52,7 +52,7 @@ STEPS = [
     "IPClassifier(not (<rule>), <rule>)|",
     "IPFilter(<verdict> <rule>, <verdict> <rule>, <verdict> <rule>, 1 udp, allow all)|",
     "Classifier(!9/06 8/00%80, -)|",
-    "GetIPAddress(16) -> <table>(0.0.0.0/0 0, 1.0.0.0/30 <ip> 1, 2.0.0.128/25 <ip> 0)| -> StoreIPAddress(dst)",
+    "GetIPAddress(16) -> <table>(0.0.0.0/0 0, 1.0.0.0/30 <ip> 1, 2.0.0.0/25 <ip> 0)| -> StoreIPAddress(16)",
     "DecIPTTL|",
     "IPGWOptions(<ip>)|",
     "IPFragmenter(<few>00, HONOR_DF <bool>)|",
@@ -162,9 +162,10 @@ def test_packets_through_a_chain_of_elements(click, tmp_path, seed):
 @seeds
 def test_queues_under_a_scheduler(click, tmp_path, seed):
     template = """
-        InfiniteSource(DATA a, LENGTH <few>00, LIMIT <few>0, BURST <few>) -> a :: <queue>(<few>5) -> s :: <scheduler>;
+        InfiniteSource(DATA a, LENGTH <few>00, LIMIT <few>0, BURST <few>)
+            -> a :: <queue>(<few>5) -> s :: <scheduler>;
         InfiniteSource(DATA b, LENGTH <few>50, LIMIT <few>0) -> b :: <queue>(<few>5) -> [1]s;
         s -> u :: Unqueue(ACTIVE false, BURST <few>, LIMIT <few>5) -> Print(seen, 1) -> Discard;
-        DriverManager(wait 1, print "$(a.length) $(a.drops) $(b.length) $(b.drops)", write u.active true, wait 1,
-                      print "$(a.length) $(b.length) $(a.highwater_length) $(u.count)")"""
+        DriverManager(wait 1, print "$(a.length) $(a.drops) $(b.length) $(b.drops)",
+            write u.active true, wait 1, print "$(a.length) $(b.length) $(a.highwater_length) $(u.count)")"""
     assert "seen:" in compare(click, tmp_path, fill(Random(seed), template))

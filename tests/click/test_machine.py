@@ -9,7 +9,8 @@ import pytest
 
 UNSHARE = ["unshare", "--map-root-user", "--net"]
 PING = "ICMPPingSource(10.9.0.2, 10.9.0.1, INTERVAL 0.02, LIMIT 500)"
-REPLIES = "CheckIPHeader -> IPClassifier(icmp type echo-reply and src 10.9.0.1) -> c :: Counter(COUNT_CALL 3 stop) -> Discard"
+REPLIES = """CheckIPHeader -> IPClassifier(icmp type echo-reply and src 10.9.0.1)
+    -> c :: Counter(COUNT_CALL 3 stop) -> Discard"""
 GIVE_UP = "Script(wait 20, stop)"
 
 
@@ -46,11 +47,9 @@ def test_linux_answers_through_a_tap_device(click, receiver, sender):
 
 
 def test_linux_answers_on_an_interface(click):
-    prepare = (
-        "ip link add a type veth peer b; ip address add 10.9.0.1/24 dev b; ip link set a up; ip link set b up"
-    )
+    prepare = "ip link add in type veth peer out; ip addr add 10.9.0.1/24 dev out; ip link set in up; ip link set out up"
     within = [*UNSHARE, "sh", "-ec", prepare + '; exec "$@"', "sh"]
-    text = station("FromDevice(a, PROMISC true, METHOD LINUX)", "out :: Queue -> ToDevice(a)")
+    text = station("FromDevice(in, PROMISC true, METHOD LINUX)", "out :: Queue -> ToDevice(in)")
     assert click("-e", text, "-h", "c.count", within=within).stdout == "3\n"
 
 
@@ -69,8 +68,8 @@ def test_a_node_of_a_lab_reaches_linux(write):
 from clicknet import Lab, Topology
 with Lab(Topology.load("lab.yaml")) as lab:
     for _ in range(1000):
-        lab.sleep("20ms")
-        if int(lab.node("box").read("c.count")) >= 3:
+        lab.advance("20ms")
+        if int(lab["box"].read("c.count")) >= 3:
             print("answered")
             break
 """

@@ -11,7 +11,7 @@ pub enum Call {
 }
 
 impl Call {
-    pub(crate) fn make(self, router: &mut Router, host: Host) -> Result<String, String> {
+    pub fn make(self, router: &mut Router, host: Host) -> Result<String, String> {
         match self {
             Self::Read(handler) => router.read(host, &handler),
             Self::Write(handler, value) => router.write(host, &handler, &value).map(|()| String::new()),

@@ -30,7 +30,7 @@ pub fn open(path: &Path) -> Result<Box<dyn Input>, String> {
     Ok(Box::new(Named { path: path.into(), stream: open().map_err(about(path))? }))
 }
 
-pub fn create(path: &Path, append: bool) -> Result<Box<dyn Sink>, String> {
+pub(crate) fn create(path: &Path, append: bool) -> Result<Box<dyn Sink>, String> {
     let file = OpenOptions::new().create(true).write(true).append(append).truncate(!append).open(path);
     Ok(Box::new(Named { path: path.into(), stream: BufWriter::new(file.map_err(about(path))?) }))
 }

@@ -16,12 +16,13 @@ mod requests;
 mod run;
 mod signals;
 mod streams;
+mod written;
 
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
-pub use caller::{Call, Caller};
+pub use caller::{Call, Caller, Handlers};
 use click::{Registry, text};
 pub use control_socket::ControlSockets;
 pub use libraries::Libraries;
@@ -30,6 +31,7 @@ pub use machine::Tunnels;
 use options::{Options, Source};
 use run::Driver;
 use streams::Streams;
+pub use written::Files;
 
 /// Runs `clicknet click` with the element classes of `registry`.
 pub fn main(registry: &Registry, arguments: &[OsString]) -> ExitCode {

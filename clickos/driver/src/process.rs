@@ -9,12 +9,13 @@ use crate::clock::Clock;
 use crate::loader::Loader;
 use crate::machine::Nics;
 use crate::streams::Streams;
-use crate::{Tunnels, files};
+use crate::{Files, Tunnels, files};
 
 pub struct Process<'a> {
     pub loader: Loader<'a>,
     pub clock: Clock,
     pub streams: Streams,
+    pub files: Files,
     pub nics: Nics,
     pub tunnels: Tunnels,
     /// The running configuration.
@@ -85,7 +86,7 @@ impl System for Process<'_> {
     }
 
     fn create(&mut self, path: &str, append: bool) -> Result<Box<dyn Sink>, String> {
-        files::create(Path::new(path), append)
+        self.files.create(Path::new(path), append)
     }
 
     fn open_tunnel(&mut self, element: &str, spec: &TunnelSpec) -> Result<Box<dyn Tunnel>, String> {

@@ -13,7 +13,7 @@ use crate::process::Process;
 use crate::requests::Requests;
 use crate::signals::{self, STOPPING, Signals};
 use crate::streams::Streams;
-use crate::{Call, ControlSockets, Tunnels};
+use crate::{Call, ControlSockets, Files, Tunnels};
 
 const POOL_BYTES: usize = 2 << 30;
 /// A busy router looks outside after this many tasks and timers.
@@ -42,18 +42,20 @@ impl<'a> Driver<'a> {
             clock: Clock::new(loader.options.simtime.is_some()),
             loader,
             streams: Streams::default(),
+            files: Files::default(),
             nics: Nics::default(),
             tunnels: Tunnels::new(caller.clone()),
             text,
             successor: None,
         };
-        let (sockets, signals) =
-            (ControlSockets::new(caller, Default::default()), Signals::new().map_err(failure)?);
+        let (sockets, signals) = (ControlSockets::new(caller), Signals::new().map_err(failure)?);
         let pool = Pool::new(POOL_BYTES);
         let mut driver = Self { router, process, sockets, requests, signals, is_interrupted: false, pool };
+        driver.process.files.hold();
         let (router, host) = driver.lend();
         router.initialize(host).map_err(describe)?;
         driver.connect(None)?;
+        driver.process.files.release();
         Ok(driver)
     }
 
@@ -188,12 +190,16 @@ impl<'a> Driver<'a> {
     /// Lets what `hotconfig` was given take over, unless it fails to start.
     fn swap(&mut self) -> Result<(), String> {
         let Some((mut successor, text)) = self.process.successor.take() else { return Ok(()) };
+        self.process.files.hold();
         let outcome = self.connect(Some(&mut successor)).and_then(|()| {
             let (router, host) = self.lend();
             router.hot_swap(host, successor).map_err(describe)
         });
         if outcome.is_ok() {
             self.process.text = text;
+            self.process.files.release();
+        } else {
+            self.process.files.discard();
         }
         outcome.and(self.connect(None))
     }

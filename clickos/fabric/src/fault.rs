@@ -38,6 +38,17 @@ impl fmt::Display for Problem {
     }
 }
 
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Input(problems) => {
+                f.write_str(&problems.iter().map(Problem::to_string).collect::<Vec<_>>().join("\n"))
+            }
+            Self::Lab(message) => f.write_str(message),
+        }
+    }
+}
+
 impl Fault {
     pub(crate) fn unless_empty(problems: Vec<Problem>) -> Result<(), Self> {
         if problems.is_empty() { Ok(()) } else { Err(Self::Input(problems)) }

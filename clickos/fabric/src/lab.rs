@@ -90,7 +90,8 @@ impl Lab {
         for node in guests {
             faults.add(&plan.nodes[node].name, self.network.await_guest(node, began)?);
         }
-        faults.into_result()
+        faults.into_result()?;
+        (0..plan.nodes.len()).try_for_each(|node| self.network.update_sockets(node))
     }
 
     /// Initialises the nodes that run in this process, and holds back the files that they create.

@@ -9,6 +9,7 @@ mod fault;
 mod handover;
 mod lab;
 mod netmap;
+mod outlets;
 mod plan;
 mod routing;
 mod swap;

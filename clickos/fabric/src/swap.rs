@@ -75,10 +75,17 @@ impl Lab {
     }
 
     /// After a fault in the input, the node runs on as it was.
-    pub fn swap(&mut self, Prepared { node, config, router }: Prepared) -> Result<(), Fault> {
+    pub fn swap(&mut self, Prepared { node, config, mut router }: Prepared) -> Result<(), Fault> {
         let Self { network, traffic, .. } = self;
         let orphans = traffic.read_orphans(network, node, router.graph());
-        let outcome = network.worker.hot_swap(node, router).ok_or_else(|| network.stopped(node))?;
+        let graph = router.graph().clone();
+        let listening =
+            network.worker.outlets().add_sockets(node, &graph, &mut |call| trial::call(&mut router, call));
+        let outcome = match listening {
+            Ok(()) => network.worker.hot_swap(node, router).ok_or_else(|| network.stopped(node))?,
+            Err(problem) => Err(vec![problem]),
+        };
+        network.update_sockets(node)?;
         outcome.map_err(|diagnostics| Faults::of(&network.plan.nodes[node].name, diagnostics))?;
         traffic.adopt(network, orphans);
         self.swapped_in.insert(node, config);

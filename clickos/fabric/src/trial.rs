@@ -38,12 +38,16 @@ pub fn as_guest(router: &mut Router) -> Result<(), Vec<Diagnostic>> {
                  run this node with `backend: local`";
     let misplaced: Vec<_> = graph
         .elements()
-        // The fabric listens on a guest's behalf.
-        .filter(|(_, class)| class.has(Trait::NeedsMachine) && class.name != "ControlSocket")
+        .filter(|(_, class)| class.has(Trait::NeedsMachine))
         .map(|(name, _)| graph.fault(name, cause))
         .collect();
     if !misplaced.is_empty() {
         return Err(misplaced);
     }
     router.initialize(Host { platform: &mut Nowhere, pool: &mut Pool::new(POOL_BYTES), now: 0 })
+}
+
+/// Calls a handler of a router that has not started.
+pub fn call(router: &mut Router, call: driver::Call) -> Result<String, String> {
+    call.make(router, Host { platform: &mut Nowhere, pool: &mut Pool::new(POOL_BYTES), now: 0 })
 }

@@ -157,7 +157,8 @@ impl SummaryTrace {
             ("!data" | "!contents" | "!fields", names) => self.set_columns(names)?,
             ("!flowid", words) => self.set_flow(words)?,
             ("!proto", name) => {
-                self.defaults.protocol = summary::protocol(name).ok_or_else(|| format!("'{name}' is no protocol"))?;
+                self.defaults.protocol =
+                    summary::protocol(name).ok_or_else(|| format!("'{name}' is no protocol"))?;
             }
             ("!binary", _) => self.is_binary = true,
             _ => {}
@@ -215,7 +216,9 @@ impl SummaryTrace {
             let word = &self.record[span.clone()];
             let value = match word {
                 b"-" | b"?" if is_text => continue,
-                _ if is_text => field.parse(&String::from_utf8_lossy(word), self.draft.icmp_type(), &mut self.scratch),
+                _ if is_text => {
+                    field.parse(&String::from_utf8_lossy(word), self.draft.icmp_type(), &mut self.scratch)
+                }
                 _ => Some(field.decode(word)),
             };
             if value.is_some_and(|value| self.draft.set(field, value)) {
@@ -231,7 +234,8 @@ impl SummaryTrace {
     fn complain(&mut self, cx: &mut Context, filename: &str, problem: &str) {
         if self.complaints < MAX_COMPLAINTS {
             self.complaints += 1;
-            let last = if self.complaints == MAX_COMPLAINTS { " (further faults are not logged)" } else { "" };
+            let last =
+                if self.complaints == MAX_COMPLAINTS { " (further faults are not logged)" } else { "" };
             cx.log(&format!("{filename}:{}: {problem}{last}", self.line));
         }
     }
@@ -253,7 +257,9 @@ impl SummaryTrace {
             return Ok(Record::Skipped);
         }
         if self.columns.is_empty() {
-            return Err("no '!data' line or FIELDS argument names the columns; is this an IP summary dump?".into());
+            return Err(
+                "no '!data' line or FIELDS argument names the columns; is this an IP summary dump?".into()
+            );
         }
         match self.compose(is_text) {
             (true, None) => {}

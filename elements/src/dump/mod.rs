@@ -9,4 +9,5 @@ mod to_summary;
 
 use click::Class;
 
-pub(crate) static CLASSES: &[&Class] = &[&from_summary::FROM_IP_SUMMARY_DUMP, &to_summary::TO_IP_SUMMARY_DUMP];
+pub(crate) static CLASSES: &[&Class] =
+    &[&from_summary::FROM_IP_SUMMARY_DUMP, &to_summary::TO_IP_SUMMARY_DUMP];

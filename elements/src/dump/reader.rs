@@ -70,7 +70,8 @@ impl Reader {
         self.finish_line()?;
         let mut searched = 0;
         loop {
-            if let Some(at) = self.unread()[searched..].iter().position(|byte| matches!(byte, b'\n' | b'\r')) {
+            if let Some(at) = self.unread()[searched..].iter().position(|byte| matches!(byte, b'\n' | b'\r'))
+            {
                 let len = searched + at;
                 self.after_return = self.unread()[len] == b'\r';
                 return Ok(Some(&self.take(len + 1)?[..len]));

@@ -45,11 +45,23 @@ impl Recorder {
             setup.require_lockstep();
         }
         let drains = setup.input_pulls(0) && setup.outputs() == 0;
-        Self { filename, count: 0.into(), format, unbuffered, drains, output: None.into(), bytes: Vec::new().into() }
+        Self {
+            filename,
+            count: 0.into(),
+            format,
+            unbuffered,
+            drains,
+            output: None.into(),
+            bytes: Vec::new().into(),
+        }
     }
 
     /// Uses the file, and gives it up at the first failure.
-    fn attempt(&self, cx: &mut Context, action: impl FnOnce(&mut Context, &mut Output) -> Result<(), String>) -> bool {
+    fn attempt(
+        &self,
+        cx: &mut Context,
+        action: impl FnOnce(&mut Context, &mut Output) -> Result<(), String>,
+    ) -> bool {
         let mut output = self.output.borrow_mut();
         if let Some(Err(problem)) = output.as_mut().map(|output| action(cx, output)) {
             cx.log(&format!("{}: {problem}; nothing more is written", cx.name()));
@@ -124,7 +136,9 @@ impl Element for Recorder {
     }
 
     fn take_state(&self, cx: &mut Context, old: &dyn Any) {
-        let Some(old) = old.downcast_ref::<Self>().filter(|old| old.filename == self.filename) else { return };
+        let Some(old) = old.downcast_ref::<Self>().filter(|old| old.filename == self.filename) else {
+            return;
+        };
         if old.format.layout() == self.format.layout() {
             self.output.swap(&old.output);
             self.count.set(old.count.get());

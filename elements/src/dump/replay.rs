@@ -76,7 +76,12 @@ enum Pause {
 }
 
 impl Replay {
-    pub fn new(setup: &mut Setup, filename: String, trace: Box<dyn Trace>, settings: Settings) -> Result<Self, String> {
+    pub fn new(
+        setup: &mut Setup,
+        filename: String,
+        trace: Box<dyn Trace>,
+        settings: Settings,
+    ) -> Result<Self, String> {
         if !(0.0..=1.0).contains(&settings.sample) {
             return Err(format!("SAMPLE: {} is not between 0 and 1", settings.sample));
         }

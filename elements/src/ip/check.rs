@@ -118,7 +118,13 @@ pub struct CheckIpHeader {
 }
 
 impl CheckIpHeader {
-    pub fn new(setup: &mut Setup, offset: usize, checksum: bool, sources: Option<Box<SourceRule>>, verbose: bool) -> Self {
+    pub fn new(
+        setup: &mut Setup,
+        offset: usize,
+        checksum: bool,
+        sources: Option<Box<SourceRule>>,
+        verbose: bool,
+    ) -> Self {
         Self { offset, checksum, sources, faults: Faults::new(setup, &CATALOGUE, verbose) }
     }
 

@@ -174,7 +174,12 @@ pub struct IpEncap {
 
 impl IpEncap {
     pub fn new(fields: Fields, source: Ipv4Addr, destination: Destination) -> Self {
-        Self { fields: fields.into(), source: source.into(), destination: destination.into(), next_id: 0.into() }
+        Self {
+            fields: fields.into(),
+            source: source.into(),
+            destination: destination.into(),
+            next_id: 0.into(),
+        }
     }
 
     fn take_settings(&self, fresh: &Self) {

@@ -72,7 +72,13 @@ pub struct IcmpEncap {
 }
 
 impl IcmpEncap {
-    pub fn new(source: Ipv4Addr, destination: Ipv4Addr, ttl: u8, (kind, code): (u8, u8), identifier: u16) -> Self {
+    pub fn new(
+        source: Ipv4Addr,
+        destination: Ipv4Addr,
+        ttl: u8,
+        (kind, code): (u8, u8),
+        identifier: u16,
+    ) -> Self {
         let ip = IpEncap::new(Fields::plain(Ipv4Header::ICMP, ttl), source, Destination(Some(destination)));
         ip.next_id.set(1);
         Self { ip, kind, code, identifier }
@@ -80,7 +86,9 @@ impl IcmpEncap {
 
     pub fn wrap(&self, cx: &mut Context, packet: &mut Packet) -> Result<(), Reason> {
         let (is_numbered, len) = match self.kind {
-            IcmpHeader::TIMESTAMP | IcmpHeader::TIMESTAMP_REPLY => (true, IcmpHeader::LEN + IcmpHeader::TIMES_LEN),
+            IcmpHeader::TIMESTAMP | IcmpHeader::TIMESTAMP_REPLY => {
+                (true, IcmpHeader::LEN + IcmpHeader::TIMES_LEN)
+            }
             IcmpHeader::ECHO
             | IcmpHeader::ECHO_REPLY
             | IcmpHeader::INFORMATION_REQUEST

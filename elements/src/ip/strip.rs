@@ -58,7 +58,9 @@ impl Element for ToNetworkHeader {
     fn process(&self, cx: &mut Context, packet: &mut Packet) -> Verdict {
         let Some(offset) = packet.network_offset() else { return Verdict::Drop(NOT_IP) };
         if offset < 0 {
-            return cx.extend(packet, offset.unsigned_abs(), 0).map_or_else(Verdict::Drop, |()| Verdict::PASS);
+            return cx
+                .extend(packet, offset.unsigned_abs(), 0)
+                .map_or_else(Verdict::Drop, |()| Verdict::PASS);
         }
         if self.strips {
             packet.strip(offset.unsigned_abs());

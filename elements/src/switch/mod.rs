@@ -10,7 +10,8 @@ use click::args::Interval;
 use click::{Class, Nanos, Ports, SECOND, element};
 use vale::{Learning, Repeating, Switch};
 
-pub(crate) static CLASSES: &[&Class] = &[&ether_switch::ETHER_SWITCH, &ether_switch::LISTEN_ETHER_SWITCH, &VALE_SWITCH, &VALE_HUB];
+pub(crate) static CLASSES: &[&Class] =
+    &[&ether_switch::ETHER_SWITCH, &ether_switch::LISTEN_ETHER_SWITCH, &VALE_SWITCH, &VALE_HUB];
 
 element! {
     /// A learning Ethernet switch with any number of ports. Input N and output N are port N.

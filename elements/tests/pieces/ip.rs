@@ -48,8 +48,14 @@ pub const FAMILY: Family = Family {
         ("ICMPPingEncap(1.1.1.1, 2.2.2.2)", 1),
         ("ICMPIPEncap(1.1.1.1, 2.2.2.2, timestamp)", 1),
         ("IPInputCombo(1)", 1),
-        ("{ input -> c :: IPOutputCombo(0, 1.2.3.4, 60) => output, [1]output, [2]output, [2]output, [1]output }", 3),
-        ("{ input -> ICMPPingSource(1.1.1.1, 2.2.2.2, LIMIT 2, VERBOSE false) -> Paint(9, 40) -> output }", 1),
+        (
+            "{ input -> c :: IPOutputCombo(0, 1.2.3.4, 60) => output, [1]output, [2]output, [2]output, [1]output }",
+            3,
+        ),
+        (
+            "{ input -> ICMPPingSource(1.1.1.1, 2.2.2.2, LIMIT 2, VERBOSE false) -> Paint(9, 40) -> output }",
+            1,
+        ),
         ("EtherRewrite(2:0:0:0:0:1, 2:0:0:0:0:2)", 1),
         ("EnsureEther", 1),
         ("StoreEtherAddress(2:0:0:0:0:1, 40)", 2),

@@ -106,6 +106,10 @@ impl Graph {
         elements.map(|(name, _)| name)
     }
 
+    pub fn with_class<'a>(&'a self, wanted: &'a str) -> impl Iterator<Item = &'a str> {
+        self.elements().filter(move |(_, class)| class.name == wanted).map(|(name, _)| name)
+    }
+
     /// A fault that the host has found in one of this graph's elements.
     pub fn fault(&self, element: &str, problem: &str) -> Diagnostic {
         let element = &self.config.elements[self.find(element).expect("the name comes from the graph")];

@@ -38,14 +38,14 @@ pub struct Listener {
 }
 
 impl Listener {
-    pub fn open(spec: &SocketSpec, folder: &Path, caller: Caller) -> Result<Self, String> {
-        let mut outcome = Self::bind(spec, folder);
+    pub fn open(spec: &SocketSpec, caller: Caller) -> Result<Self, String> {
+        let mut outcome = Self::bind(spec);
         for _ in 0..spec.retries {
             if outcome.is_ok() {
                 break;
             }
             thread::sleep(RETRY);
-            outcome = Self::bind(spec, folder);
+            outcome = Self::bind(spec);
         }
         let listener = outcome?;
         let (socket, clients, is_read_only) =
@@ -55,7 +55,7 @@ impl Listener {
         accepting.map(|_| listener).map_err(|error| files::cause(&error))
     }
 
-    fn bind(spec: &SocketSpec, folder: &Path) -> Result<Self, String> {
+    fn bind(spec: &SocketSpec) -> Result<Self, String> {
         let (socket, port, path) = match spec.address {
             SocketAddress::Tcp { port, or_higher, loopback } => {
                 let (socket, port) = bind_tcp(port, or_higher, loopback)
@@ -63,7 +63,7 @@ impl Listener {
                 (socket, port, None)
             }
             SocketAddress::Unix(ref name) => {
-                let path = folder.join(name);
+                let path = PathBuf::from(name);
                 (bind_unix(&path).map_err(files::about(&path))?, 0, Some(path))
             }
         };

@@ -6,8 +6,6 @@
 mod listener;
 mod session;
 
-use std::path::PathBuf;
-
 use click::Graph;
 use click::lang::Diagnostic;
 use elements::machine::SocketSpec;
@@ -19,20 +17,22 @@ use crate::{Call, Caller};
 /// Dropping it closes the sockets and their connections.
 pub struct ControlSockets {
     caller: Caller,
-    /// What the names of Unix sockets are relative to.
-    folder: PathBuf,
     open: Vec<(SocketSpec, Listener)>,
 }
 
 impl ControlSockets {
-    pub fn new(caller: Caller, folder: PathBuf) -> Self {
-        Self { caller, folder, open: Vec::new() }
+    pub fn new(caller: Caller) -> Self {
+        Self { caller, open: Vec::new() }
+    }
+
+    pub fn are_wanted(graph: &Graph) -> bool {
+        graph.with_class("ControlSocket").next().is_some()
     }
 
     /// Listens where the elements of `graph` ask, and closes nothing. So it can come before a hot swap.
     pub fn add(&mut self, graph: &Graph, handlers: Handlers) -> Result<Vec<SocketSpec>, Diagnostic> {
         let add = |element| self.add_one(element, handlers).map_err(|problem| graph.fault(element, &problem));
-        graph.with_handler("_socket").map(add).collect()
+        graph.with_class("ControlSocket").map(add).collect()
     }
 
     /// Listens where the elements of `graph` ask, and nowhere else.
@@ -47,7 +47,7 @@ impl ControlSockets {
         let spec: SocketSpec = serde_json::from_str(&spec).map_err(|problem| problem.to_string())?;
         let place = self.open.iter().position(|(open, _)| *open == spec).unwrap_or(self.open.len());
         if place == self.open.len() {
-            self.open.push((spec.clone(), Listener::open(&spec, &self.folder, self.caller.clone())?));
+            self.open.push((spec.clone(), Listener::open(&spec, self.caller.clone())?));
         }
         handlers(Call::Write(format!("{element}._bound"), self.open[place].1.port.to_string()))?;
         Ok(spec)

@@ -35,6 +35,7 @@ use serde_json::value::RawValue;
 use crate::catalog;
 use crate::fault::Fault;
 use crate::lab::{Lab, Options};
+use crate::outlets::Outlets;
 use crate::traffic::{self, Spec};
 use inbox::Inbox;
 use service::{Message, Service};
@@ -121,6 +122,8 @@ fn parse(registry: &Registry) -> Result<(), Fault> {
 fn serve(registry: &Registry, folder: &Path) -> Result<(), Fault> {
     let (mut lab, Start { plan, options, about, detached, sweeper, .. }) = start(registry)?;
     let (messages, inbox) = Inbox::new().map_err(failure)?;
+    let mailbox = messages.clone();
+    *lab.network.worker.outlets() = Outlets::new(move |node| mailbox.caller(node));
     let folder =
         bring_up(&mut lab, &options).and_then(|()| Folder::listen(folder, messages.clone()).map_err(failure));
     let (folder, answer) =

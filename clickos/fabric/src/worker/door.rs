@@ -1,15 +1,19 @@
 //! The platform that an in-process node runs on.
 
 use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::FileTypeExt;
+use std::path::Path;
 
-use click::{Access, Batch, Credit, Nanos, Platform, Pool, Reason, System};
+use click::{Access, Batch, Credit, Input, Nanos, Platform, Pool, Reason, Sink, System, Tunnel, TunnelSpec};
+use driver::Files;
 use elements::link::Wire;
 use proto::message::node_access;
 
 use super::Wake;
-use super::files::Files;
 use super::log::{Line, Log};
 use crate::clock::Clock;
+use crate::outlets::Outlets;
 use crate::plan::WayId;
 
 /// The port has no link, or the node is not running.
@@ -42,6 +46,7 @@ pub struct Outside {
     /// By node, the last text that its elements have written to `hotconfig`.
     pub hotconfigs: BTreeMap<usize, String>,
     pub files: Files,
+    pub outlets: Outlets,
     pub clock: Clock,
     /// Everything that was due by this time has been done, or is being done.
     pub now: Nanos,
@@ -107,7 +112,7 @@ impl Platform for Door<'_> {
     }
 
     fn system(&mut self) -> Option<&mut dyn System> {
-        Some(&mut self.outside.files)
+        Some(self)
     }
 
     fn global_access(&self, name: &str) -> Access {
@@ -121,5 +126,30 @@ impl Platform for Door<'_> {
 
     fn announce(&mut self, element: &str, flow: u32) {
         self.outside.announcements.push(Announcement { node: self.node, element: element.into(), flow });
+    }
+}
+
+impl System for Door<'_> {
+    fn open(&mut self, path: &str) -> Result<Box<dyn Input>, String> {
+        driver::files::open(usable(path)?)
+    }
+
+    fn create(&mut self, path: &str, append: bool) -> Result<Box<dyn Sink>, String> {
+        self.outside.files.create(usable(path)?, append)
+    }
+
+    fn open_tunnel(&mut self, element: &str, spec: &TunnelSpec) -> Result<Box<dyn Tunnel>, String> {
+        self.outside.outlets.open_tunnel(self.node, element, spec)
+    }
+}
+
+/// The fabric's standard input and output are pipes too, so no name reaches them.
+fn usable(name: &str) -> Result<&Path, String> {
+    if name == "-" {
+        Err("a node has no standard input; name a file".into())
+    } else if fs::metadata(name).is_ok_and(|file| file.file_type().is_fifo()) {
+        Err(format!("{name}: a node cannot use a pipe, since waiting for it would hold up the whole lab"))
+    } else {
+        Ok(Path::new(name))
     }
 }

@@ -5,7 +5,6 @@
 //! under load, and a lone packet never waits for one. Only nodes with something to do are looked at.
 
 mod door;
-mod files;
 mod lag;
 mod log;
 mod node;
@@ -14,15 +13,16 @@ mod stuck;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap, VecDeque};
+use std::sync::Arc;
 
 use click::lang::Diagnostic;
 use click::{Batch, Graph, Host, Nanos, NodeInfo, Pool, Random, Router, derive_seed};
+use driver::Files;
 use elements::link::{MAX_BEHIND, MAX_DISORDER, Wire, WireSettings};
 use proto::message::{Call, Request};
 
 pub use door::Announcement;
 use door::{Outside, Way};
-use files::Files;
 pub use lag::Strain;
 use log::{Line, Log};
 use node::{Node, Tools};
@@ -30,6 +30,7 @@ pub use remote::NetmapNode;
 use remote::Remotes;
 
 use crate::clock::Clock;
+use crate::outlets::Outlets;
 use crate::plan::{Kind, Plan, WayId};
 
 pub const NEVER: Nanos = Nanos::MAX;
@@ -90,6 +91,7 @@ impl Worker {
             announcements: Vec::new(),
             hotconfigs: BTreeMap::new(),
             files: Files::default(),
+            outlets: Outlets::default(),
             clock,
             now: 0,
             shed: 0,
@@ -158,6 +160,10 @@ impl Worker {
         &mut self.tools.outside.files
     }
 
+    pub fn outlets(&mut self) -> &mut Outlets {
+        &mut self.tools.outside.outlets
+    }
+
     #[inline]
     pub fn hotconfigs(&mut self) -> &mut BTreeMap<usize, String> {
         &mut self.tools.outside.hotconfigs
@@ -204,6 +210,11 @@ impl Worker {
         local.or_else(|| self.remotes.guests.get(&node).map(|guest| (&*guest.graph, guest.smallest_queue)))
     }
 
+    pub fn graph(&self, node: usize) -> Option<&Arc<Graph>> {
+        let local = self.nodes[node].router().map(Router::graph);
+        local.or_else(|| self.remotes.guests.get(&node).map(|guest| &guest.graph))
+    }
+
     /// What the router of a node that is running one was told of it.
     pub fn info(&self, node: usize) -> Option<&NodeInfo> {
         let local = self.nodes[node].router().map(Router::node);
@@ -231,6 +242,7 @@ impl Worker {
             self.lend(node, Router::finish);
         }
         self.files().flush();
+        *self.outlets() = Outlets::default();
     }
 
     /// Initialises a node that runs in this process, and returns its faults. None if it has failed.

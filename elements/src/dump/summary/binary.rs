@@ -69,7 +69,9 @@ impl Field {
         let number = big_endian(bytes);
         Value::Number(match self.time_unit() {
             Some(unit) => Time::from_parts((number >> 32) as u32, u64::from(number as u32) * unit).0 as u64,
-            None if self.notation == Notation::FragmentKind => fragment_of_kind(number as u8).unwrap_or(0).into(),
+            None if self.notation == Notation::FragmentKind => {
+                fragment_of_kind(number as u8).unwrap_or(0).into()
+            }
             None => number,
         })
     }

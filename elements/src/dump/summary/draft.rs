@@ -94,14 +94,17 @@ impl Draft {
 
     fn set_number(&mut self, field: &Field, number: u64) -> Option<()> {
         let word = u32::try_from(number).ok();
-        let header_len = word.map(|len| len as usize).filter(|len| (Ipv4Header::LEN..=MAX_HEADER).contains(len));
+        let header_len =
+            word.map(|len| len as usize).filter(|len| (Ipv4Header::LEN..=MAX_HEADER).contains(len));
         let said = &mut self.said;
         match field.place {
             Place::Header(bits) => self.set_bits(bits, (number <= bits.max()).then_some(number)?),
             Place::Timestamp => said.time = Time(number as i64),
             Place::FirstTimestamp => said.first_time = Time(number as i64),
             Place::Seconds => said.time = Time::from_parts(word?, said.time.parts().1.into()),
-            Place::Microseconds => said.time = Time::from_parts(said.time.parts().0, u64::from(word?) * MICROSECOND),
+            Place::Microseconds => {
+                said.time = Time::from_parts(said.time.parts().0, u64::from(word?) * MICROSECOND)
+            }
             Place::AllMicroseconds => said.time = Time(number.checked_mul(MICROSECOND)?.try_into().ok()?),
             Place::Count => said.extra_packets = word?.saturating_sub(1),
             Place::Paint => said.paint = word? as u8,
@@ -174,7 +177,9 @@ impl Draft {
         let is_ip = self.ethernet.is_empty() || self.ethernet.ends_with(&EthernetHeader::IPV4.to_be_bytes());
         if is_ip && self.ip.is_empty() {
             let [(source, _), (destination, _)] = self.flow();
-            self.ip.extend(Ipv4Header::new(self.defaults.protocol, source, destination, TIME_TO_LIVE, 0).as_bytes());
+            self.ip.extend(
+                Ipv4Header::new(self.defaults.protocol, source, destination, TIME_TO_LIVE, 0).as_bytes(),
+            );
             self.said.transport = Ipv4Header::LEN;
         }
         is_ip
@@ -294,7 +299,8 @@ impl Draft {
     pub fn packet(&self, cx: &mut Context, checksummed: bool) -> Option<Packet> {
         let (said, link_len) = (&self.said, self.ethernet.len());
         let ip_len = self.ip_len().unwrap_or(self.ip.len()).min(u16::MAX.into());
-        let padding = if checksummed && !self.ip.is_empty() { ip_len.saturating_sub(self.ip.len()) } else { 0 };
+        let padding =
+            if checksummed && !self.ip.is_empty() { ip_len.saturating_sub(self.ip.len()) } else { 0 };
         let mut packet = cx.packet(&self.ethernet)?;
         if let Err(reason) = cx.extend(&mut packet, 0, self.ip.len() + padding) {
             cx.drop_packet(packet, reason);

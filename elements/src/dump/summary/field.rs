@@ -112,8 +112,12 @@ pub enum Notation {
     FragmentKind,
     FragmentOffset,
     TcpFlags,
-    IcmpType { named: bool },
-    IcmpCode { named: bool },
+    IcmpType {
+        named: bool,
+    },
+    IcmpCode {
+        named: bool,
+    },
     IpOptions,
     TcpOptions(TcpChoice),
     Quoted,
@@ -221,7 +225,8 @@ impl Field {
             "tcp_win" => "tcp_window",
             name => name,
         };
-        let found = FIELDS.iter().find(|field| field.name == name || field.name.strip_prefix("ip_") == Some(name));
+        let found =
+            FIELDS.iter().find(|field| field.name == name || field.name.strip_prefix("ip_") == Some(name));
         found.ok_or_else(|| match text::nearest(name, FIELDS.iter().map(|field| field.name)) {
             Some(meant) => format!("unknown field '{given}'; did you mean {meant}?"),
             None => format!("unknown field '{given}'"),

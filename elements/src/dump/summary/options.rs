@@ -46,7 +46,11 @@ pub fn show_unknown(option: &[u8], out: &mut Vec<u8>) {
 }
 
 /// Reads all options by means of `parse_one`, which need not know padding.
-pub fn parse(word: &str, out: &mut Vec<u8>, parse_one: &dyn Fn(&mut Scanner, &mut Vec<u8>) -> Option<()>) -> Option<()> {
+pub fn parse(
+    word: &str,
+    out: &mut Vec<u8>,
+    parse_one: &dyn Fn(&mut Scanner, &mut Vec<u8>) -> Option<()>,
+) -> Option<()> {
     let mut scanner = Scanner(if word == "." { "" } else { word });
     while !scanner.0.is_empty() {
         if scanner.eat("nop") {

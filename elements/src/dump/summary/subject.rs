@@ -49,7 +49,8 @@ pub struct Subject<'a> {
 impl<'a> Subject<'a> {
     pub fn new(packet: &'a Packet, careful_trunc: bool, counts_extra_len: bool) -> Self {
         let (ip, extra_len) = (checked_ip(packet), EXTRA_LENGTH.of(packet));
-        let mut subject = Self { packet, time: Time::of(packet), ip, blemish: None, extra_len, counts_extra_len };
+        let mut subject =
+            Self { packet, time: Time::of(packet), ip, blemish: None, extra_len, counts_extra_len };
         if let Ok(ip) = ip {
             let (claimed, whole) = (total_len(ip), ip.len() + extra_len as usize);
             if careful_trunc && claimed > whole {
@@ -102,7 +103,8 @@ impl<'a> Subject<'a> {
             Place::TcpOptions => return self.tcp_options().map(Value::Bytes),
             Place::Payload => return self.payload().map(Value::Bytes),
             Place::PayloadLen => {
-                let len = self.ip.map_or(packet.len(), |ip| total_len(ip).wrapping_sub(self.payload_offset(ip)));
+                let len =
+                    self.ip.map_or(packet.len(), |ip| total_len(ip).wrapping_sub(self.payload_offset(ip)));
                 (len as u32).wrapping_add(self.extra_len).into()
             }
         }))
@@ -119,8 +121,8 @@ impl<'a> Subject<'a> {
 
     fn ethernet(&self) -> Result<&'a [u8], Fault> {
         let frame = if self.packet.mac().is_empty() { self.packet.data() } else { self.packet.mac() };
-        let is_ethernet =
-            self.packet.network_offset().is_some() && frame.len() == self.packet.network().len() + EthernetHeader::LEN;
+        let is_ethernet = self.packet.network_offset().is_some()
+            && frame.len() == self.packet.network().len() + EthernetHeader::LEN;
         if is_ethernet { Ok(frame) } else { Err(Fault::NoEthernet) }
     }
 
@@ -167,7 +169,9 @@ impl<'a> Subject<'a> {
     fn payload_offset(&self, ip: &[u8]) -> usize {
         header_len(ip)
             + match protocol(ip).filter(|_| !is_later_fragment(ip)) {
-                Some(Ipv4Header::TCP) => self.transport(Layer::Tcp, 13).map_or(TcpHeader::LEN, tcp_header_len),
+                Some(Ipv4Header::TCP) => {
+                    self.transport(Layer::Tcp, 13).map_or(TcpHeader::LEN, tcp_header_len)
+                }
                 Some(Ipv4Header::UDP | UDP_LITE) => UdpHeader::LEN,
                 _ => 0,
             }

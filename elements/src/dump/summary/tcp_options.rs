@@ -27,7 +27,10 @@ pub fn select(bytes: &[u8], choice: TcpChoice, out: &mut Vec<u8>) {
     if choice == TcpChoice::All {
         return out.extend(bytes);
     }
-    options::each(bytes).flatten().filter(|option| choice.includes(option[0])).for_each(|option| out.extend(option));
+    options::each(bytes)
+        .flatten()
+        .filter(|option| choice.includes(option[0]))
+        .for_each(|option| out.extend(option));
 }
 
 pub fn show(bytes: &[u8], choice: TcpChoice, out: &mut Vec<u8>) {

@@ -15,7 +15,8 @@ use crate::support::trace::Time;
 
 const ECN_NAMES: [&str; 4] = ["no", "ect1", "ect2", "ce"];
 const TCP_FLAGS: &[u8] = b"FSRPAUECN";
-const PROTOCOL_LETTERS: [(u8, &str); 3] = [(Ipv4Header::TCP, "T"), (Ipv4Header::UDP, "U"), (Ipv4Header::ICMP, "I")];
+const PROTOCOL_LETTERS: [(u8, &str); 3] =
+    [(Ipv4Header::TCP, "T"), (Ipv4Header::UDP, "U"), (Ipv4Header::ICMP, "I")];
 /// The offset that Click gives a fragment of which it knows only that it is not the first.
 const LATER_FRAGMENT: u16 = 100;
 
@@ -66,7 +67,11 @@ pub fn fragment_of_kind(kind: u8) -> Option<u16> {
 fn fragment_offset(word: &str) -> Option<u16> {
     let digits = word.trim_end_matches(['+', '!']);
     let flag = |sign, flag| if word[digits.len()..].contains(sign) { flag } else { 0 };
-    Some((number::<u16>(digits)? / 8) | flag('+', Ipv4Header::MORE_FRAGMENTS) | flag('!', Ipv4Header::DONT_FRAGMENT))
+    Some(
+        (number::<u16>(digits)? / 8)
+            | flag('+', Ipv4Header::MORE_FRAGMENTS)
+            | flag('!', Ipv4Header::DONT_FRAGMENT),
+    )
 }
 
 fn tcp_flags(word: &str) -> Option<u64> {
@@ -107,9 +112,11 @@ impl Field {
             Notation::Ethernet => big_endian(&value::ethernet(word)?),
             Notation::Address => address(word)?.to_bits().into(),
             Notation::Protocol => protocol(word)?.into(),
-            Notation::Ecn => {
-                ECN_NAMES.iter().position(|&name| name == word).map(|ecn| ecn as u64).or_else(|| number(word))?
-            }
+            Notation::Ecn => ECN_NAMES
+                .iter()
+                .position(|&name| name == word)
+                .map(|ecn| ecn as u64)
+                .or_else(|| number(word))?,
             Notation::FragmentKind => fragment_of_kind(word.parse::<char>().ok()?.try_into().ok()?)?.into(),
             Notation::FragmentOffset => fragment_offset(word)?.into(),
             Notation::TcpFlags => tcp_flags(word)?,
@@ -143,7 +150,9 @@ impl Field {
         let (byte, word) = (number as u8, number as u16);
         let name = match self.notation {
             Notation::Hexadecimal => return append(out, format_args!("{number:04X}")),
-            Notation::MicroTime | Notation::NanoTime => return append(out, format_args!("{}", Time(number as i64))),
+            Notation::MicroTime | Notation::NanoTime => {
+                return append(out, format_args!("{}", Time(number as i64)));
+            }
             Notation::Ethernet => {
                 let [_, _, mac @ ..] = number.to_be_bytes();
                 return append(out, format_args!("{}", Mac(mac)));
@@ -161,7 +170,9 @@ impl Field {
                 return out.extend(set.map(|(_, letter)| letter));
             }
             Notation::Direction => [">", "<"].get(usize::from(byte)).copied(),
-            Notation::Protocol => PROTOCOL_LETTERS.iter().find(|(known, _)| *known == byte).map(|&(_, name)| name),
+            Notation::Protocol => {
+                PROTOCOL_LETTERS.iter().find(|(known, _)| *known == byte).map(|&(_, name)| name)
+            }
             Notation::Ecn => ECN_NAMES.get(usize::from(byte)).copied(),
             Notation::IcmpType { named: true } => ICMP_TYPES.name(byte),
             Notation::IcmpCode { named: true } => icmp_codes(icmp_type).name(byte),

@@ -1,16 +1,15 @@
-//! The files of the nodes that run in this process.
+//! The files that routers write.
 //!
 //! A configuration that is only checked, or that fails to start, must leave every file as it was. So what it creates
 //! is held in memory until it is known to run.
 
-use std::fs;
-use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
-use click::{Input, Sink, System};
-use driver::files::{self, about};
+use click::Sink;
 use rustix::fs::{Access, access};
+
+use crate::files::{self, about};
 
 #[derive(Default)]
 pub struct Files {
@@ -75,15 +74,8 @@ impl Files {
         self.open.retain(|open| open.strong_count() > 0);
         self.open.push(Arc::downgrade(&file.0));
     }
-}
 
-impl System for Files {
-    fn open(&mut self, path: &str) -> Result<Box<dyn Input>, String> {
-        files::open(usable(path)?)
-    }
-
-    fn create(&mut self, path: &str, append: bool) -> Result<Box<dyn Sink>, String> {
-        let path = usable(path)?;
+    pub fn create(&mut self, path: &Path, append: bool) -> Result<Box<dyn Sink>, String> {
         let share = |state| Shared(Arc::new(Mutex::new(File { path: path.into(), state })));
         if let Some(held) = &mut self.held {
             check_writable(path)?;
@@ -94,17 +86,6 @@ impl System for Files {
         let file = share(State::Open(files::create(path, append)?));
         self.note_open(&file);
         Ok(Box::new(file))
-    }
-}
-
-/// The fabric's standard input and output are pipes too, so no name reaches them.
-fn usable(name: &str) -> Result<&Path, String> {
-    if name == "-" {
-        Err("a node has no standard input; name a file".into())
-    } else if fs::metadata(name).is_ok_and(|file| file.file_type().is_fifo()) {
-        Err(format!("{name}: a node cannot use a pipe, since waiting for it would hold up the whole lab"))
-    } else {
-        Ok(Path::new(name))
     }
 }
 
