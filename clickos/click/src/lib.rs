@@ -30,8 +30,8 @@ pub use element::{Element, Reason, Verdict, reason};
 pub use graph::{Graph, Layout};
 pub use net::{Mac, NextHop, Prefix, Route};
 pub use platform::{Credit, Host, Interface, NodeInfo, PlannedRoutes, PlannedStations, Platform};
-pub use random::{Random, derive_seed, lot, scramble};
-pub use router::{Context, DropCount, Limits, MAX_BATCH, Router, Setup};
+pub use random::{LibcRandom, Random, derive_seed, lot, scramble};
+pub use router::{Context, DropCount, Limits, MAX_BATCH, MAX_TICKETS, Router, Setup, USUAL_TICKETS};
 pub use system::{Input, Output, Sink, System, Tunnel, TunnelSpec};
 
 /// A time since the lab began, or a length of time, in nanoseconds.

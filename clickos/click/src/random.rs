@@ -43,3 +43,32 @@ impl Random {
         ((self.next_u64() >> 11) as f64) < probability * (1u64 << 53) as f64
     }
 }
+
+/// The sequence of the GNU C library's `random`, from which Click draws: each word is the sum of the 31st and the
+/// 3rd before it.
+#[derive(Clone, Debug)]
+pub struct LibcRandom {
+    words: [u32; 31],
+    oldest: usize,
+}
+
+impl LibcRandom {
+    pub fn new(seed: u32) -> Self {
+        let next = |&word: &i64| Some((word * 16807).rem_euclid(i32::MAX.into()));
+        let mut start = core::iter::successors(Some(i64::from(seed.max(1) as i32)), next);
+        let mut random =
+            Self { words: core::array::from_fn(|_| start.next().unwrap_or(0) as u32), oldest: 3 };
+        for _ in 0..310 {
+            random.draw();
+        }
+        random
+    }
+
+    /// A number below 2^31.
+    pub fn draw(&mut self) -> u32 {
+        let word = self.words[self.oldest].wrapping_add(self.words[(self.oldest + 28) % 31]);
+        self.words[self.oldest] = word;
+        self.oldest = (self.oldest + 1) % 31;
+        word >> 1
+    }
+}

@@ -10,7 +10,7 @@ use crate::options::Options;
 use crate::{Libraries, machine};
 
 pub struct Loader<'a> {
-    registry: &'a Registry,
+    pub registry: &'a Registry,
     pub options: &'a Options,
     node: NodeInfo,
 }

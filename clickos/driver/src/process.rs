@@ -54,7 +54,7 @@ impl Platform for Process<'_> {
 
     fn global_access(&self, name: &str) -> Access {
         match name {
-            "config" | "driver" => Access::READ,
+            "classes" | "config" | "driver" => Access::READ,
             "hotconfig" if self.loader.options.allow_reconfigure => Access::WRITE,
             "timewarp" => Access::BOTH,
             _ => Access::NONE,
@@ -63,6 +63,7 @@ impl Platform for Process<'_> {
 
     fn read_global(&mut self, name: &str) -> Result<String, String> {
         Ok(match name {
+            "classes" => self.loader.registry.classes().map(|class| format!("{}\n", class.name)).collect(),
             "config" => self.text.clone(),
             "driver" => "userlevel".into(),
             _ => self.clock.warp(),

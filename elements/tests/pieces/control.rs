@@ -1,7 +1,7 @@
 use super::Family;
 
 pub const FAMILY: Family = Family {
-    pieces: &[],
+    pieces: &[("Align(4, 2)", 1)],
     loners: &["Script(init n 0, set n $(add $n 1), return $(mod $n 2))"],
-    ends: &["DriverManager"],
+    ends: &["DriverManager", "ScheduleInfo", "RandomSeed", "Message", "Error", "AlignmentInfo", "ClickyInfo"],
 };

@@ -25,7 +25,11 @@ pub fn flatten(tree: &Tree, params: &[(&str, &str)]) -> Result<FlatConfig, Vec<D
     let result = flattener.file(params);
     let Flattener { elements, wiring, mut report, .. } = flattener;
     let connections = result.and_then(|()| wiring.into_connections(&mut report));
-    report.conclude(connections).map(|connections| FlatConfig { elements, connections })
+    report.conclude(connections).map(|connections| FlatConfig {
+        elements,
+        connections,
+        is_compact: tree.is_compact,
+    })
 }
 
 struct Flattener<'t> {

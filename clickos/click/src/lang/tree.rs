@@ -14,6 +14,8 @@ use super::formals::Formals;
 pub struct Tree {
     pub top: Body,
     pub compounds: Vec<Compound>,
+    /// Whether it has `require(compact_config)`.
+    pub is_compact: bool,
     /// The end of the main file.
     pub end: Landmark,
 }

@@ -10,7 +10,8 @@ use super::Landmark;
 use super::diagnostic::{Report, Stop};
 use super::lexer::{closing_parenthesis, variable_length};
 use super::limits::{Budget, MAX_DEPTH, Resource};
-use crate::text::{comment_end, quote, quoted_end};
+use crate::text::{comment_end, quote, quoted_end, split_words};
+use crate::value::integer;
 
 /// The variables of the file, or of one use of a compound.
 pub struct Frame<'a> {
@@ -48,9 +49,11 @@ struct Expander<'a> {
     in_progress: Vec<Option<&'a str>>,
 }
 
-/// `$name`, `${name}` or `${name-default}`.
+/// `$name`, `${name}`, `${name[index]}` or `${name-default}`.
 struct Reference<'t> {
     name: &'t str,
+    /// Which word of the value is meant, from 0.
+    index: Option<&'t str>,
     default: Option<&'t str>,
     length: usize,
 }
@@ -115,16 +118,27 @@ impl<'a> Expander<'a> {
         let found = self.frame.chain().find_map(|frame| frame.values.get_key_value(reference.name));
         let value = match (found, reference.default) {
             (Some((&name, _)), _) if self.in_progress.contains(&Some(name)) => return Ok(None),
-            (Some((&name, value)), _) => self.expand(value, Some(name))?,
+            (Some((&name, value)), _) => {
+                let value = self.expand(value, Some(name))?;
+                let Some(index) = reference.index else { return self.quoted(value, in_quotes).map(Some) };
+                let index =
+                    integer(self.expand(index, None)?.trim()).and_then(|index| usize::try_from(index).ok());
+                let Some(index) = index else { return Ok(None) };
+                split_words(&value).get(index).copied().unwrap_or_default().into()
+            }
             (None, Some(default)) => self.expand(default, None)?,
             (None, None) => return Ok(None),
         };
+        self.quoted(value, in_quotes).map(Some)
+    }
+
+    fn quoted(&mut self, value: String, in_quotes: bool) -> Result<String, Stop> {
         if !in_quotes {
-            return Ok(Some(value));
+            return Ok(value);
         }
         let quoted = quote(value.as_bytes());
         self.spend(Resource::Text, quoted.len() - value.len())?;
-        Ok(Some(quoted[1..quoted.len() - 1].into()))
+        Ok(quoted[1..quoted.len() - 1].into())
     }
 
     fn spend(&mut self, resource: Resource, amount: usize) -> Result<(), Stop> {
@@ -137,10 +151,12 @@ impl<'t> Reference<'t> {
     fn parse(text: &'t str) -> Option<Self> {
         let Some(braced) = text.strip_prefix("${") else {
             let length = 1 + variable_length(&text.as_bytes()[1..]);
-            return Some(Reference { name: &text[1..length], default: None, length });
+            return Some(Reference { name: &text[1..length], index: None, default: None, length });
         };
         let (inside, _) = braced.split_once('}')?;
         let (name, rest) = inside.split_at(variable_length(inside.as_bytes()));
-        Some(Reference { name, default: rest.strip_prefix('-'), length: inside.len() + 3 })
+        let indexed = rest.strip_prefix('[').and_then(|rest| rest.split_once(']'));
+        let (index, rest) = indexed.map_or((None, rest), |(index, rest)| (Some(index), rest));
+        Some(Reference { name, index, default: rest.strip_prefix('-'), length: inside.len() + 3 })
     }
 }

@@ -1,8 +1,9 @@
-//! What elements can do to the run as a whole: stop it, and bound the work of scripts.
+//! What elements can do to the run as a whole: stop it, draw from its random stream, and bound the work of scripts.
 
 use alloc::string::String;
 
 use super::{Context, handlers};
+use crate::LibcRandom;
 
 /// The units of work that one outermost [`Context::metered`] call may spend.
 const ALLOWANCE: usize = 1 << 22;
@@ -72,6 +73,12 @@ impl Context<'_> {
         } else {
             Ok(())
         }
+    }
+
+    /// The one stream that Scripts draw from, as all elements do in Click.
+    pub fn shared_random(&mut self) -> &mut LibcRandom {
+        let seed = self.state.seed;
+        self.state.shared_random.get_or_insert_with(|| LibcRandom::new((seed ^ seed >> 32) as u32).into())
     }
 
     /// In a handler: whether the host called it, for a user, and not an element.

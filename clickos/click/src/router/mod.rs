@@ -9,6 +9,7 @@ mod neighbours;
 mod ports;
 mod setup;
 mod standard;
+mod stride;
 mod swap;
 
 use alloc::boxed::Box;
@@ -22,11 +23,12 @@ pub use context::Context;
 use control::Driver;
 use handlers::Direction;
 pub use setup::Setup;
+pub use stride::{MAX_TICKETS, USUAL_TICKETS};
 
 use crate::args::Names;
 use crate::graph::fault;
 use crate::lang::Diagnostic;
-use crate::{Access, Batch, Element, Graph, Host, Nanos, NodeInfo, Reason, Trait};
+use crate::{Access, Batch, Element, Graph, Host, LibcRandom, Nanos, NodeInfo, Reason, Trait};
 
 /// No batch that passes between elements is longer.
 pub const MAX_BATCH: usize = 256;
@@ -74,6 +76,10 @@ struct State {
     /// By element, the configuration strings that handlers have changed.
     configs: BTreeMap<usize, String>,
     driver: Driver,
+    /// The node's seed, unless the configuration has its own.
+    seed: u64,
+    /// Made when it is first drawn from.
+    shared_random: Option<Box<LibcRandom>>,
     /// What is left for the metered call under way.
     allowance: Option<usize>,
 }
@@ -92,7 +98,9 @@ impl Router {
         let batch = if graph.lockstep { 1 } else { limits.batch.clamp(1, MAX_BATCH) };
         let mut state = State {
             limits: Limits { batch, ..limits },
-            agenda: Agenda::default(),
+            agenda: Agenda::new(node.standalone),
+            seed: node.seed,
+            shared_random: None,
             readers: alloc::vec![None; node.interfaces.len()],
             runs: Vec::new(),
             drops: Vec::new(),
@@ -135,6 +143,10 @@ impl Router {
         if !problems.is_empty() {
             return Err(problems);
         }
+        if cx.state.node.standalone {
+            // Click's queues start out as if they had just been emptied.
+            cx.graph.queues.iter().for_each(|&queue| cx.enter(queue, |_, cx| cx.wake_pullers()));
+        }
         if let Some(manager) = cx.state.driver.manager {
             cx.enter(manager as usize, |element, cx| element.run_task(cx));
         }
@@ -156,11 +168,14 @@ impl Router {
     pub fn step(&mut self, host: Host) {
         let mut cx = self.context(host);
         let now = cx.now();
-        let manager = cx.state.driver.manager.filter(|_| cx.state.driver.requests > 0);
-        match manager.map(Turn::Task).or_else(|| cx.state.agenda.next_for_driver(now)) {
-            Some(Turn::Task(task)) => cx.enter(task as usize, |element, cx| element.run_task(cx)),
-            Some(Turn::Timer(timer)) => cx.enter(timer as usize, |element, cx| element.run_timer(cx)),
-            None => {}
+        if let Some(manager) = cx.state.driver.manager.filter(|_| cx.state.driver.requests > 0) {
+            cx.enter(manager as usize, |element, cx| element.run_task(cx));
+        } else if let Some(turn) = cx.state.agenda.next_turn(now) {
+            match turn {
+                Turn::Task(task) => cx.enter(task as usize, |element, cx| element.run_task(cx)),
+                Turn::Timer(timer) => cx.enter(timer as usize, |element, cx| element.run_timer(cx)),
+            }
+            cx.state.agenda.end_turn(turn);
         }
     }
 

@@ -64,7 +64,19 @@ impl<'a> Setup<'a> {
 
     /// This element's own random stream.
     pub fn random(&self) -> Random {
-        Random::new(derive_seed(self.state.node.seed, self.name()))
+        Random::new(derive_seed(self.state.seed, self.name()))
+    }
+
+    /// Replaces the node's seed for the elements that are configured later, and for [`Context::shared_random`].
+    ///
+    /// [`Context::shared_random`]: crate::Context::shared_random
+    pub fn reseed(&mut self, seed: u32) {
+        (self.state.seed, self.state.shared_random) = (seed.into(), None);
+    }
+
+    /// Gives another element's task its share of turns, unless it has one.
+    pub fn offer_tickets(&mut self, element: crate::args::ElementId, tickets: u16) {
+        self.state.agenda.offer_tickets(element.0 as u32, tickets);
     }
 
     /// Makes the whole router work packet by packet. An element that prints, or calls handlers, as packets pass

@@ -6,8 +6,9 @@ use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 use core::fmt::Write;
 
-use super::{Context, Setup};
-use crate::args::Arguments;
+use super::{Context, MAX_TICKETS, Setup};
+use crate::args::{Arguments, FromArg};
+use crate::graph::Vertex;
 use crate::{Access, Element, Handler, text};
 
 static EVERY_ELEMENT: [Handler; 5] = [
@@ -43,8 +44,39 @@ static EVERY_ELEMENT: [Handler; 5] = [
     },
 ];
 
+static EVERY_TASK: [Handler; 2] = [
+    Handler {
+        name: "scheduled",
+        manual: "Whether its task is waiting for a turn.",
+        read: Some(|_, cx, _| Ok(cx.state.agenda.is_scheduled(cx.current as u32).to_string())),
+        write: None,
+    },
+    Handler {
+        name: "tickets",
+        manual: "Its task's share of turns, from 1 to 32768; -1 if it never runs.",
+        read: Some(|_, cx, _| {
+            Ok(match cx.state.agenda.tickets(cx.current as u32) {
+                0 => "-1".into(),
+                tickets => tickets.to_string(),
+            })
+        }),
+        write: Some(|_, cx, text| {
+            let tickets = i32::from_arg(text.trim(), &cx.scope())?.clamp(1, MAX_TICKETS.into());
+            cx.state.agenda.set_tickets(cx.current as u32, tickets as u16);
+            Ok(())
+        }),
+    },
+];
+
+/// Whether the element moves packets of its own accord: it pulls without being pulled, or only pushes.
+fn has_task(vertex: &Vertex) -> bool {
+    let only_pushes = vertex.inputs.is_empty() && !vertex.outputs.is_empty();
+    (only_pushes || vertex.input_pulls.contains(&true)) && !vertex.output_pulls.contains(&true)
+}
+
 pub(super) fn handlers_of(cx: &Context, element: usize) -> impl Iterator<Item = &'static Handler> + use<> {
-    cx.graph.classes[element].handlers.iter().chain(&EVERY_ELEMENT)
+    let of_task = if has_task(&cx.graph.vertices[element]) { &EVERY_TASK[..] } else { &[] };
+    cx.graph.classes[element].handlers.iter().chain(&EVERY_ELEMENT).chain(of_task)
 }
 
 /// A name that starts with `_` is between an element and its host. It is not listed, and may change.
@@ -77,7 +109,7 @@ fn list_ports(cx: &Context) -> String {
         [("input", &vertex.input_pulls, class.inputs), ("output", &vertex.output_pulls, class.outputs)]
     {
         let mut peers = alloc::vec![Vec::new(); pulls.len()];
-        for link in &config.connections {
+        for link in config.sorted_connections() {
             if side == "input" && link.to == cx.current {
                 peers[link.input].push(format!("{} [{}]", config.elements[link.from].name, link.output));
             } else if side == "output" && link.from == cx.current {

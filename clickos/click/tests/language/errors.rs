@@ -20,7 +20,7 @@ fn unknown_names() {
 
 #[test]
 fn bad_declarations() {
-    check("a :: A;\na :: B", "t:2: element 'a' is already declared at t:1");
+    check("a :: A;\na :: B", "t:2: redeclaration of element 'a'\nt:1: element 'a' previously declared here");
     check("x/a :: A;\nx :: { a :: B }", "t:2: element 'x/a' is already declared at t:1");
     check("A :: B", "t:1: 'A' is an element class, so it cannot name an element");
     check("x/1 :: A", "t:1: 'x/1' cannot name an element: no part of a name may be all digits");

@@ -98,23 +98,24 @@ impl Script {
             "now" => show_time(cx.timestamp()),
             "htons" | "ntohs" => (integer::<i64>(operands.trim())? as u16).to_be().to_string(),
             "htonl" | "ntohl" => (integer::<i64>(operands.trim())? as u32).to_be().to_string(),
-            "random" => self.draw(&words)?.to_string(),
+            "random" => draw(cx, &words)?.to_string(),
             _ => calculate(name, operands)?.to_string(),
         })
     }
+}
 
-    fn draw(&self, bounds: &[&str]) -> Result<u64, String> {
-        let (least, end) = match bounds {
-            [] => (0, 1 << 31),
-            [count] => (0, integer::<u32>(count)?.into()),
-            [least, most] => (integer::<u32>(least)?.into(), u64::from(integer::<u32>(most)?) + 1),
-            _ => return Err("expected at most two integers".into()),
-        };
-        if least >= end {
-            return Err("the range is empty".into());
-        }
-        Ok(least + self.random.borrow_mut().next_u64() % (end - least))
+fn draw(cx: &mut Context, bounds: &[&str]) -> Result<u64, String> {
+    const RANGE: u64 = 1 << 31;
+    let (least, end) = match bounds {
+        [] => (0, RANGE),
+        [count] => (0, integer::<u32>(count)?.into()),
+        [least, most] => (integer::<u32>(least)?.into(), u64::from(integer::<u32>(most)?) + 1),
+        _ => return Err("expected at most two integers".into()),
+    };
+    if least >= end {
+        return Err("the range is empty".into());
     }
+    Ok(least + u64::from(cx.shared_random().draw()) * (end - least) / RANGE)
 }
 
 /// With six decimals, or nine if it needs them.

@@ -14,9 +14,7 @@ use alloc::vec::Vec;
 use core::cell::{Cell, RefCell};
 
 use click::args::Raw;
-use click::{
-    Access, Batch, Class, Context, Element, Ports, Random, Setup, Verdict, element, reason, text, value,
-};
+use click::{Access, Batch, Class, Context, Element, Ports, Setup, Verdict, element, reason, text, value};
 use program::{Instruction, Program};
 use run::Outcome;
 use substitute::text_limit;
@@ -155,7 +153,6 @@ struct Script {
     kind: Kind,
     program: Program,
     variables: RefCell<Variables>,
-    random: RefCell<Random>,
     /// The next instruction, or the one that it is blocked at.
     place: Cell<usize>,
     /// The steps that the `pause` there has had.
@@ -187,7 +184,6 @@ impl Script {
             kind,
             program,
             variables: RefCell::default(),
-            random: setup.random().into(),
             place: 0.into(),
             paused_for: 0.into(),
             waits: false.into(),

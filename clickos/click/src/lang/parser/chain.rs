@@ -223,13 +223,16 @@ impl<'t> Parser<'t, '_> {
     fn declare(&mut self, name: &str, name_at: &Landmark, instance: Instance) -> Result<usize, Stop> {
         if let Some(node) = self.state.scope.element(name) {
             let earlier = &self.state.scope.body.nodes[node];
-            let message = match earlier.kind {
-                NodeKind::Junction => {
-                    format!("'{name}' cannot be declared inside a compound element or group")
-                }
-                NodeKind::Element { .. } => format!("element '{name}' is already declared at {}", earlier.at),
-            };
-            self.state.report.error(name_at, message)?;
+            let report = &mut self.state.report;
+            if let NodeKind::Junction = earlier.kind {
+                report.error(
+                    name_at,
+                    format!("'{name}' cannot be declared inside a compound element or group"),
+                )?;
+            } else {
+                report.error(name_at, format!("redeclaration of element '{name}'"))?;
+                report.error(&earlier.at, format!("element '{name}' previously declared here"))?;
+            }
             return Ok(node);
         }
         if self.find_class(name).is_some() {

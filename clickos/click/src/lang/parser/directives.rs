@@ -34,6 +34,7 @@ impl Parser<'_, '_> {
             let words: Vec<String> = split_words(&argument).into_iter().map(unquoted).collect();
             match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
                 ["library", name] => self.library(name)?,
+                ["compact_config"] => self.state.is_compact = true,
                 ["package", name] | [name] if name != "library" => self.error(format!(
                     "cannot load package '{name}': compiled Click packages are not supported, only require(library FILE)"
                 ))?,

@@ -30,14 +30,15 @@ pub fn parse(file: &str, text: &str, environment: &dyn Environment) -> Result<Tr
         compounds: Vec::new(),
         libraries: BTreeSet::new(),
         unknown_names: BTreeSet::new(),
+        is_compact: false,
         depth: 0,
         budget: Budget::default(),
         report: Report::default(),
     };
     let mut parser = Parser { lexer, path: file, state: &mut state };
     let end = parser.statements(&[]).map(|()| parser.lexer.at);
-    let State { scope, compounds, report, .. } = state;
-    report.conclude(end).map(|end| Tree { top: scope.finish(), compounds, end })
+    let State { scope, compounds, is_compact, report, .. } = state;
+    report.conclude(end).map(|end| Tree { top: scope.finish(), compounds, is_compact, end })
 }
 
 /// What the parsers of a file and of its libraries share.
@@ -51,6 +52,7 @@ struct State<'e> {
     libraries: BTreeSet<String>,
     /// Names already reported as unknown, so that one slip gives one error.
     unknown_names: BTreeSet<String>,
+    is_compact: bool,
     depth: usize,
     budget: Budget,
     report: Report,
