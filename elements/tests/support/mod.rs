@@ -1,6 +1,8 @@
 //! Packets for tests, built without the library's own code.
 #![allow(dead_code, reason = "each test program uses its own part")]
 
+pub mod ip6;
+
 use click::harness::Harness;
 use proptest::test_runner::{Config, RngSeed};
 
