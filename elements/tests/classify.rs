@@ -56,6 +56,7 @@ fn a_test_that_patterns_share_is_made_once() {
         " 1  20/00010000%ffff0000  yes->[0]  no->step 2\n",
         " 2  20/00020000%ffff0000  yes->[1]  no->[3]\n",
         " 3  12/08000000%ffff0000  yes->[2]  no->[3]\n",
+        "safe length 22\nalignment offset 0\n",
     ];
     assert_eq!(start(config).unwrap().read("c.program").unwrap(), program.concat());
 }
@@ -80,6 +81,12 @@ fn port_tests_need_the_protocol_and_the_first_fragment() {
         ("tcp ? frag : icmp type != echo-reply", &[2, 3]),
         ("transp[2:2] 80", &[0, 2]),
         ("ip proto tcp or udp", &[0, 1, 3]),
+        ("src 1.1.1.1 or www", &[]),
+        ("dst udp", &[1]),
+        ("!= tcp", &[1, 2]),
+        ("icmp or 17", &[1, 2]),
+        ("\"ip proto tcpudp true\"", &[0, 1, 3]),
+        ("tcp win >= 0", &[0]),
         ("any", &[0, 1, 2, 3]),
     ] {
         assert_eq!(matches(pattern, &packets), expected, "{pattern}");
@@ -111,7 +118,7 @@ fn header_fields_and_addresses() {
 fn filter_rules_name_their_outputs_and_see_the_stripped_ethernet_header() {
     let mut node = start(
         "FromDevice(0) -> Strip(14) -> MarkIPHeader
-           -> f :: IPFilter(deny src ether host 2:0:0:0:0:9, 1 udp, allow dst ether eth0) => ToDevice(0), ToDevice(1)",
+           -> f :: IPFilter(deny src host 2:0:0:0:0:9, 1(udp), allow dst ether eth0) => ToDevice(0), ToDevice(1)",
     )
     .unwrap();
     let frame = |to, from, protocol| {
@@ -123,13 +130,23 @@ fn filter_rules_name_their_outputs_and_see_the_stripped_ethernet_header() {
 }
 
 #[test]
-fn ten_thousand_rules_compile_and_the_last_one_counts() {
-    let rules: String = (1..=10_000).map(|port| format!("deny tcp dst port {port}, ")).collect();
+fn handlers_replace_patterns_or_change_nothing() {
     let mut node =
-        start(&format!("FromDevice(0) -> MarkIPHeader -> IPFilter({rules} allow all) -> ToDevice(0)"))
+        start("FromDevice(0) -> MarkIPHeader -> c :: IPClassifier(tcp, icmp) => ToDevice(0), ToDevice(1)")
             .unwrap();
-    node.receive(0, &[ports(TCP, 1, 10_000), ports(TCP, 1, 10_001)]);
-    assert_eq!(node.frames(0), [ports(TCP, 1, 10_001)]);
+    let packets = [ip(TCP, &[]), ip(UDP, &[])];
+    node.write("c.pattern1", "udp // not icmp").unwrap();
+    assert!(node.write("c.pattern0", "tpc").unwrap_err().contains("unknown word"));
+    assert!(node.write("c.pattern0", "tcp, udp").unwrap_err().contains("3 given"));
+    assert!(node.read("c.pattern2").is_err());
+    assert_eq!(node.read("c.config").unwrap(), "tcp, udp");
+    node.receive(0, &packets);
+    assert_eq!([node.frames(0), node.frames(1)].concat(), packets);
+
+    node.write("c.config", "udp, -").unwrap();
+    assert_eq!(node.read("c.pattern0").unwrap(), "udp");
+    node.receive(0, &packets);
+    assert_eq!([node.frames(1), node.frames(0)].concat(), packets);
 }
 
 #[test]

@@ -64,6 +64,9 @@ fn ip_primitive(packets: Vec<Vec<u8>>) -> impl Strategy<Value = Judged> {
     (select(fields), relation, byte()).prop_map(move |((words, protocols, offset, len), relation, value)| {
         judge(format!("{words} {relation} {value}"), &packets, |packet| {
             let applies = protocols.is_empty() || (protocols.contains(&packet[9]) && packet[7] == 0);
+            if (relation, value) == (">=", 0) {
+                return applies;
+            }
             let Some(bytes) = packet.get(offset..offset + len).filter(|_| applies) else { return false };
             let field = bytes.iter().fold(0, |field, &byte| field << 8 | u32::from(byte));
             match field.cmp(&value.into()) {

@@ -3,12 +3,13 @@
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
+use core::any::Any;
 
 use click::args::Raw;
-use click::{Context, Element, Packet, Ports, Verdict, element};
+use click::{Batch, Context, Element, Ports, element};
 
-use super::program::Program;
 use super::rule::{Condition, Layer};
+use super::sorter::Sorter;
 
 element! {
     /// Sends each packet to the output of the first pattern that its bytes match, and drops it if none does.
@@ -17,7 +18,8 @@ element! {
     /// `OFFSET/VALUE%MASK`: a decimal offset, then pairs of hex digits, in which `?` matches any digit. `!` before
     /// a clause negates it, so that it also holds for a packet too short to have those bytes.
     ///
-    /// `Classifier(12/0806 20/0001, 12/0800, -)` separates ARP queries, IP and the rest.
+    /// `Classifier(12/0806 20/0001, 12/0800, -)` separates ARP queries, IP and the rest. Many patterns cost little
+    /// more than a few. Writing `config` replaces them.
     pub static CLASSIFIER = "Classifier" for Classifier {
         inputs: Ports::PUSH,
         outputs: Ports::PUSH.at_least(0),
@@ -25,21 +27,26 @@ element! {
             /// One pattern for each output.
             rest patterns: Vec<Raw>;
         },
-        new: |setup| super::compile_per_output(setup, &patterns, parse_pattern).map(Classifier),
+        new: |setup| Sorter::per_output(&patterns, setup.outputs(), &parse_pattern).map(Classifier),
         handlers: {
-            /// The compiled tests, for people to read. The format may change.
-            read program: |classifier, _| format!("{}", classifier.0);
+            /// The patterns as a program of tests, for people to read. It has the form of Click's, but other steps.
+            read program: |classifier, _| classifier.0.listing();
         },
     }
 }
 
-struct Classifier(Program);
+struct Classifier(Sorter);
 
 impl Element for Classifier {
-    #[inline]
-    fn process(&self, _: &mut Context, packet: &mut Packet) -> Verdict {
-        let data = packet.data();
-        self.0.run(|_| data)
+    fn push(&self, cx: &mut Context, _: usize, batch: &mut Batch) {
+        self.0.sort(cx, batch, |packet, _| packet.data());
+    }
+
+    fn reconfigure(&self, _: &mut Context, fresh: &dyn Any) -> Result<(), String> {
+        if let Some(Self(fresh)) = fresh.downcast_ref() {
+            self.0.take_rules(fresh);
+        }
+        Ok(())
     }
 }
 

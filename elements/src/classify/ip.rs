@@ -3,13 +3,14 @@
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
+use core::any::Any;
 
-use click::args::Raw;
-use click::{Context, Element, Packet, Ports, Setup, Verdict, element, text, value};
+use click::args::{Raw, Scope};
+use click::{Access, Batch, Context, Element, Ports, Setup, element, text, value};
 
-use super::ip_parser::parse_pattern;
-use super::program::Program;
-use super::rule::{Action, Layer, Rule};
+use super::ip_parser::{parse_pattern, unquoted};
+use super::rule::{Action, Rule};
+use super::sorter::Sorter;
 
 element! {
     /// Sends each IP packet to the output of the first pattern that it matches, and drops it if none does. The IP
@@ -35,7 +36,10 @@ element! {
     /// `10.0.0.0/8`), and a bare value continues the primitive before it (`src port 80 or 81`).
     ///
     /// A test of the transport header holds only for a first fragment of the right protocol. So `dst port != 53`
-    /// does not match ICMP, and `not dst port 53` does.
+    /// does not match ICMP, and `not dst port 53` does. A test of bytes that the packet lacks fails.
+    ///
+    /// Thousands of patterns cost a few times what ten do. Writing `config` replaces them all, and the handlers
+    /// `pattern0`, `pattern1` and so on read and replace one.
     pub static IP_CLASSIFIER = "IPClassifier" for IpFilter {
         inputs: Ports::PUSH,
         outputs: Ports::PUSH.at_least(0),
@@ -44,11 +48,12 @@ element! {
             rest patterns: Vec<Raw>;
         },
         new: |setup| {
-            super::compile_per_output(setup, &patterns, |text| parse_pattern(text, &setup.scope())).map(IpFilter)
+            let sorter = classifier(&patterns, setup.outputs(), &setup.scope())?;
+            Ok(IpFilter { sorter, pattern_handlers: patterns.len() })
         },
         handlers: {
-            /// The compiled tests, for people to read. The format may change.
-            read program: |filter, _| format!("{}", filter.0);
+            /// The patterns as a program of tests, for people to read. It has the form of Click's, but other steps.
+            read program: |filter, _| filter.sorter.listing();
         },
     }
 }
@@ -57,6 +62,7 @@ element! {
     /// Treats each IP packet as the first rule that it matches says, and drops it if none does.
     ///
     /// `IPFilter(deny src net 10.0.0.0/8, allow tcp dst port ssh, 1 icmp)` has three rules and two outputs.
+    /// Thousands of rules cost a few times what ten do. Writing `config` replaces them.
     pub static IP_FILTER = "IPFilter" for IpFilter {
         inputs: Ports::PUSH,
         outputs: Ports::PUSH.at_least(0),
@@ -65,30 +71,73 @@ element! {
             /// output 0, or `deny` or `drop`.
             rest rules: Vec<Raw>;
         },
-        new: |setup| super::compile(&rules, |_, text| parse_rule(text, setup)).map(IpFilter),
+        new: |setup| Ok(IpFilter { sorter: Sorter::new(&rules, &|_, text| parse_rule(text, setup))?, pattern_handlers: 0 }),
         handlers: {
-            /// The compiled tests, for people to read. The format may change.
-            read program: |filter, _| format!("{}", filter.0);
+            /// The patterns as a program of tests, for people to read. It has the form of Click's, but other steps.
+            read program: |filter, _| filter.sorter.listing();
         },
     }
 }
 
-struct IpFilter(Program);
+struct IpFilter {
+    sorter: Sorter,
+    pattern_handlers: usize,
+}
 
-impl Element for IpFilter {
-    #[inline]
-    fn process(&self, _: &mut Context, packet: &mut Packet) -> Verdict {
-        self.0.run(|layer| match layer {
-            Layer::Network => packet.network(),
-            Layer::Transport => packet.transport(),
-            Layer::Link => packet.mac(),
-            Layer::Data => packet.data(),
-        })
+impl IpFilter {
+    fn pattern_number(&self, handler: &str) -> Option<usize> {
+        let number = handler.strip_prefix("pattern")?.parse().ok()?;
+        (number < self.pattern_handlers && handler == format!("pattern{number}")).then_some(number)
+    }
+
+    /// The patterns, and the number of the one that `handler` is for.
+    fn patterns(&self, cx: &Context, handler: &str) -> Result<(Vec<String>, usize), String> {
+        let mut patterns = text::split_args(&cx.config());
+        patterns.resize(self.pattern_handlers, String::new());
+        Ok((patterns, self.pattern_number(handler).ok_or("no such pattern")?))
     }
 }
 
+impl Element for IpFilter {
+    fn push(&self, cx: &mut Context, _: usize, batch: &mut Batch) {
+        self.sorter.sort(cx, batch, |packet, layer| layer.of(packet));
+    }
+
+    fn extra_handlers(&self) -> Vec<(String, Access)> {
+        let both = Access { read: true, write: true };
+        (0..self.pattern_handlers).map(|number| (format!("pattern{number}"), both)).collect()
+    }
+
+    fn read_extra(&self, cx: &mut Context, name: &str, _: &str) -> Result<String, String> {
+        self.patterns(cx, name).map(|(mut patterns, number)| patterns.swap_remove(number))
+    }
+
+    fn write_extra(&self, cx: &mut Context, name: &str, value: &str) -> Result<(), String> {
+        let (mut patterns, number) = self.patterns(cx, name)?;
+        patterns.splice(number..=number, text::split_args(&format!("{value}\n,")));
+        let config = patterns.join(", ");
+        let patterns: Vec<_> = patterns.into_iter().map(Raw).collect();
+        self.sorter.take_rules(&classifier(&patterns, cx.outputs(), &cx.scope())?);
+        cx.note_config(config);
+        Ok(())
+    }
+
+    fn reconfigure(&self, _: &mut Context, fresh: &dyn Any) -> Result<(), String> {
+        if let Some(fresh) = fresh.downcast_ref::<Self>() {
+            self.sorter.take_rules(&fresh.sorter);
+        }
+        Ok(())
+    }
+}
+
+fn classifier(patterns: &[Raw], outputs: usize, scope: &Scope) -> Result<Sorter, String> {
+    Sorter::per_output(patterns, outputs, &|text| parse_pattern(&unquoted(text), scope))
+}
+
 fn parse_rule(rule: &str, setup: &Setup) -> Result<Rule, String> {
-    let (word, pattern) = text::first_word(rule);
+    let rule = unquoted(rule);
+    let (word, pattern) = rule
+        .split_at(rule.find(|next: char| next.is_whitespace() || "(!".contains(next)).unwrap_or(rule.len()));
     let action = match (word, value::integer(word).and_then(|number| number.try_into().ok())) {
         ("allow", _) => Action::Output(0),
         ("deny" | "drop", _) => Action::Deny,
@@ -99,6 +148,6 @@ fn parse_rule(rule: &str, setup: &Setup) -> Result<Rule, String> {
         Action::Output(output) if output >= setup.outputs() => {
             Err(format!("output {output} is not connected"))
         }
-        _ => Ok(Rule { condition: parse_pattern(pattern, &setup.scope())?, action }),
+        _ => Ok(Rule { condition: parse_pattern(pattern.trim(), &setup.scope())?, action }),
     }
 }

@@ -6,7 +6,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use click::args::Scope;
-use click::value;
+use click::{text, value};
 
 use super::ip_primitive::{Comparison, Field, Protocol, Qualifiers, Relation, Side, Subject};
 use super::rule::{Condition, Layer};
@@ -17,6 +17,11 @@ const MAX_NESTING: usize = 64;
 /// Longer symbols come before their own prefixes.
 const SYMBOLS: [&str; 17] =
     ["&&", "||", "==", "!=", "<=", ">=", "&", "|", "=", "!", "<", ">", "(", ")", "[", "]", "?"];
+
+/// Quotes mean nothing in a rule.
+pub fn unquoted(rule: &str) -> String {
+    String::from_utf8_lossy(&text::unquote(rule)).trim().into()
+}
 
 pub fn parse_pattern(pattern: &str, scope: &Scope) -> Result<Condition, String> {
     if matches!(pattern, "" | "-" | "any" | "all") {
@@ -87,7 +92,8 @@ impl<'a> Parser<'a> {
     }
 
     fn at_word(&self) -> bool {
-        !matches!(self.peek(), "" | "and" | "or" | ":") && !self.peek().starts_with(is_symbol)
+        !matches!(self.peek(), "" | "and" | "or" | ":" | "true" | "false")
+            && !self.peek().starts_with(is_symbol)
     }
 
     fn word(&mut self, what: &str) -> Result<&'a str, String> {
@@ -161,7 +167,11 @@ impl<'a> Parser<'a> {
         let is_bare = self.tokens.len() == start;
         let has_comparison = self.at_word() || self.peek() == "&" || Relation::named(self.peek()).is_some();
         let condition = match qualifiers.alone() {
-            Some(condition) if !has_comparison || qualifiers.subject.is_some() => condition,
+            Some(condition)
+                if !has_comparison || matches!(qualifiers.subject, Some(Subject::Property(..))) =>
+            {
+                condition
+            }
             _ => {
                 let comparison = self.comparison(if is_bare { "an expression" } else { "a value" })?;
                 if is_bare {
@@ -191,7 +201,9 @@ impl<'a> Parser<'a> {
             Protocol::named(word).filter(|_| qualifiers.subject != Some(Subject::Protocol))
         {
             self.advance();
-            set_once(&mut qualifiers.protocol, protocol, word)?;
+            if qualifiers.protocol != Some(protocol) {
+                set_once(&mut qualifiers.protocol, protocol, word)?;
+            }
             self.subscript(Layer::Transport, qualifiers)?;
         } else if self.accept(&["ip", "transp"]) {
             self.subscript(if word == "ip" { Layer::Network } else { Layer::Transport }, qualifiers)?;

@@ -53,6 +53,10 @@ impl Field {
         let (mask, value) = (mask << shift, value << shift);
         let masked = value & mask;
         let range = match relation {
+            // As in Click, what holds for any value holds without one too.
+            Relation::Less if value > mask => return Condition::TRUE,
+            Relation::AtMost if value >= mask => return Condition::TRUE,
+            Relation::AtLeast if value == 0 => return Condition::TRUE,
             Relation::Equal => masked..=masked,
             Relation::Unequal => masked.wrapping_add(1)..=masked.wrapping_sub(1),
             Relation::Less if value == 0 => return Condition::FALSE,
@@ -198,24 +202,24 @@ impl Qualifiers {
             Some(Subject::Property(field, relation, value)) => {
                 Some(Condition::All(protocol.into_iter().chain([field.is(relation, value)]).collect()))
             }
-            None if self.side.is_none() => protocol,
+            None | Some(Subject::Protocol) => protocol,
             _ => None,
         }
     }
 
     /// The qualifiers of a bare value that follows a primitive with these. As in Click, a value of the same kind
-    /// keeps all, a port's name keeps the protocol, and an address keeps the side.
+    /// keeps all, any other keeps the side, and a port's name keeps the protocol too.
     pub fn continued_by(self, word: &str, scope: &Scope) -> Self {
         let takes_numbers =
             !matches!(self.subject, Some(Subject::Property(..) | Subject::Host | Subject::Net));
         let is_number = value::integer(word).is_some() || self.named_number(word, scope).is_some();
-        if takes_numbers && is_number {
+        if is_number && self.subject.is_none() && self.protocol.is_some() {
+            Self { subject: Some(Subject::Protocol), ..Self::default() }
+        } else if takes_numbers && is_number {
             self
         } else if (Self { subject: Some(Subject::Port), ..self }).named_number(word, scope).is_some() {
-            Self {
-                protocol: self.protocol.filter(|&protocol| protocol == TCP || protocol == UDP),
-                ..Self::default()
-            }
+            let protocol = self.protocol.filter(|&protocol| protocol == TCP || protocol == UDP);
+            Self { side: self.side, protocol, subject: None }
         } else {
             Self { side: self.side, ..Self::default() }
         }
@@ -228,8 +232,15 @@ impl Qualifiers {
             let guess = Self { subject: Some(subject), ..*self };
             guess.named_number(word, scope).is_some() && guess.required_protocol().is_ok()
         };
-        if let Some(subject) = self.subject {
-            return Ok(subject);
+        match self.subject {
+            Some(Subject::Host)
+                if Ipv4Addr::from_arg(word, scope).is_err() && Mac::from_arg(word, scope).is_ok() =>
+            {
+                return Ok(Subject::Ether);
+            }
+            Some(subject) => return Ok(subject),
+            None if ip_names::protocol(word).is_some() => return Ok(Subject::Protocol),
+            None => {}
         }
         let mut named = [Subject::TcpFlags, Subject::Port, Subject::IcmpType].into_iter().filter(fits);
         match (named.next(), named.next()) {
@@ -284,6 +295,11 @@ impl Qualifiers {
         comparison: &Comparison,
         scope: &Scope,
     ) -> Result<Condition, String> {
+        if let (Subject::Protocol, Relation::Equal, "tcpudp") =
+            (subject, comparison.relation, comparison.value)
+        {
+            return Ok(Protocol::TcpOrUdp.condition());
+        }
         let mut parts: Vec<_> = self.required_protocol()?.map(Protocol::condition).into_iter().collect();
         let fields = subject.fields();
         if fields[0].layer == Layer::Transport {

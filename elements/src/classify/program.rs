@@ -8,7 +8,7 @@ use core::fmt;
 
 use click::{Reason, Verdict};
 
-use super::rule::{Action, Condition, Layer, Rule, Test};
+use super::rule::{Action, Condition, Layer, Layers, Rule, Test};
 
 const MAX_STEPS: usize = 1 << 18;
 
@@ -17,8 +17,8 @@ const MAX_STEPS: usize = 1 << 18;
 const MAX_FACTS: usize = 8;
 const MAX_SKIPS: usize = 64;
 
-const DENIED: Reason = Reason(&"filtered");
-const UNMATCHED: Reason = Reason(&"unmatched");
+pub const DENIED: Reason = Reason(&"filtered");
+pub const UNMATCHED: Reason = Reason(&"unmatched");
 
 /// The number of a step, or else a verdict. Verdicts lie beyond every program, so one bounds check tells both.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -94,6 +94,15 @@ impl Program {
         let kept = reached.iter().map(|&index| steps[index]);
         let steps = kept.map(|step| Step { yes: renumber(step.yes), no: renumber(step.no), ..step });
         Ok(Self { start: renumber(start), steps: steps.collect() })
+    }
+
+    pub fn steps(&self) -> usize {
+        self.steps.len()
+    }
+
+    /// Whether any rule matches.
+    pub fn matches(&self, layers: &Layers) -> bool {
+        self.run(|layer| layers[layer as usize]) != Verdict::Drop(UNMATCHED)
     }
 
     /// Judges the packet whose layers `bytes_of` gives.
@@ -217,24 +226,31 @@ impl fmt::Display for Jump {
     }
 }
 
+/// As in Click, the layers share one range of offsets.
+fn listed_offset(layer: Layer) -> usize {
+    match layer {
+        Layer::Data => 0,
+        Layer::Link => 2,
+        Layer::Network => 256,
+        Layer::Transport => 512,
+    }
+}
+
 impl fmt::Display for Program {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.steps.is_empty() {
             writeln!(formatter, "all->{}", self.start)?;
         }
         for (number, Step { test, yes, no }) in self.steps.iter().enumerate() {
-            let layer = match test.layer {
-                Layer::Data => "",
-                Layer::Link => "ether ",
-                Layer::Network => "ip ",
-                Layer::Transport => "transp ",
-            };
-            write!(formatter, "{number:2} {layer}{:3}/{:08x}", test.offset, test.low)?;
+            let offset = listed_offset(test.layer) + usize::from(test.offset);
+            let (offset, shift) = (offset / 4 * 4, offset % 4 * 8);
+            write!(formatter, "{number:2} {offset:3}/{:08x}", test.low >> shift)?;
             if test.span != 0 {
                 write!(formatter, "-{:08x}", test.low.wrapping_add(test.span))?;
             }
-            writeln!(formatter, "%{:08x}  yes->{yes}  no->{no}", test.mask)?;
+            writeln!(formatter, "%{:08x}  yes->{yes}  no->{no}", test.mask >> shift)?;
         }
-        Ok(())
+        let ends = self.steps.iter().map(|step| listed_offset(step.test.layer) + step.test.end());
+        writeln!(formatter, "safe length {}\nalignment offset 0", ends.max().unwrap_or(0))
     }
 }

@@ -4,8 +4,10 @@ use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::ops::{Not, RangeInclusive};
 
+use click::Packet;
+
 /// Where in a packet offsets count from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Layer {
     Data,
     Link,
@@ -13,11 +15,28 @@ pub enum Layer {
     Transport,
 }
 
+impl Layer {
+    pub const ALL: [Self; 4] = [Self::Data, Self::Link, Self::Network, Self::Transport];
+
+    #[inline]
+    pub fn of(self, packet: &Packet) -> &[u8] {
+        match self {
+            Self::Data => packet.data(),
+            Self::Link => packet.mac(),
+            Self::Network => packet.network(),
+            Self::Transport => packet.transport(),
+        }
+    }
+}
+
+/// A packet's bytes from each of `Layer::ALL` on.
+pub type Layers<'a> = [&'a [u8]; 4];
+
 /// Asks whether some bits of a big-endian word lie in a range. It fails if the packet lacks any of those bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Test {
     pub layer: Layer,
-    /// A multiple of four, so that tests of the same bytes are tests of the same word.
+    /// Tests of the same bytes have the same offset, so that what one has found can decide another.
     pub offset: u16,
     pub mask: u32,
     pub low: u32,
@@ -64,16 +83,30 @@ impl Condition {
 
     /// The bytes from `offset` on have these values under these masks. They must end within 64 KB.
     pub fn bytes(layer: Layer, offset: usize, values_and_masks: impl Iterator<Item = (u8, u8)>) -> Self {
-        let padded: Vec<_> = core::iter::repeat_n((0, 0), offset % 4).chain(values_and_masks).collect();
+        // Words are aligned as an IP header is, so two bytes off in an Ethernet header.
+        let padding = if layer == Layer::Link { (offset + 2) % 4 } else { offset % 4 };
+        let padded: Vec<_> = core::iter::repeat_n((0, 0), padding).chain(values_and_masks).collect();
         let word = |(index, bytes): (usize, &[(u8, u8)])| {
             let (mut value, mut mask) = (0, 0);
             for (&(byte, byte_mask), shift) in bytes.iter().zip([24, 16, 8, 0]) {
                 value |= u32::from(byte & byte_mask) << shift;
                 mask |= u32::from(byte_mask) << shift;
             }
-            Self::within(layer, ((offset / 4 + index) * 4) as u16, mask, value..=value)
+            match (offset + 4 * index).checked_sub(padding) {
+                Some(start) => Self::within(layer, start as u16, mask, value..=value),
+                None => Self::within(layer, 0, mask << 16, value << 16..=value << 16),
+            }
         };
         Self::All(padded.chunks(4).enumerate().map(word).collect())
+    }
+
+    pub fn tests(&self) -> usize {
+        match self {
+            Self::Test(_) => 1,
+            Self::Not(inner) => inner.tests(),
+            Self::All(parts) | Self::Any(parts) => parts.iter().map(Self::tests).sum(),
+            Self::Choice(parts) => parts.iter().map(Self::tests).sum(),
+        }
     }
 
     pub fn negated_if(self, negated: bool) -> Self {

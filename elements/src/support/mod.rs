@@ -1,6 +1,7 @@
 //! Small things that several families use.
 
 pub mod annotation;
+pub mod piles;
 pub mod runs;
 pub mod show;
 pub mod tally;

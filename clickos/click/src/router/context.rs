@@ -147,6 +147,20 @@ impl<'a> Context<'a> {
         standard::note_argument(self, keyword, &alloc::format!("{value}"));
     }
 
+    /// What this element's `config` handler shows.
+    pub fn config(&self) -> String {
+        self.state
+            .configs
+            .get(&self.current)
+            .unwrap_or(&self.graph.config.elements[self.current].config)
+            .clone()
+    }
+
+    /// Records that a handler has changed all of the arguments.
+    pub fn note_config(&mut self, config: String) {
+        self.state.configs.insert(self.current, config);
+    }
+
     /// See [`Platform::announce`].
     pub fn announce(&mut self, flow: u32) {
         self.platform.announce(self.name(), flow);
