@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use click::harness::Harness;
-use click::{Limits, NextHop, NodeInfo, PlannedRoutes, Prefix, Route};
+use click::{Limits, NextHop, NodeInfo, PlannedRoutes, Prefix, Random, Route};
 use elements::route::PrefixMap;
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -71,9 +71,11 @@ fn next_hops(node: &mut Harness, destinations: &[[u8; 4]]) -> Vec<(usize, [u8; 4
 
 #[test]
 fn the_longest_prefix_and_the_first_of_two_equal_routes_count() {
-    for class in ["StaticIPLookup", "LinearIPLookup", "RadixIPLookup"] {
+    for class in
+        ["Static", "Linear", "Sorted", "Radix", "Direct", "Range"].map(|kind| format!("{kind}IPLookup"))
+    {
         let mut node =
-            start(&table(class, "10.0.0.5/24 0, 10/8 1.2.3.4 1, 10.0.0.0/24 1, 192.168.100.100 - 2"));
+            start(&table(&class, "10.0.0.5/24 0, 10/8 1.2.3.4 1, 10.0.0.0/24 1, 192.168.100.100 - 2"));
         let hops = next_hops(&mut node, &[[10, 0, 0, 9], [10, 0, 1, 9], [10, 0, 1, 9], [11; 4], [11; 4]]);
         assert_eq!(hops, [(0, [10, 0, 0, 9]), (1, [1, 2, 3, 4]), (1, [1, 2, 3, 4])]);
         assert_eq!(node.drops(), [("r", "no_route", 2)]);
@@ -86,7 +88,7 @@ fn the_longest_prefix_and_the_first_of_two_equal_routes_count() {
         assert_eq!(answers, ["0", "1 1.2.3.4", "-1"]);
         assert_eq!(node.write("r.add", "9/8 0").is_ok(), class != "StaticIPLookup");
         assert_eq!(node.write("r.ctrl", "set 9/8 0").is_ok(), class != "StaticIPLookup");
-        assert_eq!(node.write("r.flush", "").is_ok(), class == "RadixIPLookup");
+        assert_eq!(node.write("r.flush", "").is_ok(), class.starts_with(['R', 'D']));
     }
 }
 
@@ -95,10 +97,10 @@ fn changes_are_checked_and_atomic() {
     let mut node = start(&table("RadixIPLookup", "9/8 0, 8/8 1"));
     let before = node.read("r.table");
     for (handler, value, cause) in [
-        ("r.add", "9/8 1", "conflict with existing route '9.0.0.0/8 0'"),
+        ("r.add", "9/8 1", "conflict with existing route '9.0.0.0/8 - 0'"),
         ("r.set", "9/8 3", "there is no output 3"),
         ("r.remove", "7/8", "route '7.0.0.0/8' not found"),
-        ("r.remove", "9/8 1", "route '9.0.0.0/8 1' not found"),
+        ("r.remove", "9/8 1", "route '9.0.0.0/8 - 1' not found"),
         ("r.ctrl", "remove 9/8\nadd 7/8 0\nset 8/8 2\nadd 7/8 1", "conflict"),
         ("r.ctrl", "remove 9/8\ndelete 8/8", "not 'delete'"),
     ] {
@@ -109,6 +111,61 @@ fn changes_are_checked_and_atomic() {
     assert_eq!(next_hops(&mut node, &[[7; 4], [8; 4], [9; 4]]), [(0, [7; 4]), (2, [5; 4])]);
     node.write("r.flush", "").unwrap();
     assert_eq!(node.read("r.table").unwrap(), "");
+}
+
+#[test]
+fn new_routes_are_listed_where_click_lists_them() {
+    for (class, expected) in [("RadixIPLookup", "65473"), ("LinearIPLookup", "56347")] {
+        let mut node = start(&table(class, "1/8 0, 2/8 0, 3/8 0, 4/8 0"));
+        node.write("r.ctrl", "remove 1/8\nremove 2/8\nadd 5/8 0\nadd 6/8 0\nadd 7/8 0\nset 3/8 1").unwrap();
+        assert_eq!(
+            node.read("r.table").unwrap().lines().map(|line| &line[..1]).collect::<String>(),
+            expected
+        );
+    }
+}
+
+/// Scattered routes need more chunks than a table has room for, and crowded ones nest.
+#[test]
+fn a_large_table_stays_right_as_it_shrinks_and_grows() {
+    let mut random = Random::new(1);
+    let mut below = move |limit: u64| (random.next_u64() % limit) as u32;
+    for spread in [1 << 22, 1 << 32] {
+        let mut model = PrefixMap::default();
+        let mut node = start(&table("DirectIPLookup", ""));
+        for (additions, removals) in [(6000, 0), (40, 40), (300, 900), (9000, 0), (0, 12_000)] {
+            let (mut lines, mut probes) = (String::new(), Vec::new());
+            for _ in 0..additions {
+                let len = if below(20) == 0 { below(33) } else { 17 + below(16) } as u8;
+                let prefix = Prefix { address: below(spread).into(), len };
+                let (port, gateway) = (below(3) as usize, Ipv4Addr::from(below(4)));
+                lines += &format!("set {prefix} {gateway} {port}\n");
+                model.insert(prefix, (port, gateway));
+                probes.push(prefix.address);
+            }
+            let mut present: Vec<_> = model.iter().collect();
+            for _ in 0..removals.min(present.len()) {
+                let (prefix, _) = present.swap_remove(below(present.len() as u64) as usize);
+                lines += &format!("remove {prefix}\n");
+                model.remove(prefix);
+                probes.push(prefix.address);
+            }
+            node.write("r.ctrl", &lines).unwrap();
+
+            probes.truncate(700);
+            probes.extend((0..700).map(|_| Ipv4Addr::from(below(spread))));
+            let hop = |&to: &Ipv4Addr| {
+                let (port, gateway) = model.lookup(to)?;
+                Some((port, if gateway.is_unspecified() { to } else { gateway }.octets()))
+            };
+            let mut expected: Vec<_> = probes.iter().filter_map(hop).collect();
+            expected.sort_by_key(|&(port, _)| port);
+            assert_eq!(
+                next_hops(&mut node, &probes.iter().map(Ipv4Addr::octets).collect::<Vec<_>>()),
+                expected
+            );
+        }
+    }
 }
 
 #[test]

@@ -1,5 +1,6 @@
-//! The route tables. Click's three differ in their data structure; these differ only in their handlers.
+//! The route tables. Click's differ in their data structure; these differ only in their handlers.
 
+use alloc::boxed::Box;
 use alloc::format;
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
@@ -7,16 +8,21 @@ use core::cell::{Cell, RefCell, RefMut};
 use core::net::Ipv4Addr;
 
 use click::args::Raw;
-use click::{Batch, Class, Context, Element, NextHop, Ports, Verdict, element, text};
+use click::{Batch, Class, Context, Element, NextHop, Ports, Setup, Verdict, element, text};
 
+use super::direct::Answer;
+use super::order::Lines;
 use super::routes::{Change, RouteArg, Routes};
+use crate::ip::NO_ROUTE;
+use crate::support::piles::Piles;
 use crate::support::tally::Tally;
 
 element! {
     /// Routes packets by the longest prefix that matches their destination annotation.
     ///
     /// A packet leaves by the route's output, and the route's gateway, if any, becomes its destination annotation.
-    /// A packet without a route is dropped.
+    /// A packet without a route is dropped. A table of 4,096 routes or more is expanded for speed, which takes
+    /// up to 128 MB: about 60 MB for a million prefixes.
     pub static RADIX_IP_LOOKUP = "RadixIPLookup" for RouteTable {
         inputs: Ports::PUSH,
         outputs: Ports::PUSH.at_least(0),
@@ -25,10 +31,7 @@ element! {
             /// for one prefix the first counts, except that a planned route replaces a written one.
             rest routes: Vec<RouteArg>;
         },
-        new: |setup| {
-            let routes = Routes::new(&routes, setup)?.into();
-            Ok(RouteTable { last: Cell::new(None), routes, misses: Tally::default() })
-        },
+        new: |setup| RouteTable::new(&routes, Lines::LIKE_RADIX, setup),
         handlers: {
             /// The routes, one to a line: prefix, gateway and output.
             read table: |table, _| table.routes.borrow().table();
@@ -43,10 +46,15 @@ element! {
             /// Takes lines that begin with `add`, `set` or `remove`, and makes all of the changes or none.
             write ctrl: |table, cx, Raw(lines)| table.change(cx, lines.lines().map(text::first_word));
             /// Removes every route.
-            write flush: |table, _, ()| *table.routes_mut() = Routes::default();
+            write flush: |table, _, ()| table.routes_mut().clear();
         },
     }
 }
+
+pub static DIRECT_IP_LOOKUP: Class =
+    Class { name: "DirectIPLookup", manual: " Is RadixIPLookup by another name.\n", ..RADIX_IP_LOOKUP };
+
+pub static RANGE_IP_LOOKUP: Class = Class { name: "RangeIPLookup", ..DIRECT_IP_LOOKUP };
 
 /// How many of RadixIPLookup's handlers only read, and how many come before `flush`.
 const READING: usize = 2;
@@ -56,8 +64,14 @@ pub static LINEAR_IP_LOOKUP: Class = Class {
     name: "LinearIPLookup",
     manual: " Routes packets as RadixIPLookup does, and as fast.\n",
     handlers: RADIX_IP_LOOKUP.handlers.split_at(BEFORE_FLUSH).0,
+    construct: |arguments, setup| {
+        let routes = arguments.rest(&setup.scope())?;
+        Ok(Box::new(RouteTable::new(&routes, Lines::LIKE_LINEAR, setup)?))
+    },
     ..RADIX_IP_LOOKUP
 };
+
+pub static SORTED_IP_LOOKUP: Class = Class { name: "SortedIPLookup", ..LINEAR_IP_LOOKUP };
 
 pub static STATIC_IP_LOOKUP: Class = Class {
     name: "StaticIPLookup",
@@ -78,9 +92,22 @@ struct RouteTable {
     last: Cell<Option<Found>>,
     routes: RefCell<Routes>,
     misses: Tally,
+    /// For a large table: what each packet of the batch found first.
+    entries: Cell<Vec<u32>>,
+    piles: Piles,
 }
 
 impl RouteTable {
+    fn new(arguments: &[RouteArg], lines: Lines, setup: &Setup) -> Result<Self, String> {
+        Ok(Self {
+            last: Cell::new(None),
+            routes: Routes::new(arguments, lines, setup)?.into(),
+            misses: Tally::default(),
+            entries: Cell::default(),
+            piles: Piles::default(),
+        })
+    }
+
     #[inline]
     fn lookup(&self, destination: Ipv4Addr) -> Option<NextHop> {
         self.routes.borrow().lookup(destination)
@@ -119,21 +146,50 @@ impl RouteTable {
     }
 
     #[cold]
-    fn miss(&self, cx: &mut Context, destination: Ipv4Addr) -> Verdict {
+    fn miss(&self, cx: &mut Context, destination: Ipv4Addr) {
         if self.misses.add() <= 5 {
             cx.log(&format!("IPRouteTable: no route for {destination}"));
         }
-        Verdict::Drop(crate::ip::NO_ROUTE)
+    }
+
+    #[inline(never)]
+    fn push_directly(&self, cx: &mut Context, batch: &mut Batch) {
+        let mut entries = self.entries.take();
+        entries.clear();
+        entries.extend(batch.iter().map(|packet| packet.annotations().dst_ip().to_bits()));
+        self.routes.borrow().direct().inspect(|direct| direct.begin(&mut entries));
+        let mut begun = entries.iter();
+        self.piles.deal(cx, batch, &[NO_ROUTE], |cx, packet| {
+            let (routes, destination) = (self.routes.borrow(), packet.annotations().dst_ip());
+            let answer =
+                routes.direct().zip(begun.next()).map(|(direct, &entry)| direct.answer(destination, entry));
+            let next_hop = match answer {
+                Some(Answer::Route(next_hop)) => Some(next_hop),
+                Some(Answer::NoRoute) => None,
+                Some(Answer::Unknown) | None => routes.lookup(destination),
+            };
+            let Some(NextHop { port, gateway }) = next_hop else {
+                self.miss(cx, destination);
+                return 0;
+            };
+            packet.annotations_mut().set_dst_ip(gateway.unwrap_or(destination));
+            1 + port as usize
+        });
+        self.entries.set(entries);
     }
 }
 
 impl Element for RouteTable {
     fn push(&self, cx: &mut Context, _: usize, batch: &mut Batch) {
+        if self.routes.borrow().direct().is_some() {
+            return self.push_directly(cx, batch);
+        }
         cx.dispatch(batch, |cx, packet| {
             let destination = packet.annotations().dst_ip();
             let remembered = self.last.get().filter(|last| last.destination == destination);
             let Some(found) = remembered.or_else(|| self.find(destination)) else {
-                return self.miss(cx, destination);
+                self.miss(cx, destination);
+                return Verdict::Drop(NO_ROUTE);
             };
             packet.annotations_mut().set_dst_ip(found.next_hop);
             Verdict::To(found.output as usize)

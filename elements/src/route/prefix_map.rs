@@ -10,6 +10,7 @@ use core::net::Ipv4Addr;
 use click::Prefix;
 
 const STRIDE: u8 = 6;
+const EVERYTHING: Prefix = Prefix { address: Ipv4Addr::UNSPECIFIED, len: 0 };
 
 /// For each value of a node's six bits, the slots of the prefixes that match it.
 static MATCHING: [u128; 64] = {
@@ -149,16 +150,24 @@ impl<T: Copy> Node<T> {
         removed
     }
 
-    /// Adds all that is in and below this node, which the `depth` bits of `path` lead to.
-    fn collect(&self, path: u64, depth: u8, entries: &mut Vec<(Prefix, T)>) {
+    /// Visits what overlaps `region` in and below this node, which the `depth` bits of `path` lead to.
+    fn visit(&self, path: u64, depth: u8, region: Prefix, visit: &mut dyn FnMut(Prefix, T)) {
+        let overlapping = |bits: u64, len: u8| {
+            let prefix = Prefix { address: Ipv4Addr::from_bits((bits << (32 - len)) as u32), len };
+            (region.contains(prefix.address) || prefix.contains(region.address)).then_some(prefix)
+        };
         for (slot, &value) in set_bits(self.slots).zip(&self.values) {
             let own_bits = slot.ilog2();
-            let len = depth + own_bits as u8;
             let bits = path << own_bits | u64::from(slot - (1 << own_bits));
-            entries.push((Prefix { address: Ipv4Addr::from_bits((bits << (32 - len)) as u32), len }, value));
+            if let Some(prefix) = overlapping(bits, depth + own_bits as u8) {
+                visit(prefix, value);
+            }
         }
         for (branch, child) in set_bits(self.branches.into()).zip(&self.children) {
-            child.collect(path << STRIDE | u64::from(branch), depth + STRIDE, entries);
+            let path = path << STRIDE | u64::from(branch);
+            if overlapping(path, depth + STRIDE).is_some() {
+                child.visit(path, depth + STRIDE, region, visit);
+            }
         }
     }
 }
@@ -201,11 +210,18 @@ impl<T: Copy> PrefixMap<T> {
         best.map_or(self.default, |(node, matches)| node.value(matches.ilog2()))
     }
 
+    /// Visits the prefixes that contain `region` or lie within it, each before those that lie within itself.
+    pub(crate) fn for_each_overlapping(&self, region: Prefix, visit: &mut dyn FnMut(Prefix, T)) {
+        if let Some(value) = self.default {
+            visit(EVERYTHING, value);
+        }
+        self.root.visit(0, 0, region, visit);
+    }
+
     /// A snapshot of the entries, by address and then by length.
     pub fn iter(&self) -> impl Iterator<Item = (Prefix, T)> + use<T> {
-        let everything = Prefix { address: Ipv4Addr::UNSPECIFIED, len: 0 };
-        let mut entries = Vec::from_iter(self.default.map(|value| (everything, value)));
-        self.root.collect(0, 0, &mut entries);
+        let mut entries = Vec::new();
+        self.for_each_overlapping(EVERYTHING, &mut |prefix, value| entries.push((prefix, value)));
         entries.sort_unstable_by_key(|&(prefix, _)| prefix);
         entries.into_iter()
     }

@@ -1,5 +1,7 @@
 //! The routes of a lookup element, and the text that describes and changes them.
 
+use alloc::boxed::Box;
+use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::format;
 use alloc::string::{String, ToString};
 use alloc::sync::Arc;
@@ -10,6 +12,11 @@ use click::args::{FromArg, Scope};
 use click::{NextHop, PlannedRoutes, Prefix, Route, Setup, text};
 
 use super::PrefixMap;
+use super::direct::DirectTable;
+use super::order::Lines;
+
+/// From this many routes on, a table is worth the memory that a [`DirectTable`] takes.
+const MANY_ROUTES: usize = 4096;
 
 /// One argument of a route table. The word `PLANNED` is what `$ROUTES` stands for.
 pub enum RouteArg {
@@ -70,6 +77,23 @@ impl Change {
         }
     }
 
+    /// The next hop that its prefix has afterwards.
+    fn applied_to(self, before: Option<NextHop>, outputs: usize) -> Result<Option<NextHop>, String> {
+        match (self, before) {
+            (Self::Add(route), Some(next_hop)) => {
+                Err(format!("conflict with existing route '{}'", quoted(route.prefix, next_hop)))
+            }
+            (Self::Add(route) | Self::Set(route), _) => {
+                check_output(route, outputs).map(|()| Some(route.next_hop))
+            }
+            (Self::Remove(prefix, Some(next_hop)), _) if before != Some(next_hop) => {
+                Err(format!("route '{}' not found", quoted(prefix, next_hop)))
+            }
+            (Self::Remove(prefix, _), None) => Err(format!("route '{prefix}' not found")),
+            (Self::Remove(..), Some(_)) => Ok(None),
+        }
+    }
+
     fn prefix(self) -> Prefix {
         match self {
             Self::Add(Route { prefix, .. }) | Self::Set(Route { prefix, .. }) | Self::Remove(prefix, _) => {
@@ -82,8 +106,8 @@ impl Change {
 #[derive(Clone, Copy)]
 struct Entry {
     next_hop: NextHop,
-    /// Routes are listed in the order in which they were added.
-    rank: u32,
+    /// Its place in the listing.
+    line: u32,
 }
 
 /// The node's planned routes, while they are consulted instead of copied.
@@ -92,19 +116,23 @@ struct Planned {
     follow_default: bool,
 }
 
-#[derive(Default)]
 pub struct Routes {
     /// At most a default route while there is `planned`.
     own: PrefixMap<Entry>,
-    added: u32,
+    lines: Lines,
+    direct: Option<Box<DirectTable>>,
     planned: Option<Planned>,
 }
 
 impl Routes {
-    pub fn new(arguments: &[RouteArg], setup: &Setup) -> Result<Self, String> {
+    fn empty(lines: Lines) -> Self {
+        Self { own: PrefixMap::default(), lines, direct: None, planned: None }
+    }
+
+    pub fn new(arguments: &[RouteArg], lines: Lines, setup: &Setup) -> Result<Self, String> {
         let must_copy =
             arguments.iter().any(|route| matches!(route, RouteArg::Written(route) if route.prefix.len > 0));
-        let mut routes = Self::default();
+        let mut routes = Self::empty(lines);
         for argument in arguments {
             match *argument {
                 RouteArg::Written(route) => {
@@ -113,12 +141,39 @@ impl Routes {
                 }
                 RouteArg::Planned if must_copy => routes.copy(&*planned_routes(setup)?),
                 RouteArg::Planned => {
-                    routes.planned =
-                        Some(Planned { routes: planned_routes(setup)?, follow_default: routes.added > 0 });
+                    routes.planned = Some(Planned {
+                        routes: planned_routes(setup)?,
+                        follow_default: routes.lines.in_use() > 0,
+                    });
                 }
             }
         }
+        routes.refresh_direct(&[]);
         Ok(routes)
+    }
+
+    pub fn clear(&mut self) {
+        *self = Self::empty(self.lines.emptied());
+    }
+
+    /// The same routes in a faster form, if they are many.
+    #[inline]
+    pub fn direct(&self) -> Option<&DirectTable> {
+        self.direct.as_deref()
+    }
+
+    fn refresh_direct(&mut self, changes: &[Change]) {
+        let (count, next_hop) = (self.lines.in_use(), |entry: Entry| entry.next_hop);
+        if let Some(direct) = self.direct.as_mut().filter(|direct| direct.suits(count)) {
+            let regions: BTreeSet<_> =
+                changes.iter().map(|change| DirectTable::region(change.prefix())).collect();
+            regions.into_iter().for_each(|region| direct.refresh(region, &self.own, next_hop));
+            return;
+        }
+        self.direct = None;
+        if count >= MANY_ROUTES {
+            self.direct = DirectTable::new(&self.own, count, next_hop).map(Box::new);
+        }
     }
 
     #[inline]
@@ -128,9 +183,8 @@ impl Routes {
     }
 
     fn set(&mut self, route: Route) {
-        let rank = self.own.get(route.prefix).map_or(self.added, |old| old.rank);
-        self.own.insert(route.prefix, Entry { next_hop: route.next_hop, rank });
-        self.added = self.added.wrapping_add(1);
+        let line = self.lines.take(self.own.get(route.prefix).map(|old| old.line));
+        self.own.insert(route.prefix, Entry { next_hop: route.next_hop, line });
     }
 
     fn add_if_new(&mut self, route: Route) {
@@ -146,7 +200,7 @@ impl Routes {
     /// The same routes with the planned ones copied, if they are not yet.
     fn expanded(&self) -> Option<Self> {
         let planned = self.planned.as_ref()?;
-        let mut routes = Self::default();
+        let mut routes = Self::empty(self.lines.emptied());
         if planned.follow_default {
             self.listed().for_each(|route| routes.set(route));
         }
@@ -157,7 +211,7 @@ impl Routes {
 
     fn listed(&self) -> impl Iterator<Item = Route> {
         let mut entries: Vec<_> = self.own.iter().collect();
-        entries.sort_by_key(|(_, entry)| entry.rank);
+        entries.sort_unstable_by_key(|(_, entry)| entry.line);
         entries.into_iter().map(|(prefix, entry)| Route { prefix, next_hop: entry.next_hop })
     }
 
@@ -166,48 +220,41 @@ impl Routes {
         if let Some(mut expanded) = self.expanded() {
             return expanded.apply(changes, outputs).map(|()| *self = expanded);
         }
-        let mut undo = Vec::new();
-        let outcome = changes.iter().try_for_each(|&change| {
-            undo.push((change.prefix(), self.own.get(change.prefix())));
-            self.apply_one(change, outputs)
-        });
-        if outcome.is_err() {
-            for (prefix, before) in undo.into_iter().rev() {
-                match before {
-                    Some(entry) => self.own.insert(prefix, entry),
-                    None => self.own.remove(prefix),
-                };
+        let mut pending = BTreeMap::new();
+        for &change in changes {
+            let prefix = change.prefix();
+            let next_hop =
+                pending.entry(prefix).or_insert_with(|| self.own.get(prefix).map(|old| old.next_hop));
+            *next_hop = change.applied_to(*next_hop, outputs)?;
+        }
+        for &change in changes {
+            match change {
+                Change::Add(route) | Change::Set(route) => self.set(route),
+                Change::Remove(prefix, _) => {
+                    self.own.remove(prefix).into_iter().for_each(|old| self.lines.release(old.line));
+                }
             }
         }
-        outcome
-    }
-
-    fn apply_one(&mut self, change: Change, outputs: usize) -> Result<(), String> {
-        let prefix = change.prefix();
-        match (change, self.own.get(prefix).map(|entry| entry.next_hop)) {
-            (Change::Add(_), Some(next_hop)) => {
-                Err(format!("conflict with existing route '{}'", Route { prefix, next_hop }))
-            }
-            (Change::Add(route) | Change::Set(route), _) => {
-                check_output(route, outputs).map(|()| self.set(route))
-            }
-            (Change::Remove(_, Some(next_hop)), found) if found != Some(next_hop) => {
-                Err(format!("route '{}' not found", Route { prefix, next_hop }))
-            }
-            (Change::Remove(..), _) => {
-                self.own.remove(prefix).map(|_| ()).ok_or_else(|| format!("route '{prefix}' not found"))
-            }
-        }
+        self.refresh_direct(changes);
+        Ok(())
     }
 
     /// One line for each route, in Click's columns.
     pub fn table(&self) -> String {
         let line = |Route { prefix, next_hop }| {
-            let gateway = next_hop.gateway.map_or("-".into(), |gateway| gateway.to_string());
-            format!("{}{}{}\n", column(prefix.to_string(), 16), column(gateway, 8), next_hop.port)
+            format!("{}{}{}\n", column(prefix.to_string(), 16), column(gateway(next_hop), 8), next_hop.port)
         };
         self.expanded().as_ref().unwrap_or(self).listed().map(line).collect()
     }
+}
+
+fn gateway(next_hop: NextHop) -> String {
+    next_hop.gateway.map_or("-".into(), |gateway| gateway.to_string())
+}
+
+/// A route as Click's messages have it.
+fn quoted(prefix: Prefix, next_hop: NextHop) -> String {
+    format!("{prefix} {} {}", gateway(next_hop), next_hop.port)
 }
 
 /// `text` and a tab, or two if it is shorter than `wide`.
