@@ -17,6 +17,8 @@ const LIFETIME: Nanos = 120 * SECOND;
 const MOST_KNOWN: usize = 16_384;
 const MOST_WANTED: usize = 1024;
 
+type SortKey = (u64, u64);
+
 enum State {
     /// With the latest packet for it.
     Wanted(Packet),
@@ -100,7 +102,7 @@ impl Neighbours {
     }
 
     /// The addresses of the entries that have a key, in the order of those.
-    fn sorted(&self, key: &dyn Fn(Ipv6Addr, &Entry) -> Option<(u64, u64)>) -> Vec<Ipv6Addr> {
+    fn sorted(&self, key: &dyn Fn(Ipv6Addr, &Entry) -> Option<SortKey>) -> Vec<Ipv6Addr> {
         let mut keyed: Vec<_> = self
             .entries
             .iter()
