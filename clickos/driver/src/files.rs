@@ -12,27 +12,30 @@ const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 struct Named<T> {
     path: PathBuf,
     stream: T,
+    size: Option<u64>,
 }
 
 /// Opens a file, or standard input for `-`. What gzip has compressed is read as it was before.
 pub fn open(path: &Path) -> Result<Box<dyn Input>, String> {
-    let open = || {
+    let mut size = path.metadata().ok().filter(|about| about.is_file()).map(|about| about.len());
+    let mut open = || {
         let file: Box<dyn Read + Send> =
             if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
         let mut file = BufReader::new(file);
         let is_compressed = file.fill_buf()?.starts_with(&GZIP_MAGIC);
         Ok(if is_compressed {
+            size = None;
             Box::new(MultiGzDecoder::new(file)) as Box<dyn Read + Send>
         } else {
             Box::new(file)
         })
     };
-    Ok(Box::new(Named { path: path.into(), stream: open().map_err(about(path))? }))
+    Ok(Box::new(Named { path: path.into(), stream: open().map_err(about(path))?, size }))
 }
 
 pub(crate) fn create(path: &Path, append: bool) -> Result<Box<dyn Sink>, String> {
     let file = OpenOptions::new().create(true).write(true).append(append).truncate(!append).open(path);
-    Ok(Box::new(Named { path: path.into(), stream: BufWriter::new(file.map_err(about(path))?) }))
+    Ok(Box::new(Named { path: path.into(), stream: BufWriter::new(file.map_err(about(path))?), size: None }))
 }
 
 /// Words an error as Unix tools do.
@@ -48,6 +51,10 @@ pub fn cause(error: &io::Error) -> String {
 impl<T: Read + Send> Input for Named<T> {
     fn read(&mut self, buffer: &mut [u8]) -> Result<usize, String> {
         self.stream.read(buffer).map_err(about(&self.path))
+    }
+
+    fn size(&self) -> Option<u64> {
+        self.size
     }
 }
 

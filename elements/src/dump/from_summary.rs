@@ -84,7 +84,7 @@ element! {
                 let flow = String::from_utf8_lossy(&text::unquote(&flow)).into_owned();
                 trace.set_flow(&flow).map_err(|problem| format!("FLOWID: {problem}"))?;
             }
-            let settings = Settings { stop, timing, active, sample, burst, end_call: None, rests: false };
+            let settings = Settings { stop, timing, active, sample, burst, end_call: None, window: None };
             Replay::new(setup, filename, Box::new(trace), settings)
         },
         handlers: {

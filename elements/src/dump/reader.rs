@@ -65,6 +65,15 @@ impl Reader {
         Ok(&self.buffer[self.start - len..self.start])
     }
 
+    /// False if the file ends first.
+    pub fn skip(&mut self, len: u64) -> Result<bool, String> {
+        let end = self.position.saturating_add(len);
+        while self.position < end
+            && !self.take((end - self.position).min(READ_SIZE as u64) as usize)?.is_empty()
+        {}
+        Ok(self.position == end)
+    }
+
     /// The next line without its end, which is that of Unix, Windows or the old Mac OS.
     pub fn line(&mut self) -> Result<Option<&[u8]>, String> {
         self.finish_line()?;

@@ -1,14 +1,14 @@
 //! What the elements that write dumps share: their ports and their file.
 
 use alloc::boxed::Box;
-use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::any::Any;
 use core::cell::{Cell, RefCell};
 
-use click::{Batch, Context, Element, Output, Packet, Reason, Setup};
+use click::{Batch, Context, Element, Packet, Reason, Setup};
 
+use super::file::DumpFile;
 use crate::queue::pull_turn;
 
 const UNWRITTEN: Reason = Reason(&"write_failed");
@@ -29,84 +29,46 @@ pub trait Format: Send {
 }
 
 pub struct Recorder {
-    pub filename: String,
+    pub file: DumpFile,
     pub count: Cell<u64>,
     format: Box<dyn Format>,
     unbuffered: bool,
     drains: bool,
-    /// None before `initialize`, and after a failure.
-    output: RefCell<Option<Output>>,
     bytes: RefCell<Vec<u8>>,
 }
 
 impl Recorder {
     pub fn new(setup: &mut Setup, filename: String, format: Box<dyn Format>, unbuffered: bool) -> Self {
-        if filename == "-" {
+        let file = DumpFile::new(filename);
+        if file.is_standard_output() {
             setup.require_lockstep();
         }
         let drains = setup.input_pulls(0) && setup.outputs() == 0;
-        Self {
-            filename,
-            count: 0.into(),
-            format,
-            unbuffered,
-            drains,
-            output: None.into(),
-            bytes: Vec::new().into(),
-        }
-    }
-
-    /// Uses the file, and gives it up at the first failure.
-    fn attempt(
-        &self,
-        cx: &mut Context,
-        action: impl FnOnce(&mut Context, &mut Output) -> Result<(), String>,
-    ) -> bool {
-        let mut output = self.output.borrow_mut();
-        if let Some(Err(problem)) = output.as_mut().map(|output| action(cx, output)) {
-            cx.log(&format!("{}: {problem}; nothing more is written", cx.name()));
-            *output = None;
-        }
-        output.is_some()
-    }
-
-    pub fn flush(&self, cx: &mut Context) {
-        self.attempt(cx, |_, output| output.flush());
+        Self { file, count: 0.into(), format, unbuffered, drains, bytes: Vec::new().into() }
     }
 
     /// False if the file has failed.
     fn record(&self, cx: &mut Context, packets: &[Packet]) -> bool {
         let bytes = &mut *self.bytes.borrow_mut();
-        self.attempt(cx, |cx, output| {
-            for packet in packets {
-                for index in 0..self.format.records(packet) {
-                    bytes.clear();
-                    self.format.record(cx, packet, index, bytes);
-                    output.write(cx, bytes)?;
+        for packet in packets {
+            for index in 0..self.format.records(packet) {
+                bytes.clear();
+                self.format.record(cx, packet, index, bytes);
+                if !self.file.write(cx, bytes) {
+                    return false;
                 }
-                self.count.update(|count| count + 1);
             }
-            if self.unbuffered { output.flush() } else { Ok(()) }
-        })
+            self.count.update(|count| count + 1);
+        }
+        !self.unbuffered || self.file.flush(cx)
     }
 }
 
 impl Element for Recorder {
     fn initialize(&self, cx: &mut Context) -> Result<(), String> {
-        if self.output.borrow().is_none() {
-            let mut header = Vec::new();
-            self.format.header(cx, &mut header)?;
-            let mut output = Output::create(cx, &self.filename, false)?;
-            output.write(cx, &header)?;
-            if self.unbuffered {
-                output.flush()?;
-            }
-            self.output.replace(Some(output));
-        }
-        if self.drains {
-            cx.schedule();
-        }
-        Ok(())
+        let mut header = Vec::new();
+        self.format.header(cx, &mut header)?;
+        self.file.open(cx, header)
     }
 
     fn push(&self, cx: &mut Context, _: usize, batch: &mut Batch) {
@@ -127,24 +89,23 @@ impl Element for Recorder {
     }
 
     fn run_task(&self, cx: &mut Context) {
-        // One packet a turn, as in Click: the order in which tasks get their packets shows in what is written.
-        pull_turn(cx, 1, || u64::MAX, |cx, batch| self.push(cx, 0, batch));
+        self.file.write(cx, &[]);
+        if self.drains {
+            // One packet a turn, as in Click: the order in which tasks get their packets shows in what is written.
+            pull_turn(cx, 1, || u64::MAX, |cx, batch| self.push(cx, 0, batch));
+        }
     }
 
     fn finish(&self, cx: &mut Context) {
-        self.flush(cx);
+        self.file.flush(cx);
     }
 
-    fn take_state(&self, cx: &mut Context, old: &dyn Any) {
-        let Some(old) = old.downcast_ref::<Self>().filter(|old| old.filename == self.filename) else {
-            return;
-        };
-        if old.format.layout() == self.format.layout() {
-            self.output.swap(&old.output);
+    fn take_state(&self, _: &mut Context, old: &dyn Any) {
+        if let Some(old) = old.downcast_ref::<Self>()
+            && old.format.layout() == self.format.layout()
+            && self.file.take_over(&old.file)
+        {
             self.count.set(old.count.get());
-        } else {
-            // What it still holds would land in the middle of the new file.
-            old.flush(cx);
         }
     }
 }

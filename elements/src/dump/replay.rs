@@ -6,19 +6,20 @@ use alloc::string::String;
 use core::any::Any;
 use core::cell::{Cell, RefCell};
 
-use click::{Batch, Context, Element, Nanos, Packet, Random, Setup};
+use click::{Batch, Context, Element, Nanos, Packet, Random, Reason, Setup};
 
 use crate::basic::HandlerCall;
 use crate::queue::MAX_TURN;
 use crate::support::trace::Time;
+use crate::support::window::{Origin, Window};
 
 /// The most records to pass over before the rest of the router has a turn.
 const MAX_SKIPPED: usize = 1 << 22;
 
 pub enum Record {
     Packet(Packet),
-    /// A packet for output 1.
-    Rejected(Packet),
+    /// A packet for output 1, and why to drop it if there is none.
+    Rejected(Packet, Reason),
     Skipped,
     End,
 }
@@ -45,8 +46,8 @@ pub struct Settings {
     pub sample: f64,
     pub burst: u32,
     pub end_call: Option<HandlerCall>,
-    /// Whether it becomes inactive at the end, unless there is an `end_call`.
-    pub rests: bool,
+    /// Only FromDump has one. It also becomes inactive when it stops the driver.
+    pub window: Option<Window>,
 }
 
 pub struct Replay {
@@ -59,12 +60,13 @@ pub struct Replay {
     is_open: Cell<bool>,
     is_damaged: Cell<bool>,
     random: RefCell<Random>,
-    /// The next packet, if its time has not come.
+    /// The next packet, if its time has not come, or lies after END.
     early: Cell<Option<Packet>>,
     /// A time in the trace, and the router's time that it stands for.
     origin: Cell<Option<(Time, Nanos)>>,
     /// Whether the end has been announced since the last packet.
     ended: Cell<bool>,
+    has_started: Cell<bool>,
 }
 
 /// Why `fill` returned.
@@ -104,6 +106,7 @@ impl Replay {
             early: None.into(),
             origin: None.into(),
             ended: false.into(),
+            has_started: false.into(),
         })
     }
 
@@ -130,6 +133,43 @@ impl Replay {
         cx.request_stop();
     }
 
+    pub fn extend_interval(&self, cx: &mut Context, by: Time) {
+        self.settings.window.iter().filter(|window| window.end.is_given).for_each(|window| window.extend(by));
+        self.set_active(cx, true);
+    }
+
+    pub fn reset_timing(&self, cx: &mut Context) {
+        self.origin.set(None);
+        self.resume(cx);
+    }
+
+    /// Another element may ask about the file before this one is initialised.
+    fn open(&self, cx: &mut Context) -> Result<(), String> {
+        if !self.is_open.get() {
+            self.trace.borrow_mut().open(cx, &self.filename)?;
+            self.is_open.set(true);
+        }
+        Ok(())
+    }
+
+    /// Uses the open file, which is a `T`.
+    pub fn with_trace<T: Trace, R>(
+        &self,
+        cx: &mut Context,
+        action: impl FnOnce(&mut T, &mut Context) -> Result<R, String>,
+    ) -> Result<R, String> {
+        self.open(cx)?;
+        let trace: &mut dyn Any = &mut **self.trace.borrow_mut();
+        action(trace.downcast_mut().ok_or("the file is of another format")?, cx)
+    }
+
+    /// Forgets what it has read ahead, since the position in the file has changed.
+    pub fn start_afresh(&self, cx: &mut Context) {
+        self.early.take().into_iter().for_each(|packet| cx.consume(packet));
+        self.is_damaged.set(false);
+        self.ended.set(false);
+    }
+
     fn resume(&self, cx: &mut Context) {
         if self.active.get() {
             if self.pushes { cx.schedule() } else { cx.wake_pullers() }
@@ -145,9 +185,7 @@ impl Replay {
         }
         let record = self.trace.borrow_mut().next(cx, &self.filename);
         match record {
-            Ok(Record::Packet(packet) | Record::Rejected(packet))
-                if self.sample() < 1.0 && !self.random.borrow_mut().chance(self.sample()) =>
-            {
+            Ok(Record::Packet(packet) | Record::Rejected(packet, _)) if !self.wants(&packet) => {
                 cx.consume(packet);
                 Record::Skipped
             }
@@ -158,6 +196,22 @@ impl Replay {
                 Record::End
             }
         }
+    }
+
+    /// Applies START and SAMPLE.
+    fn wants(&self, packet: &Packet) -> bool {
+        if let Some(window) = &self.settings.window {
+            window.learn(Origin::FirstPacket, Time::of(packet));
+            if !self.has_started.get() && Time::of(packet) < window.start.time.get() {
+                return false;
+            }
+            self.has_started.set(true);
+        }
+        self.sample() >= 1.0 || self.random.borrow_mut().chance(self.sample())
+    }
+
+    fn is_past_end(&self, packet: &Packet) -> bool {
+        self.settings.window.as_ref().is_some_and(|window| window.has_ended_by(Time::of(packet)))
     }
 
     fn departure(&self, now: Nanos, packet: &Packet) -> Nanos {
@@ -180,7 +234,11 @@ impl Replay {
                 break;
             }
             match self.next(cx) {
-                Record::Packet(packet) => {
+                Record::Packet(packet) if self.is_past_end(&packet) => {
+                    self.early.set(Some(packet));
+                    return Pause::End;
+                }
+                Record::Packet(mut packet) => {
                     let departure = self.departure(cx.now(), &packet);
                     if departure > cx.now() {
                         self.early.set(Some(packet));
@@ -189,10 +247,11 @@ impl Replay {
                     }
                     self.count.update(|count| count + 1);
                     self.ended.set(false);
+                    packet.set_due(cx.now());
                     batch.push(packet);
-                    batch.last_mut().into_iter().for_each(|packet| packet.set_due(cx.now()));
                 }
-                Record::Rejected(packet) => {
+                Record::Rejected(packet, reason) if cx.outputs() == 1 => cx.drop_packet(packet, reason),
+                Record::Rejected(packet, _) => {
                     if self.pushes {
                         // The two outputs may meet again, so the earlier packets go first.
                         Self::send(cx, batch);
@@ -219,12 +278,13 @@ impl Replay {
         if self.ended.replace(true) {
             return;
         }
-        match &self.settings.end_call {
-            Some(call) => call.make(cx),
-            None if self.settings.rests => self.active.set(false),
-            None => {}
+        let Settings { stop, end_call, window, .. } = &self.settings;
+        match (end_call, window) {
+            (Some(call), _) => call.make(cx),
+            (None, Some(window)) if *stop || window.end.is_given => self.active.set(false),
+            _ => {}
         }
-        if self.settings.stop {
+        if *stop {
             cx.request_stop();
         }
     }
@@ -233,9 +293,7 @@ impl Replay {
 impl Element for Replay {
     fn initialize(&self, cx: &mut Context) -> Result<(), String> {
         self.settings.end_call.iter().try_for_each(|call| call.check(cx))?;
-        if !self.is_open.replace(true) {
-            self.trace.borrow_mut().open(cx, &self.filename)?;
-        }
+        self.open(cx)?;
         self.resume(cx);
         Ok(())
     }
@@ -272,7 +330,6 @@ impl Element for Replay {
         if let Some(old) = old.downcast_ref::<Self>().filter(|old| old.filename == self.filename)
             && self.trace.borrow_mut().take_over(&mut **old.trace.borrow_mut())
         {
-            self.is_open.set(true);
             self.is_damaged.set(old.is_damaged.get());
             self.count.set(old.count.get());
             self.origin.set(old.origin.get());

@@ -72,7 +72,7 @@ element! {
         },
         handlers: {
             /// Writes out what is buffered.
-            write flush: |recorder, cx, ()| recorder.flush(cx);
+            write flush: |recorder, cx, ()| drop(recorder.file.flush(cx));
         },
     }
 }
@@ -123,7 +123,7 @@ impl Format for Summary {
                 append(out, format_args!("!creator {}\n", text::quote(banner)));
             }
             if self.verbose {
-                append(out, format_args!("!runtime {}\n", Time(cx.timestamp() as i64)));
+                append(out, format_args!("!runtime {}\n", Time::now(cx)));
             }
             out.extend(self.layout().bytes());
         }

@@ -350,7 +350,9 @@ impl ArpQuerier {
 impl Element for ArpQuerier {
     fn initialize(&self, cx: &mut Context) -> Result<(), String> {
         match self.shared_table {
-            Some(table) if cx.element::<ArpTable>(table).is_none() => Err("TABLE: expected an ARPTable".into()),
+            Some(table) if cx.element::<ArpTable>(table).is_none() => {
+                Err("TABLE: expected an ARPTable".into())
+            }
             _ => Ok(()),
         }
     }

@@ -97,7 +97,8 @@ impl ArpResponder {
     fn add(&self, claim: &Claim) -> Option<Prefix> {
         let (mut entries, mut replaced) = (self.entries.borrow_mut(), None);
         for prefix in claim.prefixes.iter().map(|prefix| prefix.network()) {
-            let is_as_wide = |&(known, _): &(Prefix, Mac)| known.len <= prefix.len && known.contains(prefix.address);
+            let is_as_wide =
+                |&(known, _): &(Prefix, Mac)| known.len <= prefix.len && known.contains(prefix.address);
             match entries.iter().position(is_as_wide) {
                 Some(index) if entries[index].0 == prefix => {
                     entries[index].1 = claim.mac;

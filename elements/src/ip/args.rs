@@ -65,7 +65,12 @@ impl FromArg for Place {
 }
 
 /// Sets the argument `keyword`, whose value is in `cell`, so that the `config` handler shows it as it was written.
-pub fn rewrite<T: FromArg>(cx: &mut Context, keyword: &str, cell: &Cell<T>, Raw(text): Raw) -> Result<(), String> {
+pub fn rewrite<T: FromArg>(
+    cx: &mut Context,
+    keyword: &str,
+    cell: &Cell<T>,
+    Raw(text): Raw,
+) -> Result<(), String> {
     cell.set(T::from_arg(&text, &cx.scope())?);
     cx.note_argument(keyword, &text);
     Ok(())

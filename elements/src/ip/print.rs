@@ -177,7 +177,8 @@ impl Element for IpPrint {
         let Some(start) = self.printer.begin(packet) else { return Verdict::PASS };
         let start = start + &self.fields.annotations(packet.annotations());
         if let Some(ip) = Ipv4Header::view(packet.network()) {
-            self.printer.print(cx, &(start + &self.fields.header(ip) + &summary(packet, ip, self.network_order)));
+            self.printer
+                .print(cx, &(start + &self.fields.header(ip) + &summary(packet, ip, self.network_order)));
             self.dump.print(cx, &self.printer, packet, ip);
         } else {
             self.printer.print(cx, &(start + "truncated-ip"));

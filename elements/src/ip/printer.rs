@@ -18,7 +18,13 @@ pub struct Printer {
 
 impl Printer {
     /// Lines go to the file at `path`, or else to the log.
-    pub fn new(setup: &mut Setup, label: String, timestamp: bool, active: bool, path: Option<String>) -> Self {
+    pub fn new(
+        setup: &mut Setup,
+        label: String,
+        timestamp: bool,
+        active: bool,
+        path: Option<String>,
+    ) -> Self {
         setup.require_lockstep();
         Self { label, timestamp, active: Cell::new(active), path, file: RefCell::default() }
     }

@@ -6,3 +6,4 @@ pub mod runs;
 pub mod show;
 pub mod tally;
 pub mod trace;
+pub mod window;

@@ -5,7 +5,7 @@ use alloc::string::String;
 use core::fmt;
 
 use click::args::{FromArg, Scope};
-use click::{MICROSECOND, Packet, SECOND, value};
+use click::{Context, MICROSECOND, Packet, SECOND, value};
 
 /// A 32-bit annotation, in the machine's byte order.
 #[derive(Clone, Copy)]
@@ -26,12 +26,7 @@ impl Word {
 
     #[inline]
     pub fn set(self, packet: &mut Packet, value: u32) {
-        self.write(&mut packet.annotations_mut().bytes, value);
-    }
-
-    #[inline]
-    pub fn write(self, annotations: &mut [u8], value: u32) {
-        annotations[self.0..][..4].copy_from_slice(&value.to_ne_bytes());
+        packet.annotations_mut().bytes[self.0..][..4].copy_from_slice(&value.to_ne_bytes());
     }
 }
 
@@ -41,6 +36,10 @@ pub struct Time(pub i64);
 
 impl Time {
     pub const ZERO: Self = Self(0);
+
+    pub fn now(cx: &Context) -> Self {
+        Self(cx.timestamp() as i64)
+    }
 
     #[inline]
     pub fn of(packet: &Packet) -> Self {
@@ -58,17 +57,22 @@ impl Time {
         Self(i64::from_ne_bytes(core::array::from_fn(|index| bytes[FIRST_TIMESTAMP + index])))
     }
 
-    pub fn stamp_first(self, annotations: &mut [u8]) {
-        annotations[FIRST_TIMESTAMP..][..8].copy_from_slice(&self.0.to_ne_bytes());
+    pub fn stamp_first(self, packet: &mut Packet) {
+        packet.annotations_mut().bytes[FIRST_TIMESTAMP..][..8].copy_from_slice(&self.0.to_ne_bytes());
     }
 
     pub fn from_parts(seconds: u32, nanos: u64) -> Self {
         Self((u64::from(seconds) * SECOND).wrapping_add(nanos) as i64)
     }
 
+    #[inline]
+    pub fn seconds(self) -> i64 {
+        self.0.div_euclid(SECOND as i64)
+    }
+
     /// Whole seconds, rounded down, and the nanoseconds since then.
     pub fn parts(self) -> (u32, u32) {
-        (self.0.div_euclid(SECOND as i64) as u32, self.0.rem_euclid(SECOND as i64) as u32)
+        (self.seconds() as u32, self.0.rem_euclid(SECOND as i64) as u32)
     }
 
     #[inline]

@@ -19,10 +19,12 @@ impl Field {
         self.notation != Notation::Quoted
     }
 
-    fn time_unit(&self) -> Option<u64> {
+    /// The unit of a time's fraction, and by how many bits the two words are rotated. Whatever its manual says, Click
+    /// puts nanoseconds before the seconds.
+    fn time_unit(&self) -> Option<(u64, u32)> {
         match self.notation {
-            Notation::MicroTime => Some(MICROSECOND),
-            Notation::NanoTime => Some(1),
+            Notation::MicroTime => Some((MICROSECOND, 0)),
+            Notation::NanoTime => Some((1, 32)),
             _ => None,
         }
     }
@@ -35,7 +37,9 @@ impl Field {
             Some(Value::Number(number)) => {
                 let (seconds, nanos) = Time(number as i64).parts();
                 let number = match self.time_unit() {
-                    Some(unit) => u64::from(seconds) << 32 | (u64::from(nanos) / unit),
+                    Some((unit, turn)) => {
+                        (u64::from(seconds) << 32 | (u64::from(nanos) / unit)).rotate_left(turn)
+                    }
                     None if self.notation == Notation::FragmentKind => fragment_kind(number as u16).into(),
                     None => number,
                 };
@@ -68,7 +72,10 @@ impl Field {
         }
         let number = big_endian(bytes);
         Value::Number(match self.time_unit() {
-            Some(unit) => Time::from_parts((number >> 32) as u32, u64::from(number as u32) * unit).0 as u64,
+            Some((unit, turn)) => {
+                let words = number.rotate_left(turn);
+                Time::from_parts((words >> 32) as u32, u64::from(words as u32) * unit).0 as u64
+            }
             None if self.notation == Notation::FragmentKind => {
                 fragment_of_kind(number as u8).unwrap_or(0).into()
             }

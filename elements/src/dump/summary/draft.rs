@@ -8,6 +8,7 @@ use zerocopy::IntoBytes;
 
 use super::field::{Bits, Field, Layer, Notation, Place};
 use super::{DCCP, UDP_LITE, Value, big_endian, options, spread, text};
+use crate::headers::options::source_route;
 use crate::headers::{EthernetHeader, IcmpHeader, Ipv4Header, TcpHeader, UdpHeader, View, checksum};
 use crate::support::trace::{AGGREGATE, EXTRA_LENGTH, EXTRA_PACKETS, Time};
 
@@ -83,6 +84,7 @@ impl Draft {
     pub fn set(&mut self, field: &Field, value: Value) -> bool {
         match value {
             Value::Number(number) => return self.set_number(field, number).is_some(),
+            Value::Bytes([]) if field.notation == Notation::Quoted => drop(self.make_ip()),
             Value::Bytes(bytes) if field.notation == Notation::Quoted => self.set_payload(bytes.len(), bytes),
             Value::Bytes(_) if field.place == Place::Payload => {}
             Value::Bytes(bytes) if bytes.len() > options::MAX_LEN => return false,
@@ -308,7 +310,7 @@ impl Draft {
         }
         packet.data_mut()[link_len..][..self.ip.len()].copy_from_slice(&self.ip);
         said.time.stamp(&mut packet);
-        said.first_time.stamp_first(&mut packet.annotations_mut().bytes);
+        said.first_time.stamp_first(&mut packet);
         packet.annotations_mut().bytes[Annotations::PAINT] = said.paint;
         AGGREGATE.set(&mut packet, said.aggregate);
         EXTRA_PACKETS.set(&mut packet, said.extra_packets);
@@ -342,6 +344,9 @@ fn finish_headers(ip: &mut [u8], header_len: usize, ip_len: u16, checksummed: bo
         return;
     }
     Ipv4Header::set_checksum(header);
+    // The pseudo-header names the end of a source route.
+    let last_hop = source_route(header).and_then(|route| route.remaining.last().copied());
+    let view = Ipv4Header { destination: last_hop.unwrap_or(view.destination), ..view };
     let (header_len, at, pseudo_header) = match view.protocol {
         Ipv4Header::TCP => (TcpHeader::LEN, 16, view.pseudo_header_sum(transport.len() as u16)),
         Ipv4Header::UDP => (UdpHeader::LEN, 6, view.pseudo_header_sum(transport.len() as u16)),

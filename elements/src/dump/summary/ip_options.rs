@@ -144,7 +144,12 @@ fn parse_timestamps(scanner: &mut Scanner, out: &mut Vec<u8>) -> Option<()> {
     ahead.eat("^");
     let has_addresses = ahead.address().is_some() || matches!(given, Some(WITH_ADDRESSES | PRESPECIFIED));
     let start = out.len();
-    out.extend([TIMESTAMP, 0, 0, given.unwrap_or(if has_addresses { WITH_ADDRESSES } else { TIMES_ONLY })]);
+    let implied = match scanner.list_has_pointer() {
+        _ if !has_addresses => TIMES_ONLY,
+        true => PRESPECIFIED,
+        false => WITH_ADDRESSES,
+    };
+    out.extend([TIMESTAMP, 0, 0, given.unwrap_or(implied)]);
     parse_list(scanner, out, start, if has_addresses { 8 } else { 4 }, &|scanner, out| {
         if has_addresses {
             out.extend(scanner.address()?.octets());

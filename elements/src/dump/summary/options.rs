@@ -91,6 +91,10 @@ impl<'a> Scanner<'a> {
         self.0.strip_prefix(prefix).map(|rest| self.0 = rest).is_some()
     }
 
+    pub fn list_has_pointer(self) -> bool {
+        self.0.chars().take_while(|&letter| letter != '}').any(|letter| letter == '^')
+    }
+
     fn run(&mut self, belongs: fn(char) -> bool) -> &'a str {
         let (run, rest) = self.0.split_at(self.0.find(|letter| !belongs(letter)).unwrap_or(self.0.len()));
         self.0 = rest;

@@ -142,7 +142,9 @@ impl<'a> Subject<'a> {
             _ => "ICMP",
         };
         let ip = self.ip?;
-        if !layer.suits(protocol(ip).ok_or(Fault::Truncated("IP"))?) {
+        let protocol = protocol(ip).ok_or(Fault::Truncated("IP"))?;
+        // In UDP-Lite the length's place holds the checksum's coverage.
+        if !layer.suits(protocol) || (layer, protocol) == (Layer::Udp, UDP_LITE) {
             return Err(Fault::Inapplicable);
         }
         if is_later_fragment(ip) {
@@ -180,7 +182,10 @@ impl<'a> Subject<'a> {
     /// Only a whole one.
     fn payload(&self) -> Result<&'a [u8], Fault> {
         let Ok(ip) = self.ip else { return Ok(self.packet.data()) };
-        ip.get(self.payload_offset(ip)..total_len(ip)).ok_or(Fault::Inapplicable)
+        match self.payload_offset(ip) {
+            offset if offset == total_len(ip) => Ok(&[]),
+            offset => ip.get(offset..total_len(ip)).ok_or(Fault::Inapplicable),
+        }
     }
 }
 
