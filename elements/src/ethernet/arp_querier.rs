@@ -15,6 +15,7 @@ use super::arp_cache::{ArpCache, Known, NEVER, Policy, limit};
 use super::arp_table::{ArpTable, Station, UNRESOLVED};
 use super::frame::encapsulate;
 use crate::headers::{ArpFrame, ArpMessage, EthernetHeader, View};
+use crate::info::address_or_prefix;
 use crate::ip::{broadcast_address, same_class};
 use crate::support::runs::push_runs;
 
@@ -152,7 +153,7 @@ fn own_interface<'a>(setup: &'a Setup, ip: Ipv4Addr, mac: Mac) -> Option<(&'a In
     candidates.min_by_key(|(interface, _)| interface.mac != mac)
 }
 
-/// The IP and ETH arguments. As in Click, a name that has both an address and a prefix stands for the address.
+/// The IP and ETH arguments.
 fn own_addresses(setup: &Setup, arguments: &[Raw]) -> Result<(Prefix, Mac), String> {
     let (Raw(ip), eth) = match arguments {
         [] => return Err("the IP argument is missing".into()),
@@ -160,7 +161,7 @@ fn own_addresses(setup: &Setup, arguments: &[Raw]) -> Result<(Prefix, Mac), Stri
         [ip, Raw(eth)] => (ip, Some(eth)),
         [_, _, Raw(extra), ..] => return Err(format!("unknown keyword or too many arguments, at '{extra}'")),
     };
-    let subnet = setup.parse(ip).map(Prefix::host).or_else(|_| setup.parse(ip));
+    let subnet = address_or_prefix(ip, &setup.scope());
     let mac = match eth {
         Some(eth) => setup.parse(eth).map_err(|problem| format!("ETH: {problem}")),
         None => setup.parse(ip).map_err(|_| "the ETH argument is missing".into()),

@@ -9,6 +9,7 @@ use click::args::{FromArg, Scope};
 use click::{Context, Element, Mac, Packet, Ports, Prefix, Verdict, element, text};
 
 use crate::headers::{ArpFrame, ArpMessage, View};
+use crate::info::address_or_prefix;
 use crate::ip::same_class;
 
 element! {
@@ -53,9 +54,7 @@ impl FromArg for Claim {
                 prefixes.extend(Vec::<Prefix>::from_arg(&addresses, scope)?);
                 continue;
             }
-            let prefix =
-                Ipv4Addr::from_arg(word, scope).map(Prefix::host).or_else(|_| Prefix::from_arg(word, scope));
-            match (prefix, Mac::from_arg(word, scope).ok()) {
+            match (address_or_prefix(word, scope), Mac::from_arg(word, scope).ok()) {
                 (Ok(prefix), mac) => {
                     prefixes.push(prefix);
                     implied = implied.or(mac);

@@ -43,3 +43,9 @@ pub fn source_route(header: &[u8]) -> Option<SourceRoute<'_>> {
     let (passed, remaining) = hops.split_at(hops.len().min(usize::from(pointer / 4).saturating_sub(1)));
     Some(SourceRoute { kind, passed, remaining })
 }
+
+/// The last address of the first source route that has one.
+pub fn route_end(header: &[u8]) -> Option<[u8; 4]> {
+    let mut routes = iter(header).filter(|option| matches!(option[0], LOOSE_SOURCE_ROUTE | STRICT_SOURCE_ROUTE));
+    routes.find_map(|option| option.get(3..)?.last_chunk().copied())
+}

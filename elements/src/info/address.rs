@@ -3,7 +3,7 @@ use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 use core::net::{Ipv4Addr, Ipv6Addr};
 
-use click::args::Raw;
+use click::args::{FromArg, Raw, Scope};
 use click::{Mac, Ports, Prefix, Setup, element, text, value};
 
 use super::Info;
@@ -24,6 +24,11 @@ element! {
         },
         new: |setup| definitions.iter().try_for_each(|Raw(text)| define(setup, text)).map(|()| Info),
     }
+}
+
+/// Reads a prefix. As in Click, a name that has both an address and a prefix stands for the address.
+pub(crate) fn address_or_prefix(text: &str, scope: &Scope) -> Result<Prefix, String> {
+    Ipv4Addr::from_arg(text, scope).map(Prefix::host).or_else(|_| Prefix::from_arg(text, scope))
 }
 
 fn define(setup: &mut Setup, definition: &str) -> Result<(), String> {

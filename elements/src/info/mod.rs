@@ -5,6 +5,7 @@ mod port;
 
 use click::Class;
 
+pub(crate) use address::address_or_prefix;
 pub(crate) use port::named_port;
 
 pub(crate) static CLASSES: &[&Class] = &[&address::ADDRESS_INFO, &port::PORT_INFO];

@@ -73,6 +73,9 @@ impl IpGwOptions {
             _ => return Err(OVERFLOW_AND_FLAGS),
         };
         let Some(entry) = option.get_mut(next..next + len) else {
+            if flags == NAMED_ROUTERS {
+                return Err(OVERFLOW_AND_FLAGS);
+            }
             option[OVERFLOW_AND_FLAGS] =
                 option[OVERFLOW_AND_FLAGS].checked_add(0x10).ok_or(OVERFLOW_AND_FLAGS)?;
             return Ok(());
@@ -89,7 +92,7 @@ impl IpGwOptions {
     }
 
     fn fill_in(&self, header: &mut [u8], time: u32) -> Result<(), usize> {
-        let mut from = Ipv4Header::LEN;
+        let (mut from, mut is_changed) = (Ipv4Header::LEN, false);
         while let Some(option) = options::next(header, from)? {
             let start = option.start;
             from = option.end;
@@ -99,6 +102,9 @@ impl IpGwOptions {
                 _ => continue,
             };
             outcome.map_err(|offset| start + offset)?;
+            is_changed = true;
+        }
+        if is_changed {
             Ipv4Header::set_checksum(header);
         }
         Ok(())

@@ -5,8 +5,8 @@ use crate::headers::{IcmpHeader, Ipv4Header, View, checksum};
 element! {
     /// Turns ICMP echo requests into replies, with a time to live of 255.
     ///
-    /// It sets the reply's destination annotation and timestamp, and clears its paint. Any other packet, or a mere
-    /// fragment of a request, goes to output 1 or is dropped.
+    /// It sets the reply's destination annotation and timestamp, and clears its paint. Any other packet goes to
+    /// output 1, or is dropped. It takes a fragment for a whole packet, so put an IPReassembler before it.
     pub static ICMP_PING_RESPONDER = "ICMPPingResponder" for PingResponder {
         inputs: Ports::AGNOSTIC,
         outputs: Ports::AGNOSTIC.with_rejects(),
@@ -18,7 +18,7 @@ struct PingResponder;
 
 /// Changes nothing unless `packet` is an echo request.
 fn turn_round(packet: &mut Packet) -> Option<()> {
-    Ipv4Header::view(packet.network()).filter(|ip| ip.protocol == Ipv4Header::ICMP && !ip.is_fragment())?;
+    Ipv4Header::view(packet.network()).filter(|ip| ip.protocol == Ipv4Header::ICMP)?;
     let message = packet.transport_mut();
     let is_blank = message.iter().skip(4).all(|&byte| byte == 0);
     let icmp = IcmpHeader::view_mut(message).filter(|icmp| icmp.kind == IcmpHeader::ECHO)?;

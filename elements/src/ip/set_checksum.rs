@@ -39,10 +39,10 @@ impl Element for SetIpChecksum {
     }
 }
 
-/// The end of a source route that the packet has yet to finish, which is what the pseudo-header names.
+/// The end of a source route, which is what the pseudo-header names; in Click, even once the route is finished.
 fn final_destination(packet: &Packet) -> Option<[u8; 4]> {
     let (header, _) = Ipv4Header::split(packet.network())?;
-    options::source_route(header)?.remaining.last().copied()
+    options::route_end(header)
 }
 
 /// The checksum of `segment`, which is TCP or UDP in `packet`, and of its pseudo-header.

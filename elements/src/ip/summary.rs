@@ -4,6 +4,7 @@ use alloc::format;
 use alloc::string::{String, ToString};
 
 use click::Packet;
+use zerocopy::network_endian::U16;
 
 use crate::headers::{IcmpHeader, Ipv4Header, TcpHeader, UdpHeader, View, names};
 
@@ -13,16 +14,20 @@ pub fn summary(packet: &Packet, ip: &Ipv4Header, network_order: bool) -> String 
     let payload_len = i64::from(ip.total_len.get()) - ip.header_len() as i64;
     let plain = |text: &str| format!("{} > {}: {text}", ip.source(), ip.destination());
     let with_ports =
-        |from, to, text: String| format!("{}.{from} > {}.{to}: {text}", ip.source(), ip.destination());
+        |from: U16, to: U16, text: String| format!("{}.{from} > {}.{to}: {text}", ip.source(), ip.destination());
+    let truncated = |text: &str| match *transport {
+        [a, b, c, d, ..] => with_ports([a, b].into(), [c, d].into(), text.into()),
+        _ => plain(text),
+    };
     let mut line = match ip.protocol {
         _ if ip.fragment_offset() != 0 => plain(&protocol(ip.protocol, "ip-proto-")),
         Ipv4Header::TCP => match TcpHeader::view(transport) {
             Some(tcp) => with_ports(tcp.source_port, tcp.destination_port, segment(tcp, ip, packet.len())),
-            None => plain("truncated-tcp"),
+            None => truncated("truncated-tcp"),
         },
         Ipv4Header::UDP => match UdpHeader::view(transport) {
             Some(udp) => with_ports(udp.source_port, udp.destination_port, format!("udp {}", udp.len)),
-            None => plain("truncated-udp"),
+            None => truncated("truncated-udp"),
         },
         Ipv4Header::ICMP => plain(&icmp(transport, network_order)),
         other => plain(&protocol(other, "ip-proto-")),

@@ -20,7 +20,7 @@ pub struct Scope<'a> {
 
 impl Scope<'_> {
     /// The text of `word`, which is `NAME` or `NAME:KIND`, as a value of `kind`. Interfaces have the kinds `ip`,
-    /// `ips` (all addresses), `ipnet`, `bcast` and `eth`.
+    /// `ips` (all addresses), `ipnet`, `bcast`, `gw` and `eth`.
     pub fn lookup(&self, word: &str, kind: &str) -> Option<String> {
         let name = match word.split_once(':') {
             Some((name, suffix)) => (suffix == kind).then_some(name)?,
@@ -74,6 +74,7 @@ fn describe(interface: &Interface, kind: &str) -> Option<String> {
         }
         "ipnet" => Some(first.to_string()),
         "bcast" => Some(core::net::Ipv4Addr::from_bits(first.address.to_bits() | !first.mask()).to_string()),
+        "gw" => Some(core::net::Ipv4Addr::from_bits(first.network().address.to_bits() | 1).to_string()),
         _ => None,
     }
 }
