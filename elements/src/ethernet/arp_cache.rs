@@ -254,8 +254,8 @@ impl ArpCache {
         released
     }
 
-    /// Keeps `packet` until `address` is known.
-    pub fn hold(&mut self, address: Ipv4Addr, packet: Packet, now: Nanos, lost: &mut Batch) {
+    /// Keeps `packet` until `address` is known. False if too many wait for that address.
+    pub fn hold(&mut self, address: Ipv4Addr, packet: Packet, now: Nanos, lost: &mut Batch) -> bool {
         let (policy, rank) = (self.policy, self.next_rank + 1);
         let entry = self.entry(address, now, lost);
         entry.is_answered = false;
@@ -263,7 +263,8 @@ impl ArpCache {
             (entry.since, entry.rank) = (whole_milliseconds(now - policy.lifetime), -rank);
         }
         if entry.waiting.len() >= policy.packets_per_entry {
-            return lost.push(packet);
+            lost.push(packet);
+            return false;
         }
         if self.waiting >= policy.packets {
             self.shed(now, lost);
@@ -274,6 +275,7 @@ impl ArpCache {
         }
         entry.waiting.push_back(packet);
         self.waiting += 1;
+        true
     }
 
     /// Gives up on the packets of the oldest entries.

@@ -263,7 +263,9 @@ impl ArpQuerier {
             self.refuse(cx, packet, UNRESOLVED);
         } else {
             let was_idle = cache.borrow().waiting() == 0;
-            self.change(cx, |cache, lost| cache.hold(address, packet, now, lost));
+            if !self.change(cx, |cache, lost| cache.hold(address, packet, now, lost)) {
+return;
+}
             let query = self.query_for_waiting(cx, address);
             // A timer that is already set is due no later than this packet needs.
             if was_idle {

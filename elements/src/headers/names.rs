@@ -21,7 +21,9 @@ pub const PROTOCOLS: Names = Names(&[
     (1, "icmp"),
     (2, "igmp"),
     (4, "ipip"),
+    (4, "ipencap"),
     (6, "tcp"),
+    (8, "egp"),
     (17, "udp"),
     (33, "dccp"),
     (41, "ipv6"),
@@ -29,10 +31,14 @@ pub const PROTOCOLS: Names = Names(&[
     (47, "gre"),
     (50, "esp"),
     (51, "ah"),
+    (58, "ipv6-icmp"),
+    (88, "eigrp"),
     (89, "ospf"),
     (103, "pim"),
     (112, "vrrp"),
+    (115, "l2tp"),
     (132, "sctp"),
+    (136, "udplite"),
 ]);
 
 pub const ICMP_TYPES: Names = Names(&[

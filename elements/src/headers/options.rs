@@ -32,20 +32,23 @@ pub struct SourceRoute<'a> {
     /// The type of the option: loose or strict.
     pub kind: u8,
     pub passed: &'a [[u8; 4]],
-    pub remaining: &'a [[u8; 4]],
 }
 
+fn source_routes(header: &[u8]) -> impl Iterator<Item = &[u8]> {
+    iter(header).filter(|option| matches!(option[0], LOOSE_SOURCE_ROUTE | STRICT_SOURCE_ROUTE))
+}
+
+/// The first source route whose pointer is possible.
 pub fn source_route(header: &[u8]) -> Option<SourceRoute<'_>> {
-    let option = iter(header).find(|option| matches!(option[0], LOOSE_SOURCE_ROUTE | STRICT_SOURCE_ROUTE))?;
-    let (&[kind, _, pointer], hops) = option.split_first_chunk()?;
-    let (hops, _) = hops.as_chunks();
-    // The pointer is 4 at the first hop.
-    let (passed, remaining) = hops.split_at(hops.len().min(usize::from(pointer / 4).saturating_sub(1)));
-    Some(SourceRoute { kind, passed, remaining })
+    source_routes(header).find_map(|option| {
+        let (&[kind, _, pointer], hops) = option.split_first_chunk()?;
+        // The pointer is 4 at the first hop.
+        let passed = hops.get(..usize::from(pointer).checked_sub(4)?)?;
+        Some(SourceRoute { kind, passed: passed.as_chunks().0 })
+    })
 }
 
 /// The last address of the first source route that has one.
 pub fn route_end(header: &[u8]) -> Option<[u8; 4]> {
-    let mut routes = iter(header).filter(|option| matches!(option[0], LOOSE_SOURCE_ROUTE | STRICT_SOURCE_ROUTE));
-    routes.find_map(|option| option.get(3..)?.last_chunk().copied())
+    source_routes(header).find_map(|option| option.get(3..)?.last_chunk().copied())
 }

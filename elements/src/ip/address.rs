@@ -175,8 +175,10 @@ impl Element for IpMirror {
         if let Some(ports) = UdpHeader::view_mut(packet.transport_mut()) {
             swap(&mut ports.source_port, &mut ports.destination_port);
         }
-        if let (Ipv4Header::TCP, Some(tcp)) = (ip.protocol, TcpHeader::view_mut(packet.transport_mut())) {
-            swap(&mut tcp.sequence, &mut tcp.acknowledgment);
+        let numbers = offset_of!(TcpHeader, sequence)..offset_of!(TcpHeader, data_offset);
+        if let (Ipv4Header::TCP, Some(numbers)) = (ip.protocol, packet.transport_mut().get_mut(numbers)) {
+            let (sequence, acknowledgment) = numbers.split_at_mut(4);
+            sequence.swap_with_slice(acknowledgment);
         }
         Verdict::PASS
     }

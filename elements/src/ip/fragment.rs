@@ -40,6 +40,8 @@ element! {
 /// Offsets count in units of this many bytes.
 pub const FRAGMENT_UNIT: usize = 8;
 
+const RESERVED_FLAG: u16 = 0x8000;
+
 struct IpFragmenter {
     mtu: usize,
     honor_df: bool,
@@ -146,7 +148,8 @@ fn seal(fragment: &mut [u8], header_len: usize, payload_len: usize, offset: usiz
     if let Some(ip) = Ipv4Header::view_mut(fragment) {
         ip.version_and_length = 0x40 | (header_len / 4) as u8;
         ip.total_len.set((header_len + payload_len) as u16);
-        ip.fragment.set((offset / FRAGMENT_UNIT) as u16 | if more { Ipv4Header::MORE_FRAGMENTS } else { 0 });
+        let flags = ip.fragment.get() & RESERVED_FLAG | if more { Ipv4Header::MORE_FRAGMENTS } else { 0 };
+        ip.fragment.set(flags | (offset / FRAGMENT_UNIT) as u16);
     }
     Ipv4Header::set_checksum(fragment);
 }

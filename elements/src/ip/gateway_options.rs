@@ -30,7 +30,6 @@ element! {
 }
 
 // Offsets within an option. The pointer counts from 1.
-const LENGTH: usize = 1;
 const POINTER: usize = 2;
 const OVERFLOW_AND_FLAGS: usize = 3;
 
@@ -64,7 +63,7 @@ impl IpGwOptions {
         const TIMES: u8 = 0;
         const ADDRESSES_AND_TIMES: u8 = 1;
         const NAMED_ROUTERS: u8 = 3;
-        let flags = option.get(OVERFLOW_AND_FLAGS).ok_or(LENGTH)? & 0xf;
+        let flags = option.get(OVERFLOW_AND_FLAGS).ok_or(OVERFLOW_AND_FLAGS)? & 0xf;
         let next = usize::from(option[POINTER]).saturating_sub(1);
         let len = match flags {
             _ if next <= OVERFLOW_AND_FLAGS => return Err(POINTER),

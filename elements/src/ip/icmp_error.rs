@@ -43,6 +43,8 @@ element! {
             optional pmtu: u16 = 0;
             /// If true, errors ask FixIPSrc for the address of the interface that they leave by.
             keyword use_fix_anno: bool = true;
+            /// The name that Click's program, unlike its manual, has for USE_FIX_ANNO.
+            keyword set_fix_anno: bool = true;
         },
         new: |_| Ok(IcmpError {
             source: Cell::new(src),
@@ -50,7 +52,7 @@ element! {
             bad_addresses: RefCell::new(badaddrs.into()),
             mtu: Cell::new(mtu),
             path_mtu: Cell::new(pmtu),
-            fixes_source: Cell::new(use_fix_anno),
+            fixes_source: Cell::new(use_fix_anno && set_fix_anno),
             last_id: Cell::new(0),
         }),
         handlers: {

@@ -22,6 +22,8 @@ pub struct Partial {
     pub memory: usize,
     pub longest_fragment: u16,
     pub last_heard: Nanos,
+    /// The second in which its latest fragment was stamped.
+    pub last_stamp: u64,
 }
 
 impl Partial {

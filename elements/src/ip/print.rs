@@ -22,6 +22,8 @@ element! {
             keyword payload: Format = Format::None;
             /// The most bytes to show, or -1 for all.
             keyword maxlength: i32 = 1500;
+            /// An old name for MAXLENGTH.
+            keyword nbytes: Option<i32> = None;
             /// Show the IP identification.
             keyword id: bool = false;
             /// Show the time to live.
@@ -45,7 +47,7 @@ element! {
         },
         new: |setup| Ok(IpPrint {
             printer: Printer::new(setup, label, timestamp, active, outfile),
-            dump: Dump::new(contents, payload, maxlength)?,
+            dump: Dump::new(contents, payload, nbytes.unwrap_or(maxlength))?,
             fields: Fields { id, ttl, tos, length, aggregate, paint },
             network_order: swap,
         }),

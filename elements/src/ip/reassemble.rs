@@ -17,8 +17,9 @@ use crate::support::runs::push_runs;
 element! {
     /// Puts fragmented IP packets together again. Other packets pass unchanged.
     ///
-    /// A whole packet has the annotations and link-layer header of its first fragment. One that gets no fragment for
-    /// 30 seconds, or is the oldest when memory runs out, counts as one drop. If there is an output 1, what has arrived
+    /// A whole packet has the annotations and link-layer header of its first fragment, and the timestamp of the one
+    /// that completed it. A packet that gets no fragment for 30 seconds, by the clock or by the timestamps of other
+    /// fragments, or is the oldest when memory runs out, counts as one drop. If there is an output 1, what has arrived
     /// of it goes there instead, for `ICMPError(ADDRESS, timeexceeded, reassembly)`.
     pub static IP_REASSEMBLER = "IPReassembler" for IpReassembler {
         inputs: Ports::AGNOSTIC,
@@ -38,6 +39,8 @@ element! {
 }
 
 const PATIENCE: Nanos = 30 * SECOND;
+/// How often the timestamps of the fragments that it holds are looked at, in seconds.
+const STAMP_REVIEW: u64 = 10;
 
 /// After so many fragments that complete nothing, a pull returns, lest an endless source keep the router there.
 const MOST_FRUITLESS_PULLS: usize = 1 << 16;
@@ -49,6 +52,7 @@ type Key = (Ipv4Addr, Ipv4Addr, u8, u16);
 struct Held {
     partials: BTreeMap<Key, Partial>,
     memory: usize,
+    next_review: u64,
     seen: u64,
     bad: u64,
     completed: u64,
@@ -73,6 +77,7 @@ impl Held {
             return Err(fragment);
         };
         let mut partial = self.remove(key).unwrap_or_default();
+        partial.last_stamp = fragment.annotations().timestamp / SECOND;
         partial.add(fragment, &ip, range);
         partial.last_heard = now;
         if partial.is_complete() {
@@ -88,14 +93,23 @@ impl Held {
         self.partials.remove(&key).inspect(|partial| self.memory -= partial.memory)
     }
 
-    /// Takes out the stalest datagram for as long as `must_go` says so, given the memory in use and its age.
-    fn evict(&mut self, must_go: impl Fn(usize, Nanos) -> bool) -> Vec<Partial> {
+    /// Whether a fragment that was stamped in this second is the first since a review became due.
+    fn claim_review(&mut self, second: u64) -> bool {
+        let is_due = second >= self.next_review;
+        if is_due {
+            self.next_review = second + STAMP_REVIEW;
+        }
+        is_due
+    }
+
+    /// Takes out, from the stalest, each datagram that `must_go` picks, given the memory in use.
+    fn evict(&mut self, must_go: &dyn Fn(usize, &Partial) -> bool) -> Vec<Partial> {
         let mut by_age: Vec<_> =
             self.partials.iter().map(|(&key, partial)| (partial.last_heard, key)).collect();
         by_age.sort_unstable();
         let evicted: Vec<_> = by_age
             .into_iter()
-            .map_while(|(last_heard, key)| must_go(self.memory, last_heard).then(|| self.remove(key))?)
+            .filter_map(|(_, key)| must_go(self.memory, self.partials.get(&key)?).then(|| self.remove(key))?)
             .collect();
         self.failed += evicted.len() as u64;
         evicted
@@ -131,7 +145,14 @@ fn is_whole(packet: &Packet) -> bool {
 
 impl IpReassembler {
     /// Returns the packet that `fragment` completes.
-    fn absorb(&self, cx: &mut Context, fragment: Packet) -> Option<Packet> {
+    fn absorb(&self, cx: &mut Context, mut fragment: Packet) -> Option<Packet> {
+        if fragment.annotations().timestamp < SECOND {
+            fragment.annotations_mut().timestamp = cx.timestamp();
+        }
+        let stamp = fragment.annotations().timestamp;
+        if self.held.borrow_mut().claim_review(stamp / SECOND) {
+            self.give_up(cx, &|_, partial| partial.last_stamp + PATIENCE / SECOND < stamp / SECOND);
+        }
         let was_empty = self.held.borrow().partials.is_empty();
         let outcome = self.held.borrow_mut().add(fragment, cx.now());
         if was_empty || self.held.borrow().partials.is_empty() {
@@ -139,17 +160,18 @@ impl IpReassembler {
         }
         let complete = outcome.map_err(|bad| cx.drop_packet(bad, super::BAD_HEADER)).ok()?;
         if self.held.borrow().memory > self.memory_limit {
-            self.give_up(cx, |memory, _| memory > self.memory_limit / 4 * 3);
+            self.give_up(cx, &|memory, _| memory > self.memory_limit / 4 * 3);
         }
         let longest = complete.as_ref()?.longest_fragment;
         let mut packet = complete?.assemble(cx)?;
+        packet.annotations_mut().timestamp = stamp;
         if let Some(annotation) = self.longest {
             annotation.set(&mut packet, longest.to_ne_bytes());
         }
         Some(packet)
     }
 
-    fn give_up(&self, cx: &mut Context, must_go: impl Fn(usize, Nanos) -> bool) {
+    fn give_up(&self, cx: &mut Context, must_go: &dyn Fn(usize, &Partial) -> bool) {
         let evicted = self.held.borrow_mut().evict(must_go);
         self.reset_timer(cx);
         for partial in evicted {
@@ -191,7 +213,7 @@ impl Element for IpReassembler {
 
     fn run_timer(&self, cx: &mut Context) {
         let now = cx.now();
-        self.give_up(cx, |_, last_heard| last_heard.saturating_add(PATIENCE) <= now);
+        self.give_up(cx, &|_, partial| partial.last_heard.saturating_add(PATIENCE) <= now);
     }
 
     fn take_state(&self, cx: &mut Context, old: &dyn Any) {

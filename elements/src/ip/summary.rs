@@ -2,9 +2,11 @@
 
 use alloc::format;
 use alloc::string::{String, ToString};
+use core::mem::offset_of;
 
 use click::Packet;
 use zerocopy::network_endian::U16;
+use zerocopy::{FromZeros, IntoBytes};
 
 use crate::headers::{IcmpHeader, Ipv4Header, TcpHeader, UdpHeader, View, names};
 
@@ -20,9 +22,9 @@ pub fn summary(packet: &Packet, ip: &Ipv4Header, network_order: bool) -> String 
         _ => plain(text),
     };
     let mut line = match ip.protocol {
-        _ if ip.fragment_offset() != 0 => plain(&protocol(ip.protocol, "ip-proto-")),
-        Ipv4Header::TCP => match TcpHeader::view(transport) {
-            Some(tcp) => with_ports(tcp.source_port, tcp.destination_port, segment(tcp, ip, packet.len())),
+        _ if ip.fragment_offset() != 0 => plain(&protocol(ip.protocol, NAMED, "ip-proto-")),
+        Ipv4Header::TCP => match tcp_up_to_window(transport) {
+            Some(tcp) => with_ports(tcp.source_port, tcp.destination_port, segment(&tcp, ip, packet.len())),
             None => truncated("truncated-tcp"),
         },
         Ipv4Header::UDP => match UdpHeader::view(transport) {
@@ -30,7 +32,7 @@ pub fn summary(packet: &Packet, ip: &Ipv4Header, network_order: bool) -> String 
             None => truncated("truncated-udp"),
         },
         Ipv4Header::ICMP => plain(&icmp(transport, network_order)),
-        other => plain(&protocol(other, "ip-proto-")),
+        other => plain(&protocol(other, NAMED, "ip-proto-")),
     };
     if ip.is_fragment() {
         let more = if ip.has_more_fragments() { "+" } else { "" };
@@ -39,12 +41,21 @@ pub fn summary(packet: &Packet, ip: &Ipv4Header, network_order: bool) -> String 
     line
 }
 
-fn protocol(number: u8, before_number: &str) -> String {
-    let is_named = matches!(number, Ipv4Header::ICMP | Ipv4Header::TCP | Ipv4Header::UDP);
-    names::PROTOCOLS
-        .name(number)
-        .filter(|_| is_named)
-        .map_or_else(|| format!("{before_number}{number}"), String::from)
+/// The protocols that Click prints by name: those of packets, and those that an ICMP error quotes.
+const NAMED: &[&str] = &["icmp", "tcp", "udp"];
+const NAMED_IN_QUOTES: &[&str] = &["icmp", "igmp", "ipip", "tcp", "udp", "dccp", "gre", "sctp"];
+
+fn protocol(number: u8, named: &[&str], before_number: &str) -> String {
+    let name = names::PROTOCOLS.name(number).filter(|name| named.contains(name));
+    name.map_or_else(|| format!("{before_number}{number}"), String::from)
+}
+
+/// A line needs no more of the header than this, so a capture may end there.
+fn tcp_up_to_window(transport: &[u8]) -> Option<TcpHeader> {
+    let known = transport.get(..offset_of!(TcpHeader, checksum))?;
+    let mut tcp = TcpHeader::new_zeroed();
+    tcp.as_mut_bytes()[..known.len()].copy_from_slice(known);
+    Some(tcp)
 }
 
 fn segment(tcp: &TcpHeader, ip: &Ipv4Header, packet_len: usize) -> String {
@@ -91,13 +102,14 @@ fn unreachable(message: &[u8], name: &str) -> Option<String> {
     let quote = &message[IcmpHeader::LEN..];
     let quoted = Ipv4Header::view(quote)?;
     let detail = match icmp.code {
-        IcmpHeader::NO_PROTOCOL => format!(" {}", protocol(quoted.protocol, "")),
-        IcmpHeader::NO_PORT => match quote.get(quoted.header_len()..) {
-            Some(&[_, _, high, low, ..]) => {
-                format!(" {}/{}", protocol(quoted.protocol, "protocol "), u16::from_be_bytes([high, low]))
+        IcmpHeader::NO_PROTOCOL => format!(" {}", protocol(quoted.protocol, NAMED_IN_QUOTES, "")),
+        IcmpHeader::NO_PORT => {
+            let protocol = protocol(quoted.protocol, NAMED_IN_QUOTES, "protocol ");
+            match quote.get(quoted.header_len()..) {
+                Some(&[_, _, high, low, ..]) => format!(" {protocol}/{}", u16::from_be_bytes([high, low])),
+                _ => format!(" {protocol}truncated-icmp"),
             }
-            _ => " truncated-icmp".into(),
-        },
+        }
         IcmpHeader::NEEDS_FRAGMENTING if icmp.sequence != 0 => format!(" (mtu {})", icmp.sequence),
         _ => String::new(),
     };

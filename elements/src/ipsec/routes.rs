@@ -12,6 +12,7 @@ use click::{NextHop, Prefix, Route, text};
 
 use super::association::{Association, Identity, Tunnel};
 use crate::route::PrefixMap;
+use crate::info::address_or_prefix;
 
 const FORM: &str = "PREFIX [GATEWAY] OUTPUT [SPI ENCRYPTION_KEY AUTHENTICATION_KEY SEQUENCE WINDOW]";
 const TUNNEL_WORDS: usize = 5;
@@ -36,7 +37,7 @@ impl FromArg for TunnelRoute {
                 [prefix, gateway, port] => (prefix, Some(gateway), port),
                 _ => return Err(format!("expected {FORM}")),
             };
-            let prefix = Prefix::from_arg(prefix, scope)?.network();
+            let prefix = address_or_prefix(prefix, scope)?.network();
             let gateway = gateway.map(|gateway| Ipv4Addr::from_arg(gateway, scope)).transpose()?;
             let gateway = gateway.filter(|gateway| !gateway.is_unspecified());
             let route = Route { prefix, next_hop: NextHop { port: u32::from_arg(port, scope)?, gateway } };
@@ -84,7 +85,7 @@ impl Change {
             "add" => TunnelRoute::from_arg(text, scope).map(Self::Add),
             "set" => TunnelRoute::from_arg(text, scope).map(Self::Set),
             "remove" if text::first_word(text).1.is_empty() => {
-                Ok(Self::Remove(Prefix::from_arg(text, scope)?.network(), None))
+                Ok(Self::Remove(address_or_prefix(text, scope)?.network(), None))
             }
             "remove" => TunnelRoute::from_arg(text, scope)
                 .map(|TunnelRoute { route, .. }| Self::Remove(route.prefix, Some(route.next_hop))),

@@ -12,6 +12,7 @@ use click::args::{FromArg, Scope};
 use click::{NextHop, PlannedRoutes, Prefix, Route, Setup, text};
 
 use super::PrefixMap;
+use crate::info::address_or_prefix;
 use super::direct::DirectTable;
 use super::order::Lines;
 
@@ -37,7 +38,7 @@ fn parse_route(text: &str, scope: &Scope) -> Result<Route, String> {
         _ => return Err(format!("expected a route, PREFIX [GATEWAY] OUTPUT, not '{text}'")),
     };
     let parse = || {
-        let prefix = Prefix::from_arg(prefix, scope)?.network();
+        let prefix = address_or_prefix(prefix, scope)?.network();
         let gateway = gateway.map(|gateway| Ipv4Addr::from_arg(gateway, scope)).transpose()?;
         let gateway = gateway.filter(|gateway| !gateway.is_unspecified());
         Ok(Route { prefix, next_hop: NextHop { port: u32::from_arg(port, scope)?, gateway } })
@@ -68,7 +69,7 @@ impl Change {
             "add" => parse_route(text, scope).map(Self::Add),
             "set" => parse_route(text, scope).map(Self::Set),
             "remove" if text::first_word(text).1.is_empty() => {
-                Ok(Self::Remove(Prefix::from_arg(text, scope)?.network(), None))
+                Ok(Self::Remove(address_or_prefix(text, scope)?.network(), None))
             }
             "remove" => {
                 parse_route(text, scope).map(|route| Self::Remove(route.prefix, Some(route.next_hop)))
