@@ -8,7 +8,7 @@ use zerocopy::IntoBytes;
 
 use super::field::{Bits, Field, Layer, Notation, Place};
 use super::{DCCP, UDP_LITE, Value, big_endian, options, spread, text};
-use crate::headers::options::source_route;
+use crate::headers::options::route_end;
 use crate::headers::{EthernetHeader, IcmpHeader, Ipv4Header, TcpHeader, UdpHeader, View, checksum};
 use crate::support::trace::{AGGREGATE, EXTRA_LENGTH, EXTRA_PACKETS, Time};
 
@@ -345,7 +345,7 @@ fn finish_headers(ip: &mut [u8], header_len: usize, ip_len: u16, checksummed: bo
     }
     Ipv4Header::set_checksum(header);
     // The pseudo-header names the end of a source route.
-    let last_hop = source_route(header).and_then(|route| route.remaining.last().copied());
+    let last_hop = route_end(header);
     let view = Ipv4Header { destination: last_hop.unwrap_or(view.destination), ..view };
     let (header_len, at, pseudo_header) = match view.protocol {
         Ipv4Header::TCP => (TcpHeader::LEN, 16, view.pseudo_header_sum(transport.len() as u16)),
