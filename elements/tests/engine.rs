@@ -117,15 +117,18 @@ fn faults(config: &str) -> String {
 fn wiring_faults_name_their_line_and_say_what_to_do() {
     for (config, expected) in [
         ("Idle -> c :: Counter;", "1: c :: Counter: output 0 is not connected"),
-        ("Idle -> c :: Counter -> Discard;\nc[1] -> Discard", "2: c :: Counter: it has no output 1"),
+        (
+            "Idle -> c :: Counter -> Discard;\nc[1] -> Discard",
+            "1: c :: Counter: it has no output 1 (see test.click:2)",
+        ),
         ("Idle -> t :: Tee;\nt[1] -> Discard", "1: t :: Tee: output 0 is not connected"),
         (
             "f :: FromDevice(0) -> Discard;\nf -> Discard",
-            "2: f :: FromDevice: push output 0 is connected more than once; a Tee makes copies",
+            "1: f :: FromDevice: push output 0 is connected more than once; a Tee makes copies (see test.click:2)",
         ),
         (
             "Idle -> Queue -> u :: Unqueue -> Discard;\nIdle -> Queue -> u",
-            "2: u :: Unqueue: pull input 0 is connected more than once; a scheduler merges queues",
+            "1: u :: Unqueue: pull input 0 is connected more than once; a scheduler merges queues (see test.click:2)",
         ),
         (
             "f :: FromDevice(0)\n-> u :: Unqueue -> Discard",
@@ -309,11 +312,11 @@ fn every_element_has_the_common_handlers_and_mistakes_get_hints() {
     assert_eq!(router.read("watch.config").unwrap(), "\"x.y\"");
     assert_eq!(
         router.read("watch.handlers").unwrap(),
-        "again\tr\nclass\tr\nconfig\tr\nhandlers\tr\nname\tr\n"
+        "again\tr\nclass\tr\nconfig\trw\nhandlers\tr\nname\tr\nports\tr\n"
     );
     assert_eq!(router.read("wach.class").unwrap_err(), "no element 'wach'; did you mean 'watch'?");
     assert_eq!(
         router.write("watch.name", "").unwrap_err(),
-        "'watch' has no write handler 'name'; it has none"
+        "'watch' has no write handler 'name'; it has config"
     );
 }

@@ -22,6 +22,8 @@ pub struct Process<'a> {
     pub text: String,
     /// What `hotconfig` was given, which takes over when the call that wrote it has returned.
     pub successor: Option<(Router, String)>,
+    /// Whether a Script has sent a signal, perhaps to this process, since the driver last looked.
+    pub has_signalled: bool,
 }
 
 impl Platform for Process<'_> {
@@ -99,6 +101,7 @@ impl System for Process<'_> {
     }
 
     fn send_signal(&mut self, process: i32, signal: i32) -> Result<(), String> {
+        self.has_signalled = true;
         // The signal may end this very process.
         self.streams.flush();
         let target = Pid::from_raw(process.max(0)).ok_or_else(|| format!("{process} is not a process"))?;

@@ -47,6 +47,7 @@ impl<'a> Driver<'a> {
             tunnels: Tunnels::new(caller.clone()),
             text,
             successor: None,
+            has_signalled: false,
         };
         let (sockets, signals) = (ControlSockets::new(caller), Signals::new().map_err(failure)?);
         let pool = Pool::new(POOL_BYTES);
@@ -118,7 +119,7 @@ impl<'a> Driver<'a> {
             }
             router.step(host);
             self.process.clock.count_step();
-            if self.process.successor.is_some() {
+            if self.process.successor.is_some() || std::mem::take(&mut self.process.has_signalled) {
                 break;
             }
         }

@@ -84,6 +84,7 @@ impl Arguments {
                 return Err(format!("unknown keyword {word}; did you mean {meant}?"));
             }
             match positions.next().filter(|_| !after_keyword) {
+                Some(spec) if argument.is_empty() && spec.form == Form::Optional => {}
                 Some(spec) => arguments.named.push((spec.name.into(), argument)),
                 None if takes_rest => arguments.rest.push(argument),
                 None if shaped_like_keyword => return Err(format!("unknown keyword {word}")),

@@ -6,7 +6,7 @@ use alloc::vec;
 use alloc::vec::Vec;
 
 use super::{Peer, Vertex, fault};
-use crate::lang::{Connection, Diagnostic, FlatConfig, FlatElement};
+use crate::lang::{Connection, Diagnostic, FlatConfig, FlatElement, Landmark};
 use crate::{Class, Mode, Ports, Trait};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -59,12 +59,12 @@ pub(super) fn connect(
         if vertices[from].outputs[output].element != VACANT.element {
             let (mode, hint) = if pull { ("pull", "") } else { ("push", "; a Tee makes copies") };
             let problem = format!("{mode} output {output} is connected more than once{hint}");
-            problems.push(fault(&config.elements[from], at, &problem));
+            problems.push(port_fault(&config.elements[from], at, &problem));
         }
         if pull && vertices[to].inputs[input].element != VACANT.element {
             let problem =
                 format!("pull input {input} is connected more than once; a scheduler merges queues");
-            problems.push(fault(&config.elements[to], at, &problem));
+            problems.push(port_fault(&config.elements[to], at, &problem));
         }
         vertices[from].outputs[output] = Peer { element: to as u32, port: input as u32 };
         vertices[from].output_pulls[output] = pull;
@@ -72,6 +72,14 @@ pub(super) fn connect(
         vertices[to].input_pulls[input] = pull;
     }
     if problems.is_empty() { Ok(()) } else { Err(problems) }
+}
+
+/// Click names the line of the element, and the connection's helps to find the fault.
+fn port_fault(element: &FlatElement, connection: &Landmark, problem: &str) -> Diagnostic {
+    if *connection == element.at {
+        return fault(element, connection, problem);
+    }
+    fault(element, &element.at, &format!("{problem} (see {connection})"))
 }
 
 /// How many ports each element has on one side. They must be ports of its class, and leave no gap.
@@ -88,7 +96,7 @@ fn count_ports(
             used[element].push(port);
         } else {
             let problem = format!("it has no {} {port}", side.name());
-            problems.push(fault(&config.elements[element], &connection.at, &problem));
+            problems.push(port_fault(&config.elements[element], &connection.at, &problem));
         }
     }
     let elements = config.elements.iter().zip(classes);

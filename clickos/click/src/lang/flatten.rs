@@ -18,7 +18,6 @@ pub fn flatten(tree: &Tree, params: &[(&str, &str)]) -> Result<FlatConfig, Vec<D
         tree,
         elements: Vec::new(),
         wiring: Wiring::default(),
-        has_unmatched: false,
         budget: Budget::default(),
         report: Report::default(),
     };
@@ -36,8 +35,6 @@ struct Flattener<'t> {
     tree: &'t Tree,
     elements: Vec<FlatElement>,
     wiring: Wiring<'t>,
-    /// Whether some use of a compound fitted none of its overloads.
-    has_unmatched: bool,
     budget: Budget,
     report: Report,
 }
@@ -68,12 +65,7 @@ impl<'t> Flattener<'t> {
     fn file(&mut self, params: &[(&str, &str)]) -> Result<(), Stop> {
         let values = params.iter().map(|&(name, value)| (name, value.into())).collect();
         self.body(&self.tree.top, Frame { values, parent: None, level: 0 }, "", None, 0)?;
-        self.check_unique_names()?;
-        if self.has_unmatched {
-            // Click reports a failed match at the end of the file.
-            self.report.error(&self.tree.end, "the compound elements above could not be expanded")?;
-        }
-        Ok(())
+        self.check_unique_names()
     }
 
     /// Adds the contents of `body`, their names starting with `prefix`. `outside` is the compound's own node.
@@ -198,7 +190,8 @@ impl<'t> Flattener<'t> {
         argument_count: usize,
         tried: &[&Compound],
     ) -> Result<(), Stop> {
-        self.has_unmatched = true;
+        // Click reports a failed match at the end of the file.
+        self.report.error(&self.tree.end, "a compound element cannot be expanded")?;
         let ports =
             |(inputs, outputs)| format!("{} and {}", plural(inputs, "input"), plural(outputs, "output"));
         let (name, arguments) = (&node.name, plural(argument_count, "argument"));

@@ -120,25 +120,21 @@ impl<'a> Expander<'a> {
             (Some((&name, _)), _) if self.in_progress.contains(&Some(name)) => return Ok(None),
             (Some((&name, value)), _) => {
                 let value = self.expand(value, Some(name))?;
-                let Some(index) = reference.index else { return self.quoted(value, in_quotes).map(Some) };
-                let index =
-                    integer(self.expand(index, None)?.trim()).and_then(|index| usize::try_from(index).ok());
-                let Some(index) = index else { return Ok(None) };
-                split_words(&value).get(index).copied().unwrap_or_default().into()
+                let index = integer(self.expand(reference.index.unwrap_or_default(), None)?.trim());
+                match index.and_then(|index| usize::try_from(index).ok()) {
+                    Some(index) => split_words(&value).get(index).copied().unwrap_or_default().into(),
+                    None => value,
+                }
             }
             (None, Some(default)) => self.expand(default, None)?,
             (None, None) => return Ok(None),
         };
-        self.quoted(value, in_quotes).map(Some)
-    }
-
-    fn quoted(&mut self, value: String, in_quotes: bool) -> Result<String, Stop> {
         if !in_quotes {
-            return Ok(value);
+            return Ok(Some(value));
         }
         let quoted = quote(value.as_bytes());
         self.spend(Resource::Text, quoted.len() - value.len())?;
-        Ok(quoted[1..quoted.len() - 1].into())
+        Ok(Some(quoted[1..quoted.len() - 1].into()))
     }
 
     fn spend(&mut self, resource: Resource, amount: usize) -> Result<(), Stop> {

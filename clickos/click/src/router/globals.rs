@@ -46,7 +46,8 @@ pub(super) fn read(cx: &mut Context, name: &str) -> Result<String, String> {
         }
         // The version of Click whose configurations run here.
         "version" => "2.1".into(),
-        // No package is ever loaded or required.
+        "requirements" if cx.graph.config.is_compact => "compact_config\n".into(),
+        // No package is ever loaded.
         _ => String::new(),
     })
 }

@@ -62,3 +62,13 @@ fn groups() {
     connects("a -> ([0] -> [0]; [1] -> [1]) => ([0] -> [0]; [1] -> [1]) -> b", "a -> b;");
     check("(x :: A) x -> B", "x :: A; B@5 :: B; x -> B@5;");
 }
+
+#[test]
+fn clicks_layout_joins_connections_into_chains() {
+    let flat =
+        crate::flatten("require(compact_config) a, b, c :: A; b -> c -> b; a[1] -> [1]c; a -> a").unwrap();
+    assert_eq!(
+        format!("{flat:#}"),
+        "require(compact_config);\n\na :: A;\nb :: A;\nc :: A;\n\na -> a;\na [1] -> [1] c;\nc -> b\n    -> c;\n"
+    );
+}

@@ -58,10 +58,10 @@ fn ports_of_compounds_and_groups() {
 fn no_overload_fits() {
     check(
         "elementclass O { $a, KEY $k | A ||\n-> }\no :: O(1);\n",
-        "t:3: no definition fits 'o', with 1 argument, 0 inputs and 0 outputs\n\
+        "t:4: a compound element cannot be expanded\n\
+         t:3: no definition fits 'o', with 1 argument, 0 inputs and 0 outputs\n\
          t:1: 'O' takes ($a, KEY $k), 0 inputs and 0 outputs\n\
-         t:2: 'O' takes (), 1 input and 1 output\n\
-         t:4: the compound elements above could not be expanded",
+         t:2: 'O' takes (), 1 input and 1 output",
     );
 }
 

@@ -7,7 +7,7 @@ use proptest::test_runner::RngSeed;
 
 use crate::{Host, flatten};
 
-const FRAGMENTS: &str = r#"A B x y input output :: -> => ; , ( ) [ ] { } | || ... - 0 1 $a ${a- $( " ' \ \< /* */ // é
+const FRAGMENTS: &str = r#"A B x y input output :: -> => ; , ( ) [ ] { } | || ... - 0 1 $a ${a- ${a[ $( " ' \ \< /* */ // é
     elementclass define require library KEY __REST__ #line"#;
 
 fn token_soup() -> impl Strategy<Value = String> {
@@ -56,7 +56,7 @@ proptest! {
     }
 
     #[test]
-    fn any_parameter_can_be_expanded_in_any_place(value in token_soup(), config in r#"(\$a|[${}()"'\\/*é -]){0,12}"#) {
+    fn any_parameter_can_be_expanded_in_any_place(value in token_soup(), config in r#"(\$a|[${}()\[\]0"'\\/*é -]){0,12}"#) {
         if let Ok(program) = Program::parse("t", &format!("A({config})"), &Host(&[])) {
             let flat = program.flatten(&[("a", &value)]);
             prop_assert!(flat.is_ok(), "{flat:?}");

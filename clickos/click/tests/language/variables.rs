@@ -13,6 +13,13 @@ fn expands(config: &str, expected: &str) {
 }
 
 #[test]
+fn an_index_picks_one_word_of_a_value() {
+    let flat =
+        crate::flatten("define($v a 'b c', $n 1) A(${v[0]}|${v[$n]}|${v[2]}|${v[x]}|${w[0]-d})").unwrap();
+    assert_eq!(flat.elements[0].config, "a|'b c'||a 'b c'|d");
+}
+
+#[test]
 fn references() {
     expands("$a ${a}b $a.b [$empty] $text", r#"1 1b 1.b [] "x" \y"#);
     expands("${a-2} ${none-2 3} [${empty-2}] ${none-$a}", "1 2 3 [] 1");

@@ -2,11 +2,13 @@
 
 use alloc::format;
 use alloc::string::{String, ToString};
+use alloc::vec::Vec;
 
 use click::{Context, SECOND, text, value};
 
 use super::Script;
 use super::number::{calculate, compare};
+use super::run::OUTPUT_COST;
 use super::sprintf::sprintf;
 use super::substitute::{text_limit, unquoted};
 
@@ -53,7 +55,8 @@ fn test(cx: &Context, name: &str, words: &[&str]) -> Result<Option<bool>, String
         ("eq" | "ne" | "lt" | "le" | "gt" | "ge", _) => return Err("expected two values".into()),
         ("not", _) => !boolean(&words.join(" "))?,
         ("and", _) => !any_is(false, words)?,
-        ("nand", _) => any_is(false, words)?,
+        // What Click 2.1 answers, whatever its manual says.
+        ("nand", _) => any_is(false, words).map(|_| false)?,
         ("or", _) => any_is(true, words)?,
         ("nor", _) => !any_is(true, words)?,
         ("in", []) => false,
@@ -79,10 +82,8 @@ impl Script {
             "cat" | "catq" | "kill" if cx.called_from_outside() => {
                 return Err("only a script may call it".into());
             }
-            "cat" => {
-                String::from_utf8_lossy(&cx.system()?.open(&unquoted(operands.trim()))?.read_all()?).into()
-            }
-            "catq" => text::quote(&cx.system()?.open(&unquoted(operands.trim()))?.read_all()?),
+            "cat" => String::from_utf8_lossy(&read_file(cx, operands)?).into(),
+            "catq" => text::quote(&read_file(cx, operands)?),
             "kill" => {
                 let signal = signal(word(0))?;
                 for process in words.iter().skip(1) {
@@ -102,6 +103,13 @@ impl Script {
             _ => calculate(name, operands)?.to_string(),
         })
     }
+}
+
+fn read_file(cx: &mut Context, name: &str) -> Result<Vec<u8>, String> {
+    cx.spend(OUTPUT_COST)?;
+    let mut file = cx.system()?.open(&unquoted(name.trim()))?;
+    // A file that is too large has been read up to the limit, which is all the work that a script may do.
+    file.read_all().inspect_err(|_| drop(cx.spend(usize::MAX)))
 }
 
 fn draw(cx: &mut Context, bounds: &[&str]) -> Result<u64, String> {

@@ -17,7 +17,7 @@ use click::args::Raw;
 use click::{Access, Batch, Class, Context, Element, Ports, Setup, Verdict, element, reason, text, value};
 use program::{Instruction, Program};
 use run::Outcome;
-use substitute::text_limit;
+use substitute::{BYTES_PER_UNIT, text_limit};
 use variables::Variables;
 
 /// A driver script that is stepped this often in one turn is only asking itself to stop.
@@ -52,7 +52,7 @@ element! {
     /// |---|---|
     /// | `add`, `sub`, `mul`, `div`, `idiv`, `min`, `max`, `mod`, `rem`, `neg`, `abs` | Arithmetic. `idiv` and `mod` give integers |
     /// | `eq`, `ne`, `lt`, `le`, `gt`, `ge` | A comparison of two numbers, or else of two strings |
-    /// | `not`, `and`, `or`, `nand`, `nor`, `if CONDITION A B` | Logic |
+    /// | `not`, `and`, `or`, `nand`, `nor`, `if CONDITION A B` | Logic. As in Click 2.1, `nand` is always false: use `not` and `and` |
     /// | `in WORD WORDS`, `first WORDS`, `length TEXT`, `unquote TEXT` | Facts about text |
     /// | `sprintf FORMAT VALUES` | Integers and strings, formatted as in C |
     /// | `htons`, `htonl`, `ntohs`, `ntohl` | An integer with its bytes swapped |
@@ -61,8 +61,8 @@ element! {
     /// | `now` | The time |
     /// | `cat FILE`, `catq FILE`, `kill SIGNAL PROCESSES` | A file's text, plain or quoted; or sends a signal. Only scripts may call these |
     ///
-    /// A script is ended if it jumps 1,000 times without blocking, if it and the scripts that it calls take four
-    /// million steps without blocking, or if a text or its variables outgrow 16 MiB (128 KiB in a guest).
+    /// A script is ended if it jumps 1,000 times without blocking, if it and the scripts that it calls do four
+    /// million steps' work without blocking, or if a text or its variables outgrow 16 MiB (128 KiB in a guest).
     pub static SCRIPT = "Script" for Script {
         inputs: Ports::AGNOSTIC.at_least(0),
         outputs: Ports::AGNOSTIC.at_least(0).then_push(),
@@ -223,6 +223,7 @@ impl Script {
 
     fn shift(&self, cx: &mut Context, name: &str) -> Result<String, String> {
         let value = self.get(name)?;
+        cx.spend(value.len() / BYTES_PER_UNIT)?;
         let (first, rest) = text::first_word(&value);
         self.variables.borrow_mut().set(name, rest.into(), text_limit(cx))?;
         Ok(first.into())
@@ -329,12 +330,12 @@ impl Element for Script {
     }
 
     fn extra_handlers(&self) -> Vec<(String, Access)> {
-        let names = functions::NAMES.iter().copied().chain(self.program.exports());
+        let names = functions::NAMES.iter().copied().chain(self.program.exports.iter().map(String::as_str));
         names.map(|name| (name.into(), Access::READ)).collect()
     }
 
     fn extra_access(&self, name: &str) -> Access {
-        if functions::NAMES.contains(&name) || self.program.exports().any(|export| export == name) {
+        if functions::NAMES.contains(&name) || self.program.exports.contains(name) {
             return Access::READ;
         }
         let is_predefined = || {
@@ -345,7 +346,7 @@ impl Element for Script {
     }
 
     fn read_extra(&self, cx: &mut Context, name: &str, parameter: &str) -> Result<String, String> {
-        if self.program.exports().any(|export| export == name) {
+        if self.program.exports.contains(name) {
             self.get(name)
         } else if functions::NAMES.contains(&name) {
             self.function(cx, name, parameter)

@@ -1,6 +1,6 @@
 //! From a Script's arguments to its instructions.
 
-use alloc::collections::BTreeMap;
+use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -52,12 +52,14 @@ pub struct Print {
 
 pub struct Program {
     pub instructions: Vec<Instruction>,
+    pub exports: BTreeSet<String>,
     labels: BTreeMap<String, usize>,
 }
 
 impl Program {
     pub fn new(arguments: &[Raw]) -> Result<Self, String> {
-        let mut program = Self { instructions: Vec::new(), labels: BTreeMap::new() };
+        let mut program =
+            Self { instructions: Vec::new(), exports: BTreeSet::new(), labels: BTreeMap::new() };
         for (place, Raw(argument)) in arguments.iter().enumerate() {
             if let ("label", label) = text::first_word(argument) {
                 program.labels.entry(label.into()).or_insert(place);
@@ -65,6 +67,9 @@ impl Program {
         }
         for Raw(argument) in arguments {
             let instruction = program.parse(argument)?;
+            if let Instruction::Init { variable, export: true, .. } = &instruction {
+                program.exports.insert(variable.clone());
+            }
             program.instructions.push(instruction);
         }
         Ok(program)
@@ -73,13 +78,6 @@ impl Program {
     pub fn place_of(&self, label: &str) -> Result<usize, String> {
         let start = matches!(label, "" | "loop" | "begin").then_some(0);
         self.labels.get(label).copied().or(start).ok_or_else(|| format!("no label '{label}'"))
-    }
-
-    pub fn exports(&self) -> impl Iterator<Item = &str> {
-        self.instructions.iter().filter_map(|instruction| match instruction {
-            Instruction::Init { variable, export: true, .. } => Some(variable.as_str()),
-            _ => None,
-        })
     }
 
     fn jump(&self, label: &str) -> Result<Jump, String> {

@@ -15,6 +15,9 @@ const MAX_JUMPS: u32 = 1000;
 /// Of this many waits shorter than a microsecond, one lasts a millisecond, so that a virtual clock keeps moving.
 const SHORT_WAITS: u32 = 1000;
 
+/// The units of work that a line of output, or the use of a file, counts as.
+pub const OUTPUT_COST: usize = 100;
+
 /// `$?` after a write that failed: Click's `-EINVAL`.
 const FAILED: i32 = -22;
 
@@ -147,6 +150,8 @@ impl Script {
     pub(super) fn complain(&self, cx: &mut Context, problem: &str) {
         self.complaints.update(|count| count.wrapping_add(1));
         cx.log(&format!("{}: {problem}", cx.name()));
+        // If this is too much, the next instruction finds out.
+        let _ = cx.spend(OUTPUT_COST);
     }
 
     pub(super) fn assign(&self, cx: &mut Context, variable: &str, text: &Text) -> Result<(), String> {
@@ -181,7 +186,7 @@ impl Script {
         let Some(value) = self.read(cx, &handler, &parameter) else { return Ok(()) };
         cx.log(&format!("{}:", cx.handler_name(&handler)));
         value.split('\n').for_each(|line| cx.log(line));
-        cx.spend(value.len() / BYTES_PER_UNIT)
+        cx.spend(OUTPUT_COST + value.len() / BYTES_PER_UNIT)
     }
 
     fn write(&self, cx: &mut Context, call: &Text) -> Result<(), String> {
@@ -217,6 +222,6 @@ impl Script {
         if let Err(problem) = written {
             self.complain(cx, &problem);
         }
-        cx.spend(bytes.len() / BYTES_PER_UNIT)
+        cx.spend(OUTPUT_COST + bytes.len() / BYTES_PER_UNIT)
     }
 }

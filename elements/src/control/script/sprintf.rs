@@ -68,10 +68,10 @@ impl<'a> Conversion<'a> {
     fn apply(&self, word: &str) -> Result<String, String> {
         let (prefix, body) = if self.letter == 's' { ("", self.string(word)) } else { self.integer(word)? };
         let gap = self.width.saturating_sub(prefix.len() + body.len());
-        Ok(if self.flags.contains('-') {
-            format!("{prefix}{body}{}", " ".repeat(gap))
-        } else if self.flags.contains('0') && self.precision.is_none() {
+        Ok(if self.flags.contains('0') {
             format!("{prefix}{}{body}", "0".repeat(gap))
+        } else if self.flags.contains('-') {
+            format!("{prefix}{body}{}", " ".repeat(gap))
         } else {
             format!("{}{prefix}{body}", " ".repeat(gap))
         })
@@ -102,15 +102,15 @@ impl<'a> Conversion<'a> {
         };
         let magnitude = number.unsigned_abs() as u64;
         let (base, digits) = match self.letter {
-            'o' => ("0", format!("{magnitude:o}")),
+            'o' => ("", format!("{magnitude:o}")),
             'x' => ("0x", format!("{magnitude:x}")),
             'X' => ("0X", format!("{magnitude:X}")),
             _ => ("", format!("{magnitude}")),
         };
         let prefix = match number {
             _ if number < 0 => "-",
-            _ if is_signed && self.flags.contains('+') => "+",
-            _ if is_signed && self.flags.contains(' ') => " ",
+            _ if self.flags.contains('+') => "+",
+            _ if self.flags.contains(' ') => " ",
             1.. if self.flags.contains('#') => base,
             _ => "",
         };

@@ -77,6 +77,8 @@ impl Script {
 
     /// What `reference`, less its dollar sign, stands for.
     fn value(&self, cx: &mut Context, reference: &str) -> Result<Option<String>, String> {
+        // `$1` and `$#` go through all the arguments.
+        cx.spend(self.variables.borrow().args().len() / BYTES_PER_UNIT)?;
         let mut inside = || cx.metered(|cx| self.substitute(cx, &reference[1..reference.len() - 1]));
         Ok(match reference.as_bytes() {
             [b'(', ..] => {

@@ -14,9 +14,9 @@ pub struct Variables {
     values: BTreeMap<String, String>,
     size: usize,
     /// `$args`, `$0` and `$write`: how the script was last called.
-    pub args: String,
-    pub handler: String,
-    pub write: bool,
+    args: String,
+    handler: String,
+    write: bool,
     /// `$input`.
     pub input: Option<usize>,
     /// `$?`.
@@ -24,11 +24,16 @@ pub struct Variables {
 }
 
 impl Variables {
+    /// The arguments as they are now, after any `set` or `shift`.
+    pub fn args(&self) -> &str {
+        self.values.get("args").unwrap_or(&self.args)
+    }
+
     pub fn get(&self, name: &str) -> Option<String> {
         if let Some(value) = self.values.get(name) {
             return Some(value.clone());
         }
-        let words = || text::split_words(self.values.get("args").unwrap_or(&self.args));
+        let words = || text::split_words(self.args());
         Some(match name {
             "args" => self.args.clone(),
             "write" => self.write.to_string(),
