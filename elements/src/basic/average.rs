@@ -15,7 +15,10 @@ element! {
             /// For how long after the first packet nothing is counted.
             optional ignore: Interval = Interval(0);
         },
-        new: |_| Ok(AverageCounter { ignore: ignore.0, tally: Cell::default() }),
+        new: |setup| {
+            let grain = if setup.node().standalone { MILLISECOND } else { 1 };
+            Ok(AverageCounter { ignore: ignore.0, grain, tally: Cell::default() })
+        },
         handlers: {
             /// How many packets were counted.
             read count: |counter, _| counter.tally.get().packets;
@@ -42,6 +45,8 @@ struct Tally {
 
 struct AverageCounter {
     ignore: Nanos,
+    /// What times are rounded down to. Click has only milliseconds.
+    grain: Nanos,
     tally: Cell<Tally>,
 }
 
@@ -49,7 +54,7 @@ impl AverageCounter {
     /// As in Click, packets that all came at once took a millisecond.
     fn per_second(&self, count: u64) -> String {
         let Tally { start, latest, .. } = self.tally.get();
-        let elapsed = latest.saturating_sub(start.unwrap_or(latest));
+        let elapsed = (latest - latest % self.grain).saturating_sub(start.unwrap_or(latest));
         let elapsed = if elapsed == 0 { MILLISECOND } else { elapsed };
         show::real(count as f64 * SECOND as f64 / elapsed as f64)
     }
@@ -60,7 +65,8 @@ impl Element for AverageCounter {
     fn process(&self, cx: &mut Context, packet: &mut Packet) -> Verdict {
         let mut tally = self.tally.get();
         tally.latest = cx.now();
-        if cx.now() >= *tally.start.get_or_insert(cx.now().saturating_add(self.ignore)) {
+        let start = || (cx.now() - cx.now() % self.grain).saturating_add(self.ignore);
+        if cx.now() >= *tally.start.get_or_insert_with(start) {
             tally.packets += 1;
             tally.bytes += packet.len() as u64;
         }

@@ -7,13 +7,13 @@ use click::args::{FromArg, Scope};
 use click::{Batch, Context, Element, MILLISECOND, Nanos, Packet, Ports, SECOND, Setup, element, text};
 
 use super::HandlerCall;
-use crate::support::show;
+use crate::support::{average, show};
 
 element! {
     /// Counts the packets and bytes that pass, and measures their recent rate.
     ///
-    /// Rates are moving averages in which each millisecond has a weight of 1/16. For slow traffic, read `count`
-    /// twice or use AverageCounter.
+    /// Rates are moving averages in which each millisecond has a weight of 1/16, rounded as in Click. For slow traffic,
+    /// read `count` twice or use AverageCounter.
     pub static COUNTER = "Counter" for Counter {
         inputs: Ports::AGNOSTIC,
         outputs: Ports::AGNOSTIC,
@@ -30,11 +30,11 @@ element! {
             /// How many bytes have passed.
             read byte_count: |counter, _| counter.totals.get()[BYTES];
             /// Packets per second.
-            read rate: |counter, cx| show::real(counter.rates(cx.now())[PACKETS]);
+            read rate: |counter, cx| counter.rate(cx.now(), PACKETS, 1);
             /// Bytes per second.
-            read byte_rate: |counter, cx| show::real(counter.rates(cx.now())[BYTES]);
+            read byte_rate: |counter, cx| counter.rate(cx.now(), BYTES, 1);
             /// Bits per second.
-            read bit_rate: |counter, cx| show::real(counter.rates(cx.now())[BYTES] * 8.0);
+            read bit_rate: |counter, cx| counter.rate(cx.now(), BYTES, 8);
             /// Sets the counts and rates to zero, so that the calls can be made again.
             write reset: |counter, _, ()| counter.reset();
             /// The same as `reset`.
@@ -54,7 +54,10 @@ const PACKETS: usize = 0;
 const BYTES: usize = 1;
 
 const TICK: Nanos = MILLISECOND;
-const TICK_WEIGHT: f64 = 1.0 / 16.0;
+/// A tick has a weight of 1/2^`STABILITY`.
+const STABILITY: u32 = 4;
+/// The binary places of the averages.
+const SCALES: [u32; 2] = [10, 4];
 
 struct Trigger {
     threshold: u64,
@@ -76,8 +79,8 @@ struct Counter {
     tick_end: Cell<Nanos>,
     has_triggers: Cell<bool>,
     totals_before_tick: Cell<[u64; 2]>,
-    /// Per second, over the ticks that have ended.
-    averages: Cell<[f64; 2]>,
+    /// Per tick, over the ticks that have ended.
+    averages: Cell<[u64; 2]>,
     triggers: RefCell<[Option<Box<Trigger>>; 2]>,
 }
 
@@ -106,17 +109,17 @@ impl Counter {
         let empty_ticks = (now - self.tick_end.get()) / TICK;
         let (totals, averages) = (self.totals.get(), self.averages.get());
         let before = self.totals_before_tick.replace(totals);
-        let decay = power(1.0 - TICK_WEIGHT, empty_ticks);
         self.averages.set([PACKETS, BYTES].map(|unit| {
-            let rate = (totals[unit] - before[unit]) as f64 * (SECOND / TICK) as f64;
-            (averages[unit] + (rate - averages[unit]) * TICK_WEIGHT) * decay
+            let last_tick = (totals[unit] - before[unit]) << SCALES[unit];
+            let average = average::approach(averages[unit], last_tick, STABILITY, 1);
+            average::approach(average, 0, STABILITY, empty_ticks)
         }));
         self.tick_end.set((now - now % TICK).saturating_add(TICK));
     }
 
-    fn rates(&self, now: Nanos) -> [f64; 2] {
+    fn rate(&self, now: Nanos, unit: usize, factor: u64) -> String {
         self.count(now, &[]);
-        self.averages.get()
+        show::fixed_point(self.averages.get()[unit] * factor * (SECOND / TICK), SCALES[unit])
     }
 
     fn reset(&self) {
@@ -199,17 +202,4 @@ impl Element for Counter {
             self.averages.set(old.averages.get());
         }
     }
-}
-
-/// `f64::powi` is not in `core`.
-fn power(mut base: f64, mut exponent: u64) -> f64 {
-    let mut product = 1.0;
-    while exponent > 0 {
-        if exponent & 1 == 1 {
-            product *= base;
-        }
-        base *= base;
-        exponent >>= 1;
-    }
-    product
 }

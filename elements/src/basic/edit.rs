@@ -1,15 +1,15 @@
 //! Elements that make one small change to every packet.
 
+use alloc::string::String;
 use alloc::vec::Vec;
+use core::any::Any;
 use core::cell::Cell;
-use core::ops::Range;
 
 use click::args::{Bytes, Interval};
 use click::{Context, Element, Packet, Ports, Verdict, element};
 
-/// Where Click keeps these annotations. Both are little-endian.
-const EXTRA_LENGTH: usize = 28;
-const FIRST_TIMESTAMP: Range<usize> = 32..40;
+use crate::support::settings;
+use crate::support::trace::Time;
 
 element! {
     /// Passes packets unchanged.
@@ -20,91 +20,27 @@ element! {
     }
 }
 
+element! {
+    /// Passes packets unchanged, and makes its agnostic neighbours push.
+    pub static PUSH_NULL = "PushNull" for Null {
+        inputs: Ports::PUSH,
+        outputs: Ports::PUSH,
+        new: |_| Ok(Null),
+    }
+}
+
+element! {
+    /// Passes packets unchanged, and makes its agnostic neighbours pull.
+    pub static PULL_NULL = "PullNull" for Null {
+        inputs: Ports::PULL,
+        outputs: Ports::PULL,
+        new: |_| Ok(Null),
+    }
+}
+
 struct Null;
 
 impl Element for Null {}
-
-element! {
-    /// Removes bytes from the front of packets. `Strip(14)` removes an Ethernet header.
-    pub static STRIP = "Strip" for Strip {
-        inputs: Ports::AGNOSTIC,
-        outputs: Ports::AGNOSTIC,
-        args: {
-            /// How many bytes. A shorter packet becomes empty.
-            required length: u32;
-        },
-        new: |_| Ok(Strip(length)),
-    }
-}
-
-struct Strip(u32);
-
-impl Element for Strip {
-    #[inline]
-    fn process(&self, _: &mut Context, packet: &mut Packet) -> Verdict {
-        packet.strip(self.0 as usize);
-        Verdict::PASS
-    }
-}
-
-element! {
-    /// Lengthens packets at the front, which puts back the bytes that Strip removed.
-    pub static UNSTRIP = "Unstrip" for Unstrip {
-        inputs: Ports::AGNOSTIC,
-        outputs: Ports::AGNOSTIC,
-        args: {
-            /// How many bytes. Those that were never stripped have no particular value.
-            required length: u16;
-        },
-        new: |_| Ok(Unstrip(length)),
-    }
-}
-
-struct Unstrip(u16);
-
-impl Element for Unstrip {
-    #[inline]
-    fn process(&self, cx: &mut Context, packet: &mut Packet) -> Verdict {
-        cx.extend(packet, self.0.into(), 0).map_or_else(Verdict::Drop, |()| Verdict::PASS)
-    }
-}
-
-element! {
-    /// Cuts the end off long packets.
-    pub static TRUNCATE = "Truncate" for Truncate {
-        inputs: Ports::AGNOSTIC,
-        outputs: Ports::AGNOSTIC,
-        args: {
-            /// The most bytes to keep.
-            required length: usize;
-            /// Whether to add the number of bytes lost to the extra-length annotation.
-            keyword extra_length: bool = true;
-        },
-        new: |_| Ok(Truncate { length: Cell::new(length), extra_length }),
-        handlers: {
-            /// The LENGTH argument.
-            cell nbytes: |truncate| &truncate.length;
-        },
-    }
-}
-
-struct Truncate {
-    length: Cell<usize>,
-    extra_length: bool,
-}
-
-impl Element for Truncate {
-    #[inline]
-    fn process(&self, _: &mut Context, packet: &mut Packet) -> Verdict {
-        let lost = packet.len().saturating_sub(self.length.get()) as u32;
-        packet.truncate(self.length.get());
-        let extra = packet.annotations_mut().bytes[EXTRA_LENGTH..].first_chunk_mut();
-        if let Some(extra) = extra.filter(|_| self.extra_length) {
-            *extra = u32::from_le_bytes(*extra).wrapping_add(lost).to_le_bytes();
-        }
-        Verdict::PASS
-    }
-}
 
 element! {
     /// Overwrites bytes of packets. What would fall beyond a packet's end is left out.
@@ -161,10 +97,46 @@ impl Element for SetTimestamp {
     fn process(&self, cx: &mut Context, packet: &mut Packet) -> Verdict {
         let time = self.fixed.map_or(cx.timestamp(), |Interval(time)| time);
         if self.first {
-            packet.annotations_mut().bytes[FIRST_TIMESTAMP].copy_from_slice(&time.to_le_bytes());
+            Time(time as i64).stamp_first(packet);
         } else {
             packet.annotations_mut().timestamp = time;
         }
         Verdict::PASS
+    }
+}
+
+element! {
+    /// Marks where the link-layer header of packets starts.
+    pub static MARK_MAC_HEADER = "MarkMACHeader" for MarkMacHeader {
+        inputs: Ports::AGNOSTIC,
+        outputs: Ports::AGNOSTIC,
+        args: {
+            /// In bytes from the start of the packet.
+            optional offset: u32 = 0;
+            /// Unless it is 0, the network header is marked this many bytes further on.
+            optional length: u32 = 0;
+        },
+        new: |_| Ok(MarkMacHeader((offset as usize, length as usize).into())),
+    }
+}
+
+struct MarkMacHeader(Cell<(usize, usize)>);
+
+impl Element for MarkMacHeader {
+    #[inline]
+    fn process(&self, _: &mut Context, packet: &mut Packet) -> Verdict {
+        let (offset, length) = self.0.get();
+        packet.mark_mac(offset);
+        if length > 0 {
+            // The transport header stays where it was.
+            let transport = packet.len().checked_sub(packet.transport().len()).filter(|_| !packet.transport().is_empty());
+            let header_len = transport.and_then(|transport| transport.checked_sub(offset + length));
+            packet.mark_network(offset + length, header_len.unwrap_or(usize::MAX));
+        }
+        Verdict::PASS
+    }
+
+    fn reconfigure(&self, _: &mut Context, fresh: &dyn Any) -> Result<(), String> {
+        settings::fresh::<Self>(fresh).map(|fresh| self.0.swap(&fresh.0))
     }
 }

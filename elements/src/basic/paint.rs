@@ -1,10 +1,13 @@
 //! Setting and testing a one-byte annotation.
 
+use alloc::string::String;
+use core::any::Any;
 use core::cell::Cell;
 
 use click::{Batch, Context, Element, Packet, Ports, Reason, Verdict, element};
 
 use crate::support::annotation::Annotation;
+use crate::support::settings;
 
 use super::tee::{push_copies, push_everywhere};
 
@@ -14,17 +17,17 @@ type Anno = Annotation<1>;
 
 struct Color {
     value: Cell<u8>,
-    anno: Anno,
+    anno: Cell<Anno>,
 }
 
 impl Color {
     fn new(value: u8, anno: Anno) -> Self {
-        Self { value: Cell::new(value), anno }
+        Self { value: value.into(), anno: anno.into() }
     }
 
     #[inline]
     fn is_on(&self, packet: &Packet) -> bool {
-        self.anno.of(packet) == [self.value.get()]
+        self.anno.get().of(packet) == [self.value.get()]
     }
 }
 
@@ -52,7 +55,7 @@ struct Paint(Color);
 impl Paint {
     #[inline]
     fn paint(&self, packets: &mut [Packet]) {
-        let (anno, color) = (self.0.anno, self.0.value.get());
+        let (anno, color) = (self.0.anno.get(), self.0.value.get());
         packets.iter_mut().for_each(|packet| anno.set(packet, [color]));
     }
 }
@@ -67,6 +70,13 @@ impl Element for Paint {
         let start = batch.len();
         cx.pull(0, limit, batch);
         self.paint(&mut batch[start..]);
+    }
+
+    fn reconfigure(&self, _: &mut Context, fresh: &dyn Any) -> Result<(), String> {
+        let Self(fresh) = settings::fresh(fresh)?;
+        self.0.value.swap(&fresh.value);
+        self.0.anno.swap(&fresh.anno);
+        Ok(())
     }
 }
 

@@ -1,12 +1,13 @@
 use alloc::format;
 use alloc::string::String;
-use core::cell::Cell;
+use core::any::Any;
+use core::cell::{Cell, RefCell};
 use core::fmt::{self, Write};
 
 use click::args::{FromArg, Scope};
 use click::{Context, Element, Packet, Ports, Verdict, element, value};
 
-use crate::support::show;
+use crate::support::{settings, show};
 
 element! {
     /// Logs the length and first bytes of each packet: `LABEL:   60 | ffffffff ffff0200 ...`.
@@ -20,24 +21,26 @@ element! {
             optional label: String = String::new();
             /// How many bytes to show; negative for all.
             optional maxlength: i32 = 24;
+            /// An older name for MAXLENGTH.
+            keyword length: i32 = maxlength;
+            /// Another older name for it.
+            keyword nbytes: i32 = length;
             /// How to show them: `HEX`, `ASCII` or `NONE`.
             keyword contents: Contents = Contents::Hex;
             /// Whether to show the timestamp annotation.
             keyword timestamp: bool = false;
             /// Whether to show the other annotations, in hex.
             keyword printanno: bool = false;
-            /// Must be false: the layout of buffers is not visible to elements.
+            /// Whether to show the room before and after the packet in its buffer.
             keyword headroom: bool = false;
             /// If false, nothing is logged.
             keyword active: bool = true;
         },
         new: |setup| {
-            if headroom {
-                return Err("HEADROOM: only false is supported".into());
-            }
             setup.require_lockstep();
-            let max_len = usize::try_from(maxlength).unwrap_or(usize::MAX);
-            Ok(Print { label, max_len, contents, timestamp, annotations: printanno, active: active.into() })
+            let max_len = usize::try_from(nbytes).unwrap_or(usize::MAX);
+            let style = Style { label, max_len, contents, timestamp, annotations: printanno, room: headroom };
+            Ok(Print { style: style.into(), active: active.into() })
         },
         handlers: {
             /// The ACTIVE argument.
@@ -64,42 +67,57 @@ impl FromArg for Contents {
     }
 }
 
-struct Print {
+struct Style {
     label: String,
     max_len: usize,
     contents: Contents,
     timestamp: bool,
     annotations: bool,
+    room: bool,
+}
+
+struct Print {
+    style: RefCell<Style>,
     active: Cell<bool>,
 }
 
 impl Element for Print {
     fn process(&self, cx: &mut Context, packet: &mut Packet) -> Verdict {
         if self.active.get() {
-            cx.log(&format!("{}", Line(self, packet)));
+            cx.log(&format!("{}", Line(&self.style.borrow(), packet)));
         }
         Verdict::PASS
     }
+
+    fn reconfigure(&self, _: &mut Context, fresh: &dyn Any) -> Result<(), String> {
+        let fresh = settings::fresh::<Self>(fresh)?;
+        self.style.swap(&fresh.style);
+        self.active.swap(&fresh.active);
+        Ok(())
+    }
 }
 
-struct Line<'a>(&'a Print, &'a Packet);
+struct Line<'a>(&'a Style, &'a Packet);
 
 impl fmt::Display for Line<'_> {
     fn fmt(&self, line: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let &Self(print, packet) = self;
-        if !print.label.is_empty() {
-            write!(line, "{}: ", print.label)?;
+        let &Self(style, packet) = self;
+        if !style.label.is_empty() {
+            write!(line, "{}: ", style.label)?;
         }
-        if print.timestamp {
+        if style.timestamp {
             write!(line, "{}: ", show::timestamp(packet.annotations().timestamp))?;
         }
         write!(line, "{:4}", packet.len())?;
-        if print.annotations {
+        if style.room {
+            write!(line, " (h{} t{})", packet.headroom(), packet.tailroom())?;
+        }
+        if style.annotations {
             line.write_str(" | ")?;
             write_hex(line, &packet.annotations().bytes)?;
         }
-        let shown = &packet.data()[..packet.len().min(print.max_len)];
-        match print.contents {
+        let shown = &packet.data()[..packet.len().min(style.max_len)];
+        match style.contents {
             _ if shown.is_empty() => Ok(()),
             Contents::None => Ok(()),
             Contents::Hex => write_groups(line, " |", shown.chunks(4), write_hex),

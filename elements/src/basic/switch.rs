@@ -1,21 +1,38 @@
-//! Elements that choose a port without looking at the packet.
+//! Elements that use one port of several, which an argument or a handler chooses.
 
 use alloc::format;
 use alloc::string::String;
+use core::any::Any;
 use core::cell::Cell;
 
-use click::{Batch, Context, Element, Nanos, Packet, Ports, Verdict, element};
+use click::{Batch, Context, Element, Nanos, Ports, element, reason};
 
 use crate::queue::delay_until;
+use crate::support::settings;
 
-/// `port` if it is negative or exists, and otherwise -1.
-fn existing(port: i32, ports: usize) -> i32 {
-    if usize::try_from(port).is_ok_and(|port| port >= ports) { -1 } else { port }
-}
+/// A port's number. A negative one is a port that no element has.
+struct Choice(Cell<i32>);
 
-/// A negative choice is a port that no element has.
-fn chosen(port: &Cell<i32>) -> usize {
-    usize::try_from(port.get()).unwrap_or(usize::MAX)
+impl Choice {
+    fn checked(port: i32, ports: usize, side: &str) -> Result<Self, String> {
+        if usize::try_from(port).is_ok_and(|port| port >= ports) {
+            return Err(format!("{side} {port} is not connected"));
+        }
+        Ok(Self(port.into()))
+    }
+
+    fn set(&self, port: i32, ports: usize) {
+        self.0.set(if usize::try_from(port).is_ok_and(|port| port >= ports) { -1 } else { port });
+    }
+
+    fn number(&self) -> i32 {
+        self.0.get()
+    }
+
+    #[inline]
+    fn port(&self) -> usize {
+        usize::try_from(self.0.get()).unwrap_or(usize::MAX)
+    }
 }
 
 element! {
@@ -27,61 +44,141 @@ element! {
             /// The output; negative to discard packets.
             optional output: i32 = 0;
         },
-        new: |setup| Switch::new(output, setup.outputs()),
+        new: |setup| Choice::checked(output, setup.outputs(), "output").map(Switch),
         handlers: {
             /// The OUTPUT argument.
-            read switch: |switch, _| switch.0.get();
+            read switch: |switch, _| switch.0.number();
             /// Changes OUTPUT. An output that does not exist becomes -1.
-            write switch: |switch, cx, output| switch.0.set(existing(output, cx.outputs()));
+            write switch: |switch, cx, output| switch.0.set(output, cx.outputs());
+            /// The same as `switch`.
+            read config: |switch, _| switch.0.number();
         },
-    }
-}
-
-struct Switch(Cell<i32>);
-
-impl Switch {
-    fn new(output: i32, outputs: usize) -> Result<Self, String> {
-        if existing(output, outputs) != output {
-            return Err(format!("output {output} is not connected"));
-        }
-        Ok(Self(Cell::new(output)))
-    }
-}
-
-impl Element for Switch {
-    fn push(&self, cx: &mut Context, _: usize, batch: &mut Batch) {
-        cx.push(chosen(&self.0), batch);
     }
 }
 
 element! {
-    /// Passes every pull to one input, which a handler can change.
-    pub static PULL_SWITCH = "PullSwitch" for PullSwitch {
-        inputs: Ports::PULL.at_least(0),
-        outputs: Ports::PULL,
+    /// Sends every packet to one output.
+    pub static STATIC_SWITCH = "StaticSwitch" for Switch {
+        inputs: Ports::PUSH,
+        outputs: Ports::PUSH.at_least(0),
         args: {
-            /// The input; negative for none. One that does not exist becomes -1.
-            optional input: i32 = 0;
+            /// The output. If there is no such output, packets are discarded.
+            required output: i32;
         },
-        new: |setup| Ok(PullSwitch { input: existing(input, setup.inputs()).into(), switched: 0.into() }),
+        new: |_| Ok(Switch(Choice(output.into()))),
+    }
+}
+
+struct Switch(Choice);
+
+impl Element for Switch {
+    fn push(&self, cx: &mut Context, _: usize, batch: &mut Batch) {
+        cx.push(self.0.port(), batch);
+    }
+
+    fn reconfigure(&self, cx: &mut Context, fresh: &dyn Any) -> Result<(), String> {
+        settings::fresh::<Self>(fresh).map(|fresh| self.0.set(fresh.0.number(), cx.outputs()))
+    }
+}
+
+element! {
+    /// Passes the packets of one input, which a handler can change, and discards the others.
+    pub static INPUT_SWITCH = "InputSwitch" for InputSwitch {
+        inputs: Ports::PUSH.at_least(0),
+        outputs: Ports::PUSH,
+        args: {
+            /// The input; negative for none.
+            optional input: i32 = 0;
+            /// The same as INPUT, which Click calls this.
+            keyword output: i32 = input;
+        },
+        new: |setup| Choice::checked(output, setup.inputs(), "input").map(InputSwitch),
         handlers: {
             /// The INPUT argument.
-            read switch: |switch, _| switch.input.get();
-            /// Changes INPUT.
-            write switch: |switch, cx, input| switch.set_input(cx, input);
+            read switch: |switch, _| switch.0.number();
+            /// Changes INPUT. An input that does not exist becomes -1.
+            write switch: |switch, cx, input| switch.0.set(input, cx.inputs());
+            /// The same as `switch`.
+            read config: |switch, _| switch.0.number();
         },
     }
 }
 
+struct InputSwitch(Choice);
+
+impl Element for InputSwitch {
+    fn push(&self, cx: &mut Context, input: usize, batch: &mut Batch) {
+        if input == self.0.port() { cx.push(0, batch) } else { cx.drop_batch(batch, reason::DISCARDED) }
+    }
+
+    fn reconfigure(&self, cx: &mut Context, fresh: &dyn Any) -> Result<(), String> {
+        settings::fresh::<Self>(fresh).map(|fresh| self.0.set(fresh.0.number(), cx.inputs()))
+    }
+}
+
+macro_rules! pull_switch_class {
+    ($(#[doc = $manual:literal])+ $id:ident = $name:literal) => {
+        element! {
+            $(#[doc = $manual])+
+            pub static $id = $name for PullSwitch {
+                inputs: Ports::PULL.at_least(0),
+                outputs: Ports::PULL,
+                args: {
+                    /// The input; negative for none. One that does not exist becomes -1.
+                    optional input: i32 = 0;
+                },
+                new: |setup| Ok(PullSwitch::new(input, setup.inputs())),
+                handlers: {
+                    /// The INPUT argument.
+                    read switch: |switch, _| switch.input.number();
+                    /// Changes INPUT.
+                    write switch: |switch, cx, input| switch.set_input(cx, input);
+                    /// The same as `switch`.
+                    read config: |switch, _| switch.input.number();
+                },
+            }
+        }
+    };
+}
+
+pull_switch_class! {
+    /// Passes every pull to one input, which a handler can change.
+    PULL_SWITCH = "PullSwitch"
+}
+
+pull_switch_class! {
+    /// The same as PullSwitch.
+    SIMPLE_PULL_SWITCH = "SimplePullSwitch"
+}
+
+element! {
+    /// Passes every pull to one input.
+    pub static STATIC_PULL_SWITCH = "StaticPullSwitch" for PullSwitch {
+        inputs: Ports::PULL.at_least(0),
+        outputs: Ports::PULL,
+        args: {
+            /// The input. If there is no such input, it has nothing to be pulled.
+            required input: i32;
+        },
+        new: |setup| Ok(PullSwitch::new(input, setup.inputs())),
+    }
+}
+
 struct PullSwitch {
-    input: Cell<i32>,
+    input: Choice,
     /// Packets from before this time have waited for their input to be chosen.
     switched: Cell<Nanos>,
 }
 
 impl PullSwitch {
+    fn new(input: i32, inputs: usize) -> Self {
+        let switch = Self { input: Choice(0.into()), switched: 0.into() };
+        switch.input.set(input.max(-1), inputs);
+        switch
+    }
+
     fn set_input(&self, cx: &mut Context, input: i32) {
-        self.input.set(existing(input, cx.inputs()));
+        self.input.set(input.max(-1), cx.inputs());
         self.switched.set(cx.now());
         cx.wake_pullers();
     }
@@ -90,30 +187,11 @@ impl PullSwitch {
 impl Element for PullSwitch {
     fn pull(&self, cx: &mut Context, _: usize, limit: usize, batch: &mut Batch) {
         let start = batch.len();
-        cx.pull(chosen(&self.input), limit, batch);
+        cx.pull(self.input.port(), limit, batch);
         batch[start..].iter_mut().for_each(|packet| delay_until(packet, self.switched.get()));
     }
-}
 
-element! {
-    /// Sends packets to its outputs in turn.
-    pub static ROUND_ROBIN_SWITCH = "RoundRobinSwitch" for RoundRobinSwitch {
-        inputs: Ports::PUSH,
-        outputs: Ports::PUSH.at_least(1),
-        traits: [Stateful],
-        new: |_| Ok(RoundRobinSwitch { next: Cell::new(0) }),
-    }
-}
-
-struct RoundRobinSwitch {
-    next: Cell<usize>,
-}
-
-impl Element for RoundRobinSwitch {
-    #[inline]
-    fn process(&self, cx: &mut Context, _: &mut Packet) -> Verdict {
-        let output = self.next.get();
-        self.next.set(if output + 1 == cx.outputs() { 0 } else { output + 1 });
-        Verdict::To(output)
+    fn reconfigure(&self, cx: &mut Context, fresh: &dyn Any) -> Result<(), String> {
+        settings::fresh::<Self>(fresh).map(|fresh| self.set_input(cx, fresh.input.number()))
     }
 }

@@ -27,8 +27,8 @@ macro_rules! delay_class {
                 handlers: {
                     /// The DELAY argument.
                     read delay: |element, _| show::interval(element.delay.get());
-                    /// Changes DELAY, also for the packet that is waiting.
-                    write delay: |element, cx, Interval(delay)| element.set_delay(cx, delay);
+                    /// Changes DELAY, for the packets after the one that it holds.
+                    write delay: |element, _, Interval(delay)| element.delay.set(delay);
                 },
             }
         }
@@ -49,35 +49,32 @@ delay_class! {
 
 struct Delay {
     delay: Cell<Nanos>,
-    head: Cell<Option<Packet>>,
+    /// With the timestamp at which it may leave.
+    head: Cell<Option<(Packet, Nanos)>>,
     pushes: bool,
 }
 
 impl Delay {
-    fn set_delay(&self, cx: &mut Context, delay: Nanos) {
-        self.delay.set(delay);
-        self.wake(cx);
-    }
-
     fn wake(&self, cx: &mut Context) {
         if self.pushes { cx.schedule() } else { cx.wake_pullers() }
     }
 
+    fn pull_head(&self, cx: &mut Context) -> Option<(Packet, Nanos)> {
+        let packet = cx.pull_one(0)?;
+        let stamped = Some(packet.annotations().timestamp).filter(|&stamped| stamped != 0);
+        Some((packet, stamped.unwrap_or(cx.timestamp()).saturating_add(self.delay.get())))
+    }
+
     /// The next packet, if its time has come. If not, the timer is set for it.
     fn release(&self, cx: &mut Context) -> Option<Packet> {
-        let mut packet = self.head.take().or_else(|| cx.pull_one(0))?;
-        let timestamp = &mut packet.annotations_mut().timestamp;
-        if *timestamp == 0 {
-            *timestamp = cx.timestamp();
-        }
-        let delayed = timestamp.saturating_add(self.delay.get());
+        let (mut packet, delayed) = self.head.take().or_else(|| self.pull_head(cx))?;
         let ready = delayed.saturating_sub(cx.timestamp() - cx.now());
         if ready > cx.now() {
-            self.head.set(Some(packet));
+            self.head.set(Some((packet, delayed)));
             cx.set_timer(ready);
             return None;
         }
-        *timestamp = if self.pushes { delayed } else { cx.timestamp() };
+        packet.annotations_mut().timestamp = if self.pushes { delayed } else { cx.timestamp() };
         delay_until(&mut packet, ready);
         Some(packet)
     }
@@ -104,9 +101,10 @@ impl Element for Delay {
         self.wake(cx);
     }
 
-    fn take_state(&self, _: &mut Context, old: &dyn Any) {
+    fn take_state(&self, cx: &mut Context, old: &dyn Any) {
         if let Some(old) = old.downcast_ref::<Self>() {
             self.head.swap(&old.head);
+            self.wake(cx);
         }
     }
 }

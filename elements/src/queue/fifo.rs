@@ -1,24 +1,28 @@
-//! First-in, first-out queues, which differ in what they drop.
+//! Queues, which differ in what they drop and in whether sources wait for them.
 
 use alloc::collections::VecDeque;
+use alloc::format;
+use alloc::string::String;
 use core::any::Any;
 use core::cell::{Cell, RefCell};
 
-use click::{Batch, Context, Element, Packet, Ports, element, reason};
+use click::{Batch, Context, Element, Packet, Ports, Setup, element, reason};
+
+use crate::support::settings;
 
 macro_rules! queue_class {
-    ($(#[doc = $manual:literal])+ $id:ident = $name:literal, $overflow:expr) => {
+    ($(#[doc = $manual:literal])+ $id:ident = $name:literal, $inputs:expr, $overflow:expr) => {
         element! {
             $(#[doc = $manual])+
             pub static $id = $name for Queue {
-                inputs: Ports::PUSH,
+                inputs: $inputs,
                 outputs: Ports::PULL.with_rejects(),
                 traits: [Stateful],
                 args: {
                     /// The most packets that it holds. Memory is taken only as it fills.
                     optional capacity: u32 = 1000;
                 },
-                new: |_| Ok(Queue::new(capacity, $overflow)),
+                new: |setup| Ok(Queue::new(setup, capacity, $overflow)),
                 handlers: {
                     /// How many packets it holds.
                     read length: |queue, _| queue.len();
@@ -42,18 +46,48 @@ macro_rules! queue_class {
 
 queue_class! {
     /// Stores pushed packets until they are pulled. A packet that finds it full goes to output 1, or is dropped.
-    QUEUE = "Queue", Overflow::Newest
+    ///
+    /// An InfiniteSource waits while it is full. In a hot swap, any class of queue takes over the packets of any other.
+    QUEUE = "Queue", Ports::PUSH, Overflow::Wait
+}
+
+queue_class! {
+    /// An older name for Queue.
+    FULL_NOTE_QUEUE = "FullNoteQueue", Ports::PUSH, Overflow::Wait
+}
+
+queue_class! {
+    /// The same as Queue, since a router has one thread.
+    THREAD_SAFE_QUEUE = "ThreadSafeQueue", Ports::PUSH, Overflow::Wait
+}
+
+queue_class! {
+    /// A Queue that sources never wait for.
+    SIMPLE_QUEUE = "SimpleQueue", Ports::PUSH, Overflow::Newest
+}
+
+queue_class! {
+    /// The same as SimpleQueue.
+    NOTIFIER_QUEUE = "NotifierQueue", Ports::PUSH, Overflow::Newest
+}
+
+queue_class! {
+    /// A SimpleQueue whose input 1 puts packets at the front. When it is full, the packet at the back makes way for
+    /// those.
+    MIXED_QUEUE = "MixedQueue", Ports::PUSH.between(2, 2), Overflow::Newest
 }
 
 queue_class! {
     /// Stores pushed packets until they are pulled. When it is full, the oldest packet makes way for the new one,
     /// and goes to output 1 or is dropped. Sources never wait for it.
-    FRONT_DROP_QUEUE = "FrontDropQueue", Overflow::Oldest
+    FRONT_DROP_QUEUE = "FrontDropQueue", Ports::PUSH, Overflow::Oldest
 }
 
 /// Which packets leave a queue that is too long.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Overflow {
+    /// As `Newest`, and sources that can wait for room do.
+    Wait,
     Newest,
     Oldest,
 }
@@ -64,16 +98,19 @@ struct Queue {
     highwater: Cell<u32>,
     drops: Cell<u64>,
     overflow: Overflow,
+    /// Click says so when a queue first overflows. A lab has the drops in its results.
+    warns: bool,
 }
 
 impl Queue {
-    fn new(capacity: u32, overflow: Overflow) -> Self {
+    fn new(setup: &Setup, capacity: u32, overflow: Overflow) -> Self {
         Self {
             packets: RefCell::default(),
             capacity: capacity.into(),
             highwater: 0.into(),
             drops: 0.into(),
             overflow,
+            warns: setup.node().standalone,
         }
     }
 
@@ -102,11 +139,7 @@ impl Queue {
     fn take_excess(&self, keep: usize, excess: &mut Batch) {
         let mut packets = self.packets.borrow_mut();
         let (len, keep) = (packets.len(), keep.min(packets.len()));
-        excess.extend(packets.drain(if self.overflow == Overflow::Newest {
-            keep..len
-        } else {
-            0..len - keep
-        }));
+        excess.extend(packets.drain(if self.overflow == Overflow::Oldest { 0..len - keep } else { keep..len }));
     }
 
     /// Drops all but `keep` packets, on the user's orders.
@@ -120,6 +153,9 @@ impl Queue {
     /// `batch` is empty, and serves to carry them.
     #[cold]
     fn reject_excess(&self, cx: &mut Context, batch: &mut Batch) {
+        if self.warns && self.drops.get() == 0 && self.capacity() > 0 {
+            cx.log(&format!("{} :: {}: overflow", cx.name(), cx.class().name));
+        }
         self.take_excess(self.capacity(), batch);
         self.drops.update(|drops| drops + batch.len() as u64);
         if cx.outputs() > 1 {
@@ -128,10 +164,28 @@ impl Queue {
             cx.drop_batch(batch, reason::QUEUE);
         }
     }
+
+    /// One at a time, so that those that make way leave in the same order from any batch.
+    #[cold]
+    fn push_to_front(&self, cx: &mut Context, batch: &mut Batch) {
+        let mut excess = cx.pool().batch();
+        for packet in batch.drain() {
+            self.packets.borrow_mut().push_front(packet);
+            self.note_length(self.len());
+            if self.len() > self.capacity() {
+                self.reject_excess(cx, &mut excess);
+            }
+        }
+        cx.pool().recycle(excess);
+        cx.wake_pullers();
+    }
 }
 
 impl Element for Queue {
-    fn push(&self, cx: &mut Context, _: usize, batch: &mut Batch) {
+    fn push(&self, cx: &mut Context, input: usize, batch: &mut Batch) {
+        if input == 1 {
+            return self.push_to_front(cx, batch);
+        }
         let before = self.len();
         let after = before + batch.len();
         self.packets.borrow_mut().extend(batch.drain());
@@ -167,7 +221,12 @@ impl Element for Queue {
     }
 
     fn has_room(&self) -> bool {
-        self.overflow == Overflow::Oldest || self.len() < self.capacity()
+        self.overflow != Overflow::Wait || self.len() < self.capacity()
+    }
+
+    fn reconfigure(&self, cx: &mut Context, fresh: &dyn Any) -> Result<(), String> {
+        self.set_capacity(cx, settings::fresh::<Self>(fresh)?.capacity.get());
+        Ok(())
     }
 
     fn take_state(&self, cx: &mut Context, old: &dyn Any) {
@@ -175,6 +234,7 @@ impl Element for Queue {
             self.packets.swap(&old.packets);
             self.note_length(self.len());
             self.shed(cx, self.capacity());
+            cx.wake_pullers();
         }
     }
 }

@@ -1,13 +1,11 @@
 //! Schedulers: each pull is answered from one of several inputs.
 
 use alloc::boxed::Box;
-use alloc::format;
 use alloc::string::String;
-use alloc::vec::Vec;
 use core::any::Any;
-use core::cell::{Cell, RefCell};
+use core::cell::Cell;
 
-use click::{Batch, Context, Element, Packet, Ports, element, reason};
+use click::{Batch, Context, Element, Packet, Ports, element};
 
 fn after(input: usize, inputs: usize) -> usize {
     if input + 1 == inputs { 0 } else { input + 1 }
@@ -16,6 +14,16 @@ fn after(input: usize, inputs: usize) -> usize {
 element! {
     /// Answers each pull from the lowest input that has a packet.
     pub static PRIO_SCHED = "PrioSched" for PrioSched {
+        inputs: Ports::PULL.at_least(0),
+        outputs: Ports::PULL,
+        traits: [Stateful],
+        new: |_| Ok(PrioSched),
+    }
+}
+
+element! {
+    /// The same as PrioSched.
+    pub static SIMPLE_PRIO_SCHED = "SimplePrioSched" for PrioSched {
         inputs: Ports::PULL.at_least(0),
         outputs: Ports::PULL,
         traits: [Stateful],
@@ -44,6 +52,16 @@ element! {
     }
 }
 
+element! {
+    /// The same as RoundRobinSched.
+    pub static SIMPLE_ROUND_ROBIN_SCHED = "SimpleRoundRobinSched" for RoundRobinSched {
+        inputs: Ports::PULL.at_least(0),
+        outputs: Ports::PULL,
+        traits: [Stateful],
+        new: |_| Ok(RoundRobinSched { next: Cell::new(0) }),
+    }
+}
+
 struct RoundRobinSched {
     next: Cell<usize>,
 }
@@ -55,74 +73,6 @@ impl Element for RoundRobinSched {
         while batch.len() < goal && misses < cx.inputs() {
             let input = self.next.replace(after(self.next.get(), cx.inputs()));
             misses = if cx.pull(input, 1, batch) == 0 { misses + 1 } else { 0 };
-        }
-    }
-}
-
-element! {
-    /// Shares pulls among its inputs in proportion to their tickets, by stride scheduling.
-    pub static STRIDE_SCHED = "StrideSched" for StrideSched {
-        inputs: Ports::PULL.at_least(1),
-        outputs: Ports::PULL,
-        traits: [Stateful],
-        args: {
-            /// One number for each input. An input with 0 is never pulled, and more than 32768 count as that.
-            rest tickets: Vec<u32>;
-        },
-        new: |setup| StrideSched::new(&tickets, setup.inputs()),
-    }
-}
-
-/// The stride of an input with one ticket. Its rounding decides ties, so it is the same as Click's.
-const LONGEST_STRIDE: u32 = 1 << 16;
-const MAX_TICKETS: u32 = 1 << 15;
-
-#[derive(Clone, Copy)]
-struct Client {
-    input: usize,
-    stride: u64,
-    pass: u64,
-}
-
-/// The inputs that have tickets, in order of their passes.
-struct StrideSched(RefCell<Vec<Client>>);
-
-impl StrideSched {
-    fn new(tickets: &[u32], inputs: usize) -> Result<Self, String> {
-        if tickets.len() != inputs {
-            return Err(format!("needs tickets for each input: {} given, {inputs} connected", tickets.len()));
-        }
-        let client = |(input, &tickets): (usize, &u32)| {
-            let stride = LONGEST_STRIDE.checked_div(tickets.min(MAX_TICKETS))?.into();
-            Some(Client { input, stride, pass: stride })
-        };
-        let mut clients: Vec<_> = tickets.iter().enumerate().filter_map(client).collect();
-        clients.sort_by_key(|client| client.pass);
-        Ok(Self(RefCell::new(clients)))
-    }
-
-    fn input_at(&self, rank: usize) -> Option<usize> {
-        self.0.borrow().get(rank).map(|client| client.input)
-    }
-
-    /// Each input that was tried takes a stride, and goes ahead of those that it draws level with.
-    fn advance(&self, tried: usize) {
-        let mut clients = self.0.borrow_mut();
-        for rank in (0..tried).rev() {
-            let pass = clients[rank].pass + clients[rank].stride;
-            clients[rank].pass = pass;
-            let overtaking = clients[rank + 1..].partition_point(|client| client.pass < pass);
-            clients[rank..=rank + overtaking].rotate_left(1);
-        }
-    }
-}
-
-impl Element for StrideSched {
-    fn pull(&self, cx: &mut Context, _: usize, limit: usize, batch: &mut Batch) {
-        for _ in 0..limit {
-            let mut inputs = (0..).map_while(|rank| self.input_at(rank));
-            let Some(rank) = inputs.position(|input| cx.pull(input, 1, batch) == 1) else { return };
-            self.advance(rank + 1);
         }
     }
 }
@@ -195,12 +145,7 @@ impl Element for DrrSched {
 
     fn take_state(&self, cx: &mut Context, old: &dyn Any) {
         let Some(old) = old.downcast_ref::<Self>() else { return };
-        for (input, old_lane) in old.lanes.iter().enumerate() {
-            match (self.lanes.get(input), old_lane.head.take()) {
-                (Some(lane), head) => lane.head.set(head),
-                (None, Some(packet)) => cx.drop_packet(packet, reason::DISCARDED),
-                (None, None) => {}
-            }
-        }
+        self.lanes.iter().zip(&old.lanes).for_each(|(lane, old)| lane.head.swap(&old.head));
+        cx.wake_pullers();
     }
 }

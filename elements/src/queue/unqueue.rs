@@ -38,8 +38,8 @@ element! {
             read limit: |unqueue, _| unqueue.limit.get();
             /// Changes LIMIT.
             write limit: |unqueue, cx, limit| unqueue.set(cx, &unqueue.limit, limit);
-            /// The BURST argument.
-            read burst: |unqueue, _| unqueue.burst.get();
+            /// The BURST argument; 2147483647 if that is negative.
+            read burst: |unqueue, _| if unqueue.burst.get() < 0 { i32::MAX } else { unqueue.burst.get() };
             /// Changes BURST.
             write burst: |unqueue, cx, burst| unqueue.set(cx, &unqueue.burst, burst);
         },

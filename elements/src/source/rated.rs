@@ -1,17 +1,16 @@
 use alloc::string::String;
 
 use click::args::{Bandwidth, Bytes};
-use click::{Batch, Context, Element, MILLISECOND, Packet, Ports};
+use click::{Batch, Context, Element, Packet, Ports};
 
 use super::supply::{Source, Supply, source_class};
-use crate::queue::pace::{Burst, Pace, Unit};
-
-const BURST: Burst = Burst::Duration(10 * MILLISECOND, 2);
+use crate::queue::pace::Pace;
 
 source_class! {
     /// Makes copies of one packet at a steady rate. If it is pulled, that is the most that it gives.
     ///
-    /// It starts, and resumes after a pause, with 10 ms of packets at once, and at least two.
+    /// It starts, and resumes after a pause, with 10 ms of packets at once, and at least two. In a lab the rate is
+    /// exact. Under `clicknet click`, as in Click, packets leave on whole milliseconds, and RATE 0 still sends one.
     RATED_SOURCE = "RatedSource" for RatedSource {
         outputs: Ports::AGNOSTIC,
         args: {
@@ -25,18 +24,31 @@ source_class! {
             optional active: bool = true;
             /// Cuts or repeats DATA to this length, unless it is negative.
             keyword length: i32 = -1;
+            /// An older name for LENGTH.
+            keyword datasize: i32 = length;
             /// Sets RATE to the whole number of packets that fit this bandwidth.
             keyword bandwidth: Option<Bandwidth> = None;
             /// Whether to stop the driver once LIMIT packets have been sent.
             keyword stop: bool = false;
         },
         new: |setup| {
-            let supply = Supply::new(data, length, limit, active, stop)?;
+            let supply = Supply::new(data, datasize, limit, active, stop)?;
             let rate = bandwidth.map_or(Ok(rate), |bandwidth| packet_rate(bandwidth, supply.packet_len()))?;
-            Ok(RatedSource { supply, pace: Pace::new(Unit::Packets, rate, BURST), pushes: !setup.output_pulls(0) })
+            // Click takes the LENGTH for a number of packets here.
+            let is_long = setup.node().standalone && bandwidth.is_some();
+            let least_burst = 2 * if is_long { datasize.max(1) as u64 } else { 1 };
+            Ok(RatedSource { supply, pace: Pace::source(setup, rate, least_burst), pushes: !setup.output_pulls(0) })
         },
     }
     handlers {
+        /// The DATA argument.
+        read data: |source, _| source.supply.data();
+        /// Changes DATA to the text as written, quotes and all.
+        write data: |source, _, data| source.supply.set_data(data);
+        /// An older name for `length`.
+        read datasize: |source, _| source.supply.length.get();
+        /// An older name for `length`.
+        write datasize: |source, _, length| source.supply.set_length(length);
         /// The LENGTH argument.
         read length: |source, _| source.supply.length.get();
         /// Changes LENGTH.
@@ -60,8 +72,9 @@ struct RatedSource {
 
 impl RatedSource {
     fn set_rate(&self, cx: &mut Context, rate: u64) {
-        self.pace.set_rate(cx.now(), rate);
-        self.wake(cx);
+        if self.pace.set_rate(cx.now(), rate) || !self.pushes {
+            self.wake(cx);
+        }
     }
 
     fn wake(&self, cx: &mut Context) {
@@ -77,8 +90,12 @@ impl RatedSource {
 }
 
 impl Source for RatedSource {
+    fn supply(&self) -> &Supply {
+        &self.supply
+    }
+
     fn resume(&self, cx: &mut Context) {
-        self.pace.restart(cx.now());
+        self.pace.resume(cx.now());
         if self.pushes {
             self.pace.assume_backlog();
         }

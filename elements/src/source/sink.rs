@@ -77,7 +77,7 @@ element! {
     }
 }
 
-struct Idle;
+pub(super) struct Idle;
 
 impl Element for Idle {
     fn push(&self, cx: &mut Context, _: usize, batch: &mut Batch) {

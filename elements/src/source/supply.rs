@@ -20,7 +20,7 @@ pub struct Supply {
     pub limit: Cell<i64>,
     pub count: Cell<u64>,
     pub active: Cell<bool>,
-    stop: bool,
+    stop: Cell<bool>,
 }
 
 impl Supply {
@@ -31,7 +31,7 @@ impl Supply {
         active: bool,
         stop: bool,
     ) -> Result<Self, String> {
-        let supply = Self { limit: limit.into(), active: active.into(), stop, ..Self::default() };
+        let supply = Self { limit: limit.into(), active: active.into(), stop: stop.into(), ..Self::default() };
         supply.set_frame(data.map_or_else(|| USUAL_DATA.into(), |Bytes(data)| data), length)?;
         Ok(supply)
     }
@@ -60,6 +60,17 @@ impl Supply {
         self.set_frame(data, length)
     }
 
+    /// Takes the settings of `fresh`, and starts counting again.
+    pub fn adopt(&self, fresh: &Self) {
+        self.data.swap(&fresh.data);
+        self.length.swap(&fresh.length);
+        self.frame.swap(&fresh.frame);
+        self.limit.swap(&fresh.limit);
+        self.count.swap(&fresh.count);
+        self.active.swap(&fresh.active);
+        self.stop.swap(&fresh.stop);
+    }
+
     pub fn packet_len(&self) -> usize {
         self.frame.borrow().len()
     }
@@ -74,7 +85,7 @@ impl Supply {
     #[inline]
     pub fn refuses(&self, cx: &mut Context) -> bool {
         let refuses = self.allowance() == 0;
-        if refuses && self.stop && self.active.get() {
+        if refuses && self.stop.get() && self.active.get() {
             cx.request_stop();
         }
         refuses
@@ -94,12 +105,17 @@ impl Supply {
 
 /// A source whose handlers change its [`Supply`].
 pub trait Source {
-    /// Looks again at whether there is anything to send.
+    /// The element's field of that name.
+    fn supply(&self) -> &Supply;
+
+    /// Starts sending again.
     fn resume(&self, cx: &mut Context);
 
     fn set<T>(&self, cx: &mut Context, setting: &Cell<T>, value: T) {
         setting.set(value);
-        self.resume(cx);
+        if self.supply().allowance() > 0 {
+            self.resume(cx);
+        }
     }
 }
 
@@ -121,10 +137,6 @@ macro_rules! source_class {
                     read count: |source, _| source.supply.count.get();
                     /// Sets `count` to zero, so that it makes LIMIT more.
                     write reset: |source, cx, ()| source.set(cx, &source.supply.count, 0);
-                    /// The DATA argument.
-                    read data: |source, _| source.supply.data();
-                    /// Changes DATA to the text as written, quotes and all.
-                    write data: |source, _, data| source.supply.set_data(data);
                     /// The LIMIT argument.
                     read limit: |source, _| source.supply.limit.get();
                     /// Changes LIMIT.

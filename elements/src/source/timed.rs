@@ -66,13 +66,22 @@ source_class! {
             /// If false, it makes nothing.
             keyword active: bool = true;
             /// Has no effect: a packet gets more headroom when it needs it.
-            keyword _headroom: u32 = 0;
+            keyword headroom: u32 = 28;
             /// Whether to stop the driver once LIMIT packets have been sent.
             keyword stop: bool = false;
         },
-        new: |_| Ok(TimedSource { supply: Supply::new(data, -1, limit, active, stop)?, ticker: Ticker::new(interval) }),
+        new: |_| {
+            let supply = Supply::new(data, -1, limit, active, stop)?;
+            Ok(TimedSource { supply, ticker: Ticker::new(interval), headroom: headroom.into() })
+        },
     }
     handlers {
+        /// The DATA argument.
+        read data: |source, _| source.supply.data();
+        /// Changes DATA to the text as written, quotes and all.
+        write data: |source, _, data| source.supply.set_data(data);
+        /// The HEADROOM argument.
+        cell headroom: |source| &source.headroom;
         /// The INTERVAL argument.
         read interval: |source, _| show::interval(source.ticker.period.get().0);
         /// Changes INTERVAL, after the one under way.
@@ -83,9 +92,14 @@ source_class! {
 struct TimedSource {
     supply: Supply,
     ticker: Ticker,
+    headroom: Cell<u32>,
 }
 
 impl Source for TimedSource {
+    fn supply(&self) -> &Supply {
+        &self.supply
+    }
+
     fn resume(&self, cx: &mut Context) {
         if self.ticker.deadline.get().is_none() {
             self.ticker.set(cx, Some(cx.now()));

@@ -2,7 +2,11 @@
 
 pub mod annotation;
 pub mod piles;
+pub mod average;
+pub mod chance;
+pub mod numbered;
 pub mod runs;
+pub mod settings;
 pub mod show;
 pub mod tally;
 pub mod trace;

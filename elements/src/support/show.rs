@@ -35,9 +35,25 @@ pub fn bandwidth(bits_per_second: u64) -> String {
     format!("{}{name}", without_trailing_zeros(&decimal))
 }
 
-/// With at most three decimals.
+/// With at most twelve significant digits.
 pub fn real(number: f64) -> String {
-    without_trailing_zeros(&format!("{number:.3}")).into()
+    format!("{}", format!("{number:.11e}").parse().unwrap_or(number))
+}
+
+/// A number with `bits` binary places, in the fewest decimals that tell it from its neighbours.
+pub fn fixed_point(number: u64, bits: u32) -> String {
+    let one = 1u64 << bits;
+    let mut text = format!("{}.", number >> bits);
+    // What is left of the middle of the number's range, and the width of that range, as digits are taken off.
+    let (mut rest, mut width) = (10 * (number % one) + 5, 10);
+    while rest > width {
+        if width > one {
+            rest = rest + one / 2 - width / 2;
+        }
+        text.push(char::from(b'0' + (rest / one) as u8));
+        (rest, width) = (10 * (rest % one), 10 * width);
+    }
+    without_trailing_zeros(&text).into()
 }
 
 fn without_trailing_zeros(decimal: &str) -> &str {
