@@ -68,6 +68,8 @@ pub enum Trait {
     Stateful,
     /// It defines names, and is configured before the other elements.
     DefinesNames,
+    /// With `DefinesNames`: its definitions use other names, so it is configured after those that define them.
+    UsesNames,
     /// Its agnostic ports need not agree with each other.
     SeparatePorts,
     /// Input N leads to output N, and only those two need agree on push or pull.

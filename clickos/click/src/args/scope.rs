@@ -36,6 +36,11 @@ impl Scope<'_> {
         describe(&self.node.interfaces[self.device(name)?], kind)
     }
 
+    /// The names outside all compounds, where an element is found by its full name.
+    pub fn outermost(&self) -> Scope<'_> {
+        Scope { element: "", ..*self }
+    }
+
     /// The element called `name`, looked for from this one's compound outwards.
     pub(crate) fn find_element(&self, name: &str) -> Result<usize, String> {
         let mut compounds = enclosing_compounds(self.element);

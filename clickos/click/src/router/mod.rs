@@ -114,6 +114,7 @@ impl Router {
         let mut writers = state.readers.clone();
         let (mut order, others): (Vec<_>, Vec<_>) =
             (0..graph.vertices.len()).partition(|&index| graph.classes[index].has(Trait::DefinesNames));
+        order.sort_unstable_by_key(|&index| (graph.classes[index].has(Trait::UsesNames), index));
         order.extend(others);
         let mut elements: Vec<_> = order.iter().map(|_| None).collect();
         let mut problems = Vec::new();
