@@ -34,7 +34,7 @@ impl<'a> Loader<'a> {
         flat.elements.extend(self.options.sockets.iter().enumerate().map(added_socket));
         Graph::new(flat, self.registry)
             .and_then(|graph| Router::new(Arc::new(graph), self.node.clone(), Limits::default()))
-            .map_err(describe)
+            .map_err(|problems| describe(problems) + "\nRouter could not be initialized!")
     }
 }
 

@@ -42,7 +42,8 @@ pub fn address(word: &str) -> Option<Ipv4Addr> {
 
 pub fn protocol(word: &str) -> Option<u8> {
     let lettered = PROTOCOL_LETTERS.iter().find(|(_, letter)| *letter == word);
-    lettered.map(|&(protocol, _)| protocol).or_else(|| number(word))
+    let named = || crate::headers::names::PROTOCOLS.parse(word);
+    lettered.map(|&(protocol, _)| protocol).or_else(|| number(word)).or_else(named)
 }
 
 pub fn fragment_kind(fragment: u16) -> u8 {
