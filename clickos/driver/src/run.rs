@@ -181,6 +181,11 @@ impl<'a> Driver<'a> {
         let is_taken = signals::offer(signal, &graph, &mut |call| self.call(call));
         if !is_taken && STOPPING.contains(&signal) {
             self.is_interrupted = true;
+            // As in Click, a DriverManager is stepped to its end.
+            let (router, mut host) = self.lend();
+            if router.write(host.again(), "stop", &i32::MAX.to_string()).is_ok() {
+                router.step(host);
+            }
         } else if !is_taken {
             self.process.streams.flush();
             // It fails for a signal whose default is not known, which is then ignored.

@@ -4,7 +4,7 @@ echo :: Script(TYPE PASSIVE, return $#:$2:$args);
 lines :: Script(TYPE PASSIVE, returnq "a\n\n");
 DriverManager(
   set a "x y", setq b "x y", print "$a|$b|${b}s|$nothing", print '$a', print $(length "$a"),
-  print $($verb 1 $(mul 2 3)), print "${list[1]}", print echo.run p "q r", print $(echo.run),
+  print $a, print "[$name]", print $(if false x), print $($verb 1 $(mul 2 3)), print "${list[1]}", print echo.run p "q r", print $(echo.run),
   print "<$(lines.run)>", printn "no", printn " newline\n", print, print 1 "a  b"   c,
   set name echo.class, print $name, print $($name), printq length "abc", print length "abc",
   write set words u v w, print "$(shift words) $(get words) $(first $words)",

@@ -14,7 +14,8 @@ pub(super) struct Driver {
     /// The element whose task takes the requests to stop.
     pub manager: Option<u32>,
     /// How many have not been taken. `stop -N` makes it negative, so that N more are ignored.
-    pub requests: i32,
+    requests: i32,
+    started: bool,
     ended: bool,
 }
 
@@ -36,6 +37,17 @@ impl Context<'_> {
         if let Some(manager) = self.state.driver.manager {
             self.state.agenda.schedule(manager);
         }
+    }
+
+    /// Runs the manager's task ahead of its turn if it is yet to start, or has requests. Says whether it did.
+    pub(super) fn attend_to_manager(&mut self) -> bool {
+        let driver = &mut self.state.driver;
+        let Some(manager) = driver.manager.filter(|_| !driver.started || driver.requests > 0) else {
+            return false;
+        };
+        driver.started = true;
+        self.enter(manager as usize, |element, cx| element.run_task(cx));
+        true
     }
 
     /// For the task of the element that called [`Setup::manage_driver`](crate::Setup::manage_driver): takes one

@@ -147,9 +147,10 @@ impl Router {
         if cx.state.node.standalone {
             // Click's queues start out as if they had just been emptied.
             cx.graph.queues.iter().for_each(|&queue| cx.enter(queue, |_, cx| cx.wake_pullers()));
-        }
-        if let Some(manager) = cx.state.driver.manager {
-            cx.enter(manager as usize, |element, cx| element.run_task(cx));
+            // The manager starts with the first step, which `-q` never takes.
+            cx.request_stops(0);
+        } else {
+            cx.attend_to_manager();
         }
         Ok(())
     }
@@ -169,9 +170,9 @@ impl Router {
     pub fn step(&mut self, host: Host) {
         let mut cx = self.context(host);
         let now = cx.now();
-        if let Some(manager) = cx.state.driver.manager.filter(|_| cx.state.driver.requests > 0) {
-            cx.enter(manager as usize, |element, cx| element.run_task(cx));
-        } else if let Some(turn) = cx.state.agenda.next_turn(now) {
+        if !cx.attend_to_manager()
+            && let Some(turn) = cx.state.agenda.next_turn(now)
+        {
             match turn {
                 Turn::Task(task) => cx.enter(task as usize, |element, cx| element.run_task(cx)),
                 Turn::Timer(timer) => cx.enter(timer as usize, |element, cx| element.run_timer(cx)),

@@ -85,8 +85,8 @@ impl<'a> Setup<'a> {
         self.state.limits.batch = 1;
     }
 
-    /// Makes requests to stop the driver schedule this element's task, which also runs once as soon as every
-    /// element is initialized.
+    /// Makes requests to stop the driver schedule this element's task, which also runs once before any
+    /// other.
     pub fn manage_driver(&mut self) -> Result<(), String> {
         let Some(earlier) = self.state.driver.manager.replace(self.index as u32) else { return Ok(()) };
         Err(format!("{} already manages the driver", self.graph.config.elements[earlier as usize].name))

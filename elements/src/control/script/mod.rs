@@ -195,7 +195,8 @@ impl Script {
     }
 
     fn answer(&self, cx: &mut Context, handler: &str, args: &str, write: bool) -> Result<String, String> {
-        self.variables.borrow_mut().note_call(handler, args, write);
+        self.variables.borrow_mut().set_args(args);
+        self.variables.borrow_mut().note_call(handler, write);
         result(self.run_from(cx, 0))
     }
 
@@ -206,7 +207,7 @@ impl Script {
     }
 
     fn stepped(&self, cx: &mut Context, steps: u32) -> Outcome {
-        self.variables.borrow_mut().note_call("step", "", true);
+        self.variables.borrow_mut().note_call("step", true);
         self.resume(cx, steps)
     }
 
@@ -279,6 +280,12 @@ fn report(cx: &mut Context, outcome: Outcome) {
 
 impl Element for Script {
     fn initialize(&self, cx: &mut Context) -> Result<(), String> {
+        // A variable that is set anywhere is empty until then.
+        for instruction in &self.program.instructions {
+            if let Instruction::Set(variable, _) | Instruction::Init { variable, .. } = instruction {
+                self.variables.borrow_mut().set(variable, String::new(), text_limit(cx))?;
+            }
+        }
         for instruction in &self.program.instructions {
             if let Instruction::Init { variable, text, .. } = instruction {
                 cx.metered(|cx| self.assign(cx, variable, text))?;
@@ -304,6 +311,7 @@ impl Element for Script {
     }
 
     fn run_timer(&self, cx: &mut Context) {
+        self.variables.borrow_mut().note_call("", false);
         let outcome = self.resume(cx, self.waits.get().into());
         report(cx, outcome);
     }

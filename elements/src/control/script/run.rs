@@ -3,7 +3,7 @@
 use alloc::format;
 use alloc::string::String;
 
-use click::{Context, MICROSECOND, MILLISECOND, Nanos, Output, text, value};
+use click::{Context, MICROSECOND, MILLISECOND, Nanos, Output, value};
 
 use super::program::{Instruction, Jump, Print, Text};
 use super::substitute::{BYTES_PER_UNIT, split_call, text_limit, unquoted};
@@ -211,7 +211,7 @@ impl Script {
                 let (handler, parameter) = self.call(cx, &print.text)?;
                 self.read(cx, &handler, &parameter).unwrap_or_default().into_bytes()
             } else {
-                text::unquote(&self.substitute(cx, &print.text.source)?)
+                self.printable(cx, &print.text.source)?
             };
         if print.newline && !bytes.ends_with(b"\n") && self.complaints.get() == complaints {
             bytes.push(b'\n');

@@ -2,6 +2,7 @@
 
 use alloc::format;
 use alloc::string::{String, ToString};
+use alloc::vec::Vec;
 
 use click::{Context, text};
 
@@ -35,6 +36,20 @@ impl Script {
 
     /// What is not known stays as it is written. An error means that a limit was reached.
     pub(super) fn substitute(&self, cx: &mut Context, source: &str) -> Result<String, String> {
+        self.replace_references(cx, source, false)
+    }
+
+    /// The text with its own quotes removed, and those in the substituted values kept.
+    pub(super) fn printable(&self, cx: &mut Context, source: &str) -> Result<Vec<u8>, String> {
+        Ok(text::unquote(&self.replace_references(cx, source, true)?))
+    }
+
+    fn replace_references(
+        &self,
+        cx: &mut Context,
+        source: &str,
+        quote_values: bool,
+    ) -> Result<String, String> {
         cx.spend(1 + source.len() / BYTES_PER_UNIT)?;
         let bytes = source.as_bytes();
         let mut out = String::new();
@@ -55,6 +70,10 @@ impl Script {
                         out.push_str(&source[copied..at]);
                         if in_quotes {
                             push_escaped(&mut out, &value);
+                        } else if quote_values {
+                            out.push('"');
+                            push_escaped(&mut out, &value);
+                            out.push('"');
                         } else {
                             out.push_str(&value);
                         }

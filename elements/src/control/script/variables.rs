@@ -57,10 +57,14 @@ impl Variables {
         Ok(())
     }
 
-    pub fn note_call(&mut self, handler: &str, args: &str, write: bool) {
+    pub fn set_args(&mut self, args: &str) {
         if let Some(earlier) = self.values.remove("args") {
             self.size -= OVERHEAD + "args".len() + earlier.len();
         }
-        (self.handler, self.args, self.write) = (handler.into(), args.into(), write);
+        self.args = args.into();
+    }
+
+    pub fn note_call(&mut self, handler: &str, write: bool) {
+        (self.handler, self.write) = (handler.into(), write);
     }
 }
