@@ -46,7 +46,7 @@ element! {
             keyword fragment_timeout: Interval = Interval(30 * SECOND);
             /// How often it frees the memory of ended flows. The default is 20 minutes.
             keyword reap: Interval = Interval(1200 * SECOND);
-            /// Whether an ICMP error gets the number of the flow that it quotes, and that packet's paint plus 2.
+            /// Whether an ICMP error counts as the packet that it quotes, with 2 added to the paint.
             keyword icmp: bool = false;
             /// A file, or `-` for standard output, that gets an XML record of each flow when it is freed.
             keyword traceinfo: Option<String> = None;
@@ -136,15 +136,16 @@ impl AggregateIpFlows {
     #[inline]
     fn label(&self, cx: &mut Context, packet: &Packet) -> Option<Label> {
         let ip = Ipv4Header::view(packet.network()).filter(|ip| ip.fragment_offset() == 0)?;
-        if !has_ports(ip) {
-            return self.label_error(packet, ip);
-        }
-        let (side, time) = (Side::new(ip, *packet.transport().first_chunk()?), Time::of(packet));
-        let flags = packet.transport().get(TCP_FLAGS_OFFSET).filter(|_| ip.protocol == Ipv4Header::TCP);
-        let flags = flags.copied().unwrap_or(0);
+        let (side, flags, paint) = if has_ports(ip) {
+            let flags = packet.transport().get(TCP_FLAGS_OFFSET).filter(|_| ip.protocol == Ipv4Header::TCP);
+            (Side::new(ip, *packet.transport().first_chunk()?), flags.copied().unwrap_or(0), 0)
+        } else {
+            (self.quoted_side(packet, ip)?, 0, ERROR_PAINT)
+        };
+        let time = Time::of(packet);
         let count = |flow: &mut Flow| {
             flow.count(side, time, ip.total_len.get(), flags);
-            (flow.number, flow.direction(side), side)
+            (flow.number, flow.direction(side) + paint, side)
         };
         let continued = self.table.borrow_mut().continued_by(side, time, flags).map(count);
         continued.or_else(|| {
@@ -158,21 +159,21 @@ impl AggregateIpFlows {
         })
     }
 
-    fn label_error(&self, packet: &Packet, ip: &Ipv4Header) -> Option<Label> {
+    fn quoted_side(&self, packet: &Packet, ip: &Ipv4Header) -> Option<Side> {
         let (icmp, quoted) = packet.transport().split_at_checked(IcmpHeader::LEN)?;
         if !(self.icmp && ip.protocol == Ipv4Header::ICMP && IcmpHeader::is_error(icmp[0])) {
             return None;
         }
         let inner =
             Ipv4Header::view(quoted).filter(|inner| has_ports(inner) && inner.fragment_offset() == 0)?;
-        let side = Side::new(inner, *Ipv4Header::split(quoted)?.1.first_chunk()?);
-        let mut table = self.table.borrow_mut();
-        let flow = table.find(side, Time::of(packet))?;
-        Some((flow.number, flow.direction(side) + ERROR_PAINT, side))
+        Some(Side::new(inner, *Ipv4Header::split(quoted)?.1.first_chunk()?))
     }
 
-    fn is_time_to_reap(&self, time: Time) -> bool {
-        time.seconds() >= self.next_reaping.get()
+    #[inline]
+    fn reap_if_due(&self, cx: &mut Context) {
+        if self.latest.get().seconds() >= self.next_reaping.get() {
+            self.reap(cx);
+        }
     }
 
     #[cold]
@@ -208,24 +209,13 @@ impl AggregateIpFlows {
                 1 => self.set_timer(cx),
                 _ => self.release(cx, hosts(&ip), &|waiter| self.has_waited(waiter, time)),
             }
-        } else if self.judge(cx, &mut packet) == Verdict::PASS {
-            cx.push_one(0, packet);
-        } else if cx.outputs() > 1 {
-            cx.push_one(1, packet);
-        } else {
-            cx.drop_packet(packet, NO_AGGREGATE);
+            return self.reap_if_due(cx);
         }
-        if self.is_time_to_reap(self.latest.get()) {
-            self.reap(cx);
+        match self.process(cx, &mut packet) {
+            Verdict::PASS => cx.push_one(0, packet),
+            _ if cx.outputs() > 1 => cx.push_one(1, packet),
+            _ => cx.drop_packet(packet, NO_AGGREGATE),
         }
-    }
-
-    #[inline]
-    fn judge(&self, cx: &mut Context, packet: &mut Packet) -> Verdict {
-        self.note_time(cx, packet);
-        let Some(label) = self.label(cx, packet) else { return Verdict::Reject(NO_AGGREGATE) };
-        apply(label, packet);
-        Verdict::PASS
     }
 
     fn release(&self, cx: &mut Context, hosts: Hosts, is_over: &dyn Fn(&Waiter) -> bool) {
@@ -317,14 +307,15 @@ impl Element for AggregateIpFlows {
         self.record(cx, "");
     }
 
-    /// It holds no packets when this is called, so reaping sends none.
+    /// Reaping sends packets only if some wait, and then `push` does not use `dispatch`.
     #[inline]
     fn process(&self, cx: &mut Context, packet: &mut Packet) -> Verdict {
-        let verdict = self.judge(cx, packet);
-        if self.is_time_to_reap(self.latest.get()) {
-            self.reap(cx);
-        }
-        verdict
+        self.note_time(cx, packet);
+        let label = self.label(cx, packet);
+        self.reap_if_due(cx);
+        let Some(label) = label else { return Verdict::Reject(NO_AGGREGATE) };
+        apply(label, packet);
+        Verdict::PASS
     }
 
     fn push(&self, cx: &mut Context, _: usize, batch: &mut Batch) {

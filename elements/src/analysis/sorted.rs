@@ -1,9 +1,7 @@
-use alloc::collections::BinaryHeap;
 use alloc::format;
 use alloc::vec::Vec;
 use core::any::Any;
 use core::cell::{Cell, RefCell};
-use core::cmp::Ordering;
 
 use click::{Batch, Context, Element, Packet, Ports, element};
 
@@ -39,32 +37,39 @@ element! {
 }
 
 struct Candidate {
-    /// Its timestamp, and then how many came before it.
-    rank: (Time, u64),
+    time: Time,
     /// None if it came from the configuration before a hot swap.
     input: Option<usize>,
     packet: Packet,
 }
 
-impl Ord for Candidate {
-    fn cmp(&self, other: &Self) -> Ordering {
-        other.rank.cmp(&self.rank)
+/// A heap with the earliest on top. Unlike the library's it moves a packet only past a later one, which gives packets
+/// of equal time the order that they have in Click.
+#[derive(Default)]
+struct Candidates(Vec<Candidate>);
+
+impl Candidates {
+    fn push(&mut self, candidate: Candidate) {
+        let (mut at, heap) = (self.0.len(), &mut self.0);
+        heap.push(candidate);
+        while at > 0 && heap[at].time < heap[(at - 1) / 2].time {
+            heap.swap(at, (at - 1) / 2);
+            at = (at - 1) / 2;
+        }
+    }
+
+    fn pop(&mut self) -> Option<Candidate> {
+        let (mut at, heap) = (0, &mut self.0);
+        let top = (!heap.is_empty()).then(|| heap.swap_remove(0))?;
+        while let Some(child) = (2 * at + 1..heap.len()).take(2).min_by_key(|&child| heap[child].time)
+            && heap[child].time < heap[at].time
+        {
+            heap.swap(at, child);
+            at = child;
+        }
+        Some(top)
     }
 }
-
-impl PartialOrd for Candidate {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl PartialEq for Candidate {
-    fn eq(&self, other: &Self) -> bool {
-        self.rank == other.rank
-    }
-}
-
-impl Eq for Candidate {}
 
 #[derive(Default)]
 struct TimeSortedSched {
@@ -72,8 +77,7 @@ struct TimeSortedSched {
     buffer: u32,
     /// By input, how many more packets it may hold.
     room: Vec<Cell<u32>>,
-    candidates: RefCell<BinaryHeap<Candidate>>,
-    arrivals: Cell<u64>,
+    candidates: RefCell<Candidates>,
     last_time: Cell<Option<Time>>,
     is_disordered: Cell<bool>,
     /// Whether it has stopped the driver since the last packet.
@@ -82,20 +86,20 @@ struct TimeSortedSched {
 
 impl TimeSortedSched {
     fn refill(&self, cx: &mut Context) {
-        for (input, room) in self.room.iter().enumerate() {
+        for (input, room) in self.room.iter().enumerate().rev() {
             while room.get() > 0
                 && let Some(packet) = cx.pull_one(input)
             {
                 room.update(|room| room.saturating_sub(1));
-                let rank = (Time::of(&packet), self.arrivals.replace(self.arrivals.get() + 1));
-                self.candidates.borrow_mut().push(Candidate { rank, input: Some(input), packet });
+let time = Time::of(&packet);
+                self.candidates.borrow_mut().push(Candidate { time, input: Some(input), packet });
             }
         }
     }
 
     fn earliest(&self, cx: &mut Context) -> Option<Packet> {
         self.refill(cx);
-        let Candidate { rank: (time, _), input, packet } = self.candidates.borrow_mut().pop()?;
+        let Candidate { time, input, packet } = self.candidates.borrow_mut().pop()?;
         if let Some(input) = input {
             self.room[input].update(|room| self.buffer.min(room + 1));
         }
@@ -124,10 +128,8 @@ impl Element for TimeSortedSched {
 
     fn take_state(&self, cx: &mut Context, old: &dyn Any) {
         if let Some(old) = old.downcast_ref::<Self>() {
-            let inherited =
-                old.candidates.take().into_iter().map(|candidate| Candidate { input: None, ..candidate });
-            self.candidates.borrow_mut().extend(inherited);
-            self.arrivals.set(old.arrivals.get());
+            self.candidates.swap(&old.candidates);
+            self.candidates.borrow_mut().0.iter_mut().for_each(|candidate| candidate.input = None);
             cx.wake_pullers();
         }
     }

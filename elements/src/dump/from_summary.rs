@@ -48,7 +48,8 @@ element! {
             keyword checksum: bool = false;
             /// The IP protocol of a line that names none.
             keyword proto: u8 = 6;
-            /// Whether a line makes as many packets as its `count`, which share its length and its span of time.
+            /// Whether a line makes as many packets as its `count`, which share its span of time and, without CHECKSUM,
+            /// its length.
             keyword multipacket: bool = false;
             /// The chance that a packet is made.
             keyword sample: f64 = 1.0;
@@ -271,7 +272,7 @@ impl SummaryTrace {
                 return Ok(Record::Skipped);
             }
         }
-        self.series = if self.multipacket { Series::of(&self.draft) } else { Series::default() };
+        self.series = if self.multipacket { Series::of(&self.draft, !self.checksum) } else { Series::default() };
         Ok(self.packet(cx))
     }
 }
@@ -279,7 +280,6 @@ impl SummaryTrace {
 impl Trace for SummaryTrace {
     fn open(&mut self, cx: &mut Context, filename: &str) -> Result<(), String> {
         let reader = if let Some(data) = &self.data {
-            self.size = Some(data.len() as u64);
             Reader::of_bytes(data.clone())
         } else {
             match cx.system()?.open(filename) {

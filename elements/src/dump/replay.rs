@@ -67,6 +67,8 @@ pub struct Replay {
     /// Whether the end has been announced since the last packet.
     ended: Cell<bool>,
     has_started: Cell<bool>,
+    /// END holds packets back only until it has been announced.
+    has_passed_end: Cell<bool>,
 }
 
 /// Why `fill` returned.
@@ -74,7 +76,8 @@ pub struct Replay {
 enum Pause {
     More,
     Waiting,
-    End,
+    EndTime,
+    EndOfFile,
 }
 
 impl Replay {
@@ -107,6 +110,7 @@ impl Replay {
             origin: None.into(),
             ended: false.into(),
             has_started: false.into(),
+            has_passed_end: false.into(),
         })
     }
 
@@ -135,6 +139,7 @@ impl Replay {
 
     pub fn extend_interval(&self, cx: &mut Context, by: Time) {
         self.settings.window.iter().filter(|window| window.end.is_given).for_each(|window| window.extend(by));
+        self.has_passed_end.set(false);
         self.set_active(cx, true);
     }
 
@@ -211,7 +216,8 @@ impl Replay {
     }
 
     fn is_past_end(&self, packet: &Packet) -> bool {
-        self.settings.window.as_ref().is_some_and(|window| window.has_ended_by(Time::of(packet)))
+        let window = self.settings.window.as_ref().filter(|_| !self.has_passed_end.get());
+        window.is_some_and(|window| window.has_ended_by(Time::of(packet)))
     }
 
     fn departure(&self, now: Nanos, packet: &Packet) -> Nanos {
@@ -236,7 +242,7 @@ impl Replay {
             match self.next(cx) {
                 Record::Packet(packet) if self.is_past_end(&packet) => {
                     self.early.set(Some(packet));
-                    return Pause::End;
+                    return Pause::EndTime;
                 }
                 Record::Packet(mut packet) => {
                     let departure = self.departure(cx.now(), &packet);
@@ -262,7 +268,7 @@ impl Replay {
                     }
                 }
                 Record::Skipped => {}
-                Record::End => return Pause::End,
+                Record::End => return Pause::EndOfFile,
             }
         }
         Pause::More
@@ -274,8 +280,11 @@ impl Replay {
         }
     }
 
-    fn end(&self, cx: &mut Context) {
-        if self.ended.replace(true) {
+    fn end(&self, cx: &mut Context, pause: Pause) {
+        if pause == Pause::EndTime {
+            self.has_passed_end.set(true);
+            self.resume(cx);
+        } else if self.ended.replace(true) {
             return;
         }
         let Settings { stop, end_call, window, .. } = &self.settings;
@@ -301,7 +310,7 @@ impl Element for Replay {
     fn pull(&self, cx: &mut Context, _: usize, limit: usize, batch: &mut Batch) {
         let start = batch.len();
         match self.fill(cx, limit, batch) {
-            Pause::End if batch.len() == start => self.end(cx),
+            pause @ (Pause::EndTime | Pause::EndOfFile) if batch.len() == start => self.end(cx, pause),
             Pause::Waiting => {}
             // The next pull finds the end, when the last packets have gone on their way.
             _ if batch.len() < start + limit => cx.wake_pullers(),
@@ -313,8 +322,8 @@ impl Element for Replay {
         let burst = u64::from(self.settings.burst).min(MAX_TURN) as usize;
         let mut batch = cx.pool().batch();
         let pause = self.fill(cx, burst.min(cx.batch_limit()), &mut batch);
-        if pause == Pause::End && batch.is_empty() {
-            self.end(cx);
+        if matches!(pause, Pause::EndTime | Pause::EndOfFile) && batch.is_empty() {
+            self.end(cx, pause);
         } else if pause != Pause::Waiting {
             cx.schedule();
         }

@@ -72,7 +72,7 @@ element! {
         },
         handlers: {
             /// Writes out what is buffered.
-            write flush: |recorder, cx, ()| drop(recorder.file.flush(cx));
+            write flush: |recorder, cx, ()| { recorder.file.flush(cx); };
         },
     }
 }

@@ -249,6 +249,9 @@ impl Draft {
     fn set_tcp_options(&mut self, options: &[u8], header_len: usize) {
         if self.make_transport() && self.protocol() == Ipv4Header::TCP {
             self.said.fixes_tcp_header_len = true;
+            if options.is_empty() && header_len == 0 {
+                return;
+            }
             self.lengthen_tcp_header(header_len.max(TcpHeader::LEN + options.len()).next_multiple_of(4));
             let room = &mut self.ip[self.said.transport + TcpHeader::LEN..];
             room.fill(options::END);
@@ -365,15 +368,15 @@ fn finish_headers(ip: &mut [u8], header_len: usize, ip_len: u16, checksummed: bo
 pub struct Series {
     made: u32,
     count: u32,
-    len: usize,
+    len: Option<usize>,
     last_time: Time,
 }
 
 impl Series {
-    pub fn of(draft: &Draft) -> Self {
+    pub fn of(draft: &Draft, shares_len: bool) -> Self {
         let Said { extra_packets, wire_len, time, .. } = draft.said;
         let count = if extra_packets == 0 { 0 } else { extra_packets + 1 };
-        Self { made: 0, count, len: wire_len, last_time: time }
+        Self { made: 0, count, len: shares_len.then_some(wire_len), last_time: time }
     }
 
     pub fn has_more(&self) -> bool {
@@ -386,8 +389,11 @@ impl Series {
             let count = self.count as usize;
             draft.said.time = spread(draft.said.first_time, self.last_time, self.made, self.count);
             self.made += 1;
-            let share = self.len / count + if self.has_more() { 0 } else { self.len % count };
-            (draft.said.wire_len, draft.said.extra_packets) = (share.max(draft.len()), 0);
+            draft.said.extra_packets = 0;
+            if let Some(len) = self.len {
+                let share = len / count + if self.has_more() { 0 } else { len % count };
+                draft.said.wire_len = share.max(draft.len());
+            }
         }
     }
 }

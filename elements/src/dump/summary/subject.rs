@@ -179,12 +179,12 @@ impl<'a> Subject<'a> {
             }
     }
 
-    /// Only a whole one.
+    /// As much as was captured, unless that is none of it.
     fn payload(&self) -> Result<&'a [u8], Fault> {
         let Ok(ip) = self.ip else { return Ok(self.packet.data()) };
         match self.payload_offset(ip) {
             offset if offset == total_len(ip) => Ok(&[]),
-            offset => ip.get(offset..total_len(ip)).ok_or(Fault::Inapplicable),
+            offset => ip.get(offset..).filter(|payload| !payload.is_empty()).ok_or(Fault::Inapplicable),
         }
     }
 }
