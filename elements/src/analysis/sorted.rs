@@ -91,7 +91,7 @@ impl TimeSortedSched {
                 && let Some(packet) = cx.pull_one(input)
             {
                 room.update(|room| room.saturating_sub(1));
-let time = Time::of(&packet);
+                let time = Time::of(&packet);
                 self.candidates.borrow_mut().push(Candidate { time, input: Some(input), packet });
             }
         }

@@ -272,7 +272,8 @@ impl SummaryTrace {
                 return Ok(Record::Skipped);
             }
         }
-        self.series = if self.multipacket { Series::of(&self.draft, !self.checksum) } else { Series::default() };
+        self.series =
+            if self.multipacket { Series::of(&self.draft, !self.checksum) } else { Series::default() };
         Ok(self.packet(cx))
     }
 }

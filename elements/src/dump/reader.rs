@@ -16,8 +16,9 @@ pub struct Reader {
     /// None once it has ended.
     input: Option<Box<dyn Input>>,
     buffer: Vec<u8>,
-    /// Where the unread part of the buffer starts.
+    /// Where the unread part of the buffer starts and ends.
     start: usize,
+    end: usize,
     position: u64,
     /// The last line ended with a carriage return, so a line feed may belong to it.
     after_return: bool,
@@ -29,7 +30,7 @@ impl Reader {
     }
 
     pub fn of_bytes(buffer: Vec<u8>) -> Self {
-        Self { buffer, ..Self::default() }
+        Self { end: buffer.len(), buffer, ..Self::default() }
     }
 
     pub fn position(&self) -> u64 {
@@ -37,19 +38,23 @@ impl Reader {
     }
 
     fn unread(&self) -> &[u8] {
-        &self.buffer[self.start..]
+        &self.buffer[self.start..self.end]
     }
 
     /// False at the end of the file.
     fn read_more(&mut self) -> Result<bool, String> {
         let Some(mut input) = self.input.take() else { return Ok(false) };
-        self.buffer.drain(..core::mem::take(&mut self.start));
-        let len = self.buffer.len();
-        self.buffer.resize(len + READ_SIZE, 0);
-        let count = input.read(&mut self.buffer[len..]);
-        self.buffer.truncate(len + *count.as_ref().unwrap_or(&0));
-        self.input = (count? > 0).then_some(input);
-        Ok(self.input.is_some())
+        if self.start > 0 {
+            self.buffer.copy_within(self.start..self.end, 0);
+            (self.start, self.end) = (0, self.end - self.start);
+        }
+        if self.buffer.len() - self.end < READ_SIZE / 2 {
+            self.buffer.resize(self.end + READ_SIZE, 0);
+        }
+        let count = input.read(&mut self.buffer[self.end..])?;
+        self.end += count;
+        self.input = (count > 0).then_some(input);
+        Ok(count > 0)
     }
 
     /// The next `len` bytes, or fewer at the end of the file.

@@ -264,8 +264,8 @@ impl ArpQuerier {
         } else {
             let was_idle = cache.borrow().waiting() == 0;
             if !self.change(cx, |cache, lost| cache.hold(address, packet, now, lost)) {
-return;
-}
+                return;
+            }
             let query = self.query_for_waiting(cx, address);
             // A timer that is already set is due no later than this packet needs.
             if was_idle {

@@ -109,7 +109,9 @@ impl Held {
         by_age.sort_unstable();
         let evicted: Vec<_> = by_age
             .into_iter()
-            .filter_map(|(_, key)| must_go(self.memory, self.partials.get(&key)?).then(|| self.remove(key))?)
+            .filter_map(|(_, key)| {
+                must_go(self.memory, self.partials.get(&key)?).then(|| self.remove(key))?
+            })
             .collect();
         self.failed += evicted.len() as u64;
         evicted

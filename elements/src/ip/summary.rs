@@ -15,8 +15,9 @@ pub fn summary(packet: &Packet, ip: &Ipv4Header, network_order: bool) -> String 
     let transport = packet.transport();
     let payload_len = i64::from(ip.total_len.get()) - ip.header_len() as i64;
     let plain = |text: &str| format!("{} > {}: {text}", ip.source(), ip.destination());
-    let with_ports =
-        |from: U16, to: U16, text: String| format!("{}.{from} > {}.{to}: {text}", ip.source(), ip.destination());
+    let with_ports = |from: U16, to: U16, text: String| {
+        format!("{}.{from} > {}.{to}: {text}", ip.source(), ip.destination())
+    };
     let truncated = |text: &str| match *transport {
         [a, b, c, d, ..] => with_ports([a, b].into(), [c, d].into(), text.into()),
         _ => plain(text),

@@ -11,8 +11,8 @@ use click::args::{FromArg, Scope};
 use click::{NextHop, Prefix, Route, text};
 
 use super::association::{Association, Identity, Tunnel};
-use crate::route::PrefixMap;
 use crate::info::address_or_prefix;
+use crate::route::PrefixMap;
 
 const FORM: &str = "PREFIX [GATEWAY] OUTPUT [SPI ENCRYPTION_KEY AUTHENTICATION_KEY SEQUENCE WINDOW]";
 const TUNNEL_WORDS: usize = 5;

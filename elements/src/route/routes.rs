@@ -12,9 +12,9 @@ use click::args::{FromArg, Scope};
 use click::{NextHop, PlannedRoutes, Prefix, Route, Setup, text};
 
 use super::PrefixMap;
-use crate::info::address_or_prefix;
 use super::direct::DirectTable;
 use super::order::Lines;
+use crate::info::address_or_prefix;
 
 /// From this many routes on, a table is worth the memory that a [`DirectTable`] takes.
 const MANY_ROUTES: usize = 4096;

@@ -1,6 +1,7 @@
 //! Packets for tests, built without the library's own code.
 #![allow(dead_code, reason = "each test program uses its own part")]
 
+pub mod disk;
 pub mod ip6;
 
 use click::harness::Harness;

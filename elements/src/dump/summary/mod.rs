@@ -56,5 +56,7 @@ fn spread(first: Time, last: Time, index: u32, count: u32) -> Time {
     if first == Time::ZERO || index + 1 >= count {
         return last;
     }
-    first.plus(Time(last.minus(first).0 / i64::from(count - 1) * i64::from(index)))
+    let gaps = i64::from(count - 1);
+    let gap = last.minus(first).0.saturating_add(gaps / 2) / gaps;
+    first.plus(Time(gap.saturating_mul(index.into())))
 }
