@@ -1,5 +1,6 @@
 import os
 import re
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -56,6 +57,15 @@ class Tutorial:
         self.output = self.follow("cargo test")
         self.programs = target / "clicknet" / "minttl"
         self.environment["CLICKNETD"] = str(self.programs / "clicknetd")
+
+    def pack(self):
+        """A folder with the lab and the two programs, for dom0."""
+        folder = self.folder / "tutorial"
+        folder.mkdir(exist_ok=True)
+        subprocess.run(["strip", "-o", folder / "clicknetd", self.programs / "clicknetd"], check=True)
+        for path in (self.programs / "clicknet-minios", self.folder / "lab.yaml"):
+            shutil.copy(path, folder)
+        return folder
 
     def block(self, language, start=""):
         return re.search(rf"```{language}\n({start}.*?)```", self.page, re.DOTALL)[1]

@@ -11,6 +11,9 @@ fn main() {
     for flag in ["-nostartfiles", "-nostdlib", "-static", "-no-pie", "-Wl,--build-id=none,-z,norelro", script]
     {
         println!("cargo::rustc-link-arg-bins={flag}");
-        println!("cargo::rustc-link-arg-examples={flag}");
+        // `clicknet build` uses this script for a package that has none.
+        if fs::exists("examples").unwrap_or(false) {
+            println!("cargo::rustc-link-arg-examples={flag}");
+        }
     }
 }

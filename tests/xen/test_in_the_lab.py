@@ -26,7 +26,7 @@ def faulty_image():
     return CHECKOUT / "target" / "guest" / "examples" / "faulty_guest"
 
 
-def test_everything_that_needs_xen():
+def test_everything_that_needs_xen(request):
     prepared = subprocess.run([LAB, "--prepare"], capture_output=True, text=True)
     if prepared.returncode != 0:
         assert not os.environ.get("CI"), prepared.stderr
@@ -34,6 +34,7 @@ def test_everything_that_needs_xen():
     given = {name: os.environ.get(name, default) for name, default in OPTIONAL.items()}
     files = {name: Path(path) for name, path in given.items() if path and Path(path).exists()}
     files |= {"FAULTY_IMAGE": faulty_image(), "TOPOLOGIES": CHECKOUT / "topologies"}
+    files["TUTORIAL"] = request.getfixturevalue("tutorial").pack()
     copies = [word for path in [CHECKOUT / "tests/xen/dom0", *files.values()] for word in ("--copy", path)]
     settings = [f"{name}=/work/{path.name}" for name, path in files.items()]
     # The lab must pass on a status that is neither of the usual two, and keep the two streams apart.

@@ -102,8 +102,8 @@ def _examine(folder: Path) -> _Crate:
 def _write_workspace(crate: _Crate, home: Path) -> None:
     """Two programs like clicknet's own, with its settings and the same versions of its libraries."""
     settings = tomllib.loads((crate.sources / "Cargo.toml").read_text(encoding="utf-8"))
-    profiles = settings["profile"]
-    profiles["dev"]["package"] = {crate.name: {"opt-level": 0, "debug": True}}
+    # Cargo's own `dev` is the one for a debugger.
+    profiles = {name: profile for name, profile in settings["profile"].items() if name != "dev"}
 
     def dependency(name: str, folder: str) -> dict[str, str]:
         return {"package": f"clicknet-{name}", "path": str(crate.sources / folder)}

@@ -10,6 +10,10 @@ import pytest
 
 from clicknet import Lab, Topology, installed
 
+TOPOLOGIES = Path(os.environ.get("TOPOLOGIES", "topologies"))
+# These expect rates and latencies that an emulated machine cannot give. The others are the middleboxes.
+TIMED_EXAMPLES = ("10g-chain", "campus", "dumbbell", "fat-tree", "priority")
+
 
 def shell(*command, **options):
     ended = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=300, **options)

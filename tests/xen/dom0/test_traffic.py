@@ -1,16 +1,14 @@
 """A guest behaves as a local node does. Emulation makes times vague, so these go by counts."""
 
 import itertools
-import os
 import time
-from pathlib import Path
 
 import pytest
-from dom0 import domains, dropped, given, start, until
+from dom0 import TIMED_EXAMPLES, TOPOLOGIES, domains, dropped, given, start, until
 
 from clicknet import InputError, Lab, Topology
 
-EXAMPLES = sorted(Path(os.environ.get("TOPOLOGIES", "topologies")).glob("*.yaml"))
+EXAMPLES = [TOPOLOGIES / f"{name}.yaml" for name in TIMED_EXAMPLES]
 
 
 def paths_and_reach(path, backend):
