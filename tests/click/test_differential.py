@@ -42,7 +42,7 @@ WORDS = {
         "pattern <ip> 3000-3001# <ip> -",
         "keep",
     ],
-    "queue": ["Queue", "FrontDropQueue", "SimpleQueue", "NotifierQueue", "ThreadSafeQueue"],
+    "queue": ["Queue", "FrontDropQueue", "NotifierQueue", "ThreadSafeQueue"],
     "scheduler": ["RoundRobinSched", "PrioSched", "DRRSched", "StrideSched(<few>, <few>)"],
 }
 
@@ -55,8 +55,8 @@ STEPS = [
     "GetIPAddress(16) -> <table>(0.0.0.0/0 0, 1.0.0.0/30 <ip> 1, 2.0.0.0/25 <ip> 0)| -> StoreIPAddress(16)",
     "DecIPTTL|",
     "IPGWOptions(<ip>)|",
-    "IPFragmenter(<few>00, HONOR_DF <bool>)|",
-    "IPFragmenter(68, HONOR_DF false) -> IPReassembler",
+    "IPFragmenter(<few>00)|",
+    "IPFragmenter(68)| -> IPReassembler",
     "IPMirror",
     "SetIPDSCP(<byte>)",
     "MarkIPCE(FORCE true)",

@@ -47,7 +47,8 @@ def test_linux_answers_through_a_tap_device(click, receiver, sender):
 
 
 def test_linux_answers_on_an_interface(click):
-    prepare = "ip link add in type veth peer out; ip addr add 10.9.0.1/24 dev out; ip link set in up; ip link set out up"
+    prepare = """ip link add in type veth peer out; ip address add 10.9.0.1/24 dev out
+                 ip link set in up; ip link set out up"""
     within = [*UNSHARE, "sh", "-ec", prepare + '; exec "$@"', "sh"]
     text = station("FromDevice(in, PROMISC true, METHOD LINUX)", "out :: Queue -> ToDevice(in)")
     assert click("-e", text, "-h", "c.count", within=within).stdout == "3\n"
