@@ -83,7 +83,7 @@ element! {
             /// How many bytes it has read, counted without compression.
             read filepos: |replay, _| replay.position();
             /// Goes on from this byte, which must be the start of a record.
-            write filepos: |replay, cx, position| seek(replay, cx, position);
+            write filepos: seek;
             /// Where the record that it read last starts.
             query packet_filepos: |replay, cx, ()| replay.with_trace(cx, |pcap: &mut PcapTrace, _| Ok(pcap.last_position));
             /// Moves END later by this time, and sets ACTIVE to true.

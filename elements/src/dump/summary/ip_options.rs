@@ -16,7 +16,7 @@ const PRESPECIFIED: u8 = 3;
 const NONSTANDARD: u32 = 1 << 31;
 
 pub fn show(bytes: &[u8], out: &mut Vec<u8>) {
-    options::show(bytes, out, &|option, out| match ROUTES.iter().find(|(kind, _)| *kind == option[0]) {
+    options::show(bytes, out, |option, out| match ROUTES.iter().find(|(kind, _)| *kind == option[0]) {
         Some((_, name)) => show_route(name, option, out),
         None if option[0] == TIMESTAMP => show_timestamps(option, out),
         None => {
@@ -79,6 +79,7 @@ fn show_timestamps(option: &[u8], out: &mut Vec<u8>) -> Option<()> {
             append(out, format_args!("{}", time & !NONSTANDARD));
         }
     }
+    out.extend((used == size * entries.len()).then_some(b'^'));
     out.push(b'}');
     show_count("+", entries.len() - shown, out);
     show_count("++", usize::from(overflow_and_flag >> 4), out);

@@ -21,7 +21,7 @@ pub fn each(mut bytes: &[u8]) -> impl Iterator<Item = Option<&[u8]>> {
 }
 
 /// Shows all options by means of `show_one`, which may write nothing, and gives None for a malformed one.
-pub fn show(bytes: &[u8], out: &mut Vec<u8>, show_one: &dyn Fn(&[u8], &mut Vec<u8>) -> Option<()>) {
+pub fn show(bytes: &[u8], out: &mut Vec<u8>, show_one: impl Fn(&[u8], &mut Vec<u8>) -> Option<()>) {
     let start = out.len();
     for option in each(bytes) {
         let before = out.len();

@@ -34,7 +34,7 @@ pub fn select(bytes: &[u8], choice: TcpChoice, out: &mut Vec<u8>) {
 }
 
 pub fn show(bytes: &[u8], choice: TcpChoice, out: &mut Vec<u8>) {
-    options::show(bytes, out, &|option, out| {
+    options::show(bytes, out, |option, out| {
         let start = out.len();
         show_one(option, out)?;
         if !choice.includes(option[0]) {
