@@ -49,6 +49,7 @@ fn show_route(name: &str, option: &[u8], out: &mut Vec<u8>) -> Option<()> {
         show_separator(index, 4 * index == used, out);
         show_address(hop, out);
     }
+    out.extend((option[0] != RECORD_ROUTE && used == 4 * hops.len()).then_some(b'^'));
     out.push(b'}');
     show_count("+", hops.len() - shown, out);
     Some(())
