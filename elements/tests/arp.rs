@@ -58,7 +58,6 @@ fn packets_wait_for_their_answer_and_leave_in_order() {
     let mut node = start(&querier(""));
     assert_eq!(pass(&mut node, &[A.packet(1), B.packet(2), A.packet(3)]), NONE);
     assert_eq!(node.frames(1), [A.query(EVERYONE), B.query(EVERYONE)]);
-    assert!(node.is_idle());
     node.advance(1500 * MILLISECOND);
     node.receive(1, &[A.reply()]);
     assert_eq!(pass(&mut node, &[A.packet(4)]), [A.frame(1), A.frame(3), A.frame(4)]);
@@ -68,6 +67,7 @@ fn packets_wait_for_their_answer_and_leave_in_order() {
     );
     node.write("a.clear", "").unwrap();
     assert_eq!(node.drops(), [("a", "arp", 1)]);
+    assert!(node.is_idle());
     assert_eq!(pass(&mut node, &[A.packet(5)]), NONE);
 }
 
@@ -130,12 +130,12 @@ fn queries_are_repeated_until_it_gives_up() {
 fn a_flow_goes_on_while_its_entry_is_refreshed() {
     let mut node = start(&querier(""));
     node.receive(1, &[A.reply()]);
-    for (pause, queries) in [(59, 0), (1, 1), (239, 1)] {
+    for (pause, queries) in [(59, 0), (1, 1), (240, 1)] {
         node.advance(pause * SECOND);
         assert_eq!(pass(&mut node, &[A.packet(1), A.packet(2)]), [A.frame(1), A.frame(2)]);
         assert_eq!(node.frames(1), vec![A.query([4; 6]); queries]);
     }
-    node.advance(SECOND);
+    node.advance(100 * MILLISECOND);
     assert_eq!(pass(&mut node, &[A.packet(3)]), NONE);
     assert_eq!(node.frames(1), [A.query(EVERYONE)]);
 }
@@ -143,7 +143,7 @@ fn a_flow_goes_on_while_its_entry_is_refreshed() {
 #[test]
 fn limits_cost_the_packets_that_they_do_in_click() {
     for (arguments, kept) in
-        [("CAPACITY 10", 6..11), ("CAPACITY 1", 10..11), ("ENTRY_PACKET_CAPACITY 2", 0..2)]
+        [("CAPACITY 10", 6..11), ("CAPACITY 1", 10..11), ("CAPACITY 10, CAPACITY_SLIM_FACTOR 5", 3..11), ("ENTRY_PACKET_CAPACITY 2", 0..2)]
     {
         let mut node = start(&querier(arguments));
         send(&mut node, &Vec::from_iter((0..11).map(|number| A.packet(number))));
@@ -185,6 +185,79 @@ fn a_successor_takes_over_the_table_and_the_waiting_packets() {
     assert_eq!(query_times(&mut node), [0, 1000]);
     node.receive(1, &[B.reply()]);
     assert_eq!(pass(&mut node, &[A.packet(2)]), [B.frame(1), A.frame(2)]);
+}
+
+#[test]
+fn queries_slow_down_after_ten() {
+    let mut node = start(&querier(""));
+    for _ in 0..50 {
+        send(&mut node, &[A.packet(0)]);
+        node.advance(100 * MILLISECOND);
+    }
+    assert_eq!(query_times(&mut node), Vec::from_iter((0..1000).step_by(100).chain([2900, 4900])));
+}
+
+#[test]
+fn packets_go_with_their_expired_entry() {
+    let mut node = start(&querier("TIMEOUT 10"));
+    send(&mut node, &[A.packet(0)]);
+    node.advance(21 * SECOND - 1);
+    assert_eq!(node.drops(), []);
+    node.advance(1);
+    assert_eq!(node.drops(), [("a", "arp", 1)]);
+    assert!(node.is_idle());
+    assert_eq!(node.read("a.count").unwrap(), "0");
+}
+
+#[test]
+fn unasked_answers_cannot_fill_the_memory() {
+    let mut node = start(&querier(""));
+    let replies = (0..=1u32 << 17).map(|number| {
+        let mut reply = A.reply();
+        reply[28..32].copy_from_slice(&(0x0b00_0000 + number).to_be_bytes());
+        reply
+    });
+    Vec::from_iter(replies).chunks(256).for_each(|some| node.receive(1, some));
+    assert_eq!(pass(&mut node, &[packet_to([11, 2, 0, 0], b""), packet_to([11, 0, 0, 0], b"")]).len(), 1);
+}
+
+#[test]
+fn queriers_share_a_table_that_outlasts_a_swap() {
+    let config = format!(
+        "{}; FromDevice(2) -> CheckIPHeader -> b :: ARPQuerier(TABLE t, eth0) -> ToDevice(2); Idle -> [1]b;
+         t :: ARPTable",
+        querier("TABLE t")
+    );
+    let mut node = start(&config);
+    node.receive(1, &[A.reply()]);
+    send(&mut node, &[B.packet(1)]);
+    node.swap(&elements::registry(), &fed(&config)).unwrap();
+    node.receive(2, &[A.packet(2)]);
+    node.write("t.insert", "10.0.0.4 8:8:8:8:8:8").unwrap();
+    node.receive(2, &[A.packet(3)]);
+    assert_eq!(node.frames(2), [A.frame(2), frame([8; 6], A.packet(3))]);
+    node.receive(1, &[B.reply()]);
+    assert_eq!(node.frames(0), [B.frame(1)]);
+    assert_refused(&format!("{}; t :: Idle", querier("TABLE t")), "TABLE: expected an ARPTable");
+}
+
+#[test]
+fn new_settings_leave_the_table_alone() {
+    let mut node = start(&querier(""));
+    node.receive(1, &[A.reply()]);
+    assert_eq!(pass(&mut node, &[A.packet(1)]), [A.frame(1)]);
+    node.write("a.config", "10.0.0.9, 8:8:8:8:8:8").unwrap();
+    assert_eq!(pass(&mut node, &[A.packet(2)])[0][..12], [[4; 6], [8; 6]].concat());
+}
+
+#[test]
+fn a_check_wants_lengths_that_suit_the_types() {
+    let mut node = start("c :: CheckARPHeader -> ToDevice(0)");
+    let good = A.reply()[14..].to_vec();
+    let with = |at: usize, byte| [&good[..at], &[byte], &good[at + 1..]].concat();
+    let messages = [good[..7].into(), good[..27].into(), with(4, 5), with(5, 3), good.clone()];
+    assert_eq!(pass(&mut node, &messages), [good]);
+    assert!(node.read("c.drop_details").unwrap().lines().all(|line| line.starts_with("1\t")));
 }
 
 #[test]

@@ -72,3 +72,32 @@ fn a_flooded_frame_is_no_loss_until_it_is_sent_anew() {
     let node = receive(&format!("Flood -> EtherEncap(1, eth1, eth2) -> {filter}"), &frames);
     assert_eq!(node.drops(), [("f", "wrong_mac", 1)]);
 }
+
+#[test]
+fn addresses_are_overwritten() {
+    for (chain, expected) in [
+        ("EtherRewrite(2:0:0:0:0:0, 4:4:4:4:4:4)", frame(OTHER, OWN)),
+        ("StoreEtherAddress(4:4:4:4:4:4, dst)", frame(OTHER, OTHER)),
+        ("StoreEtherAddress(2:0:0:0:0:0, 6)", frame(OWN, OWN)),
+    ] {
+        let mut node = receive(&format!("{chain} -> ToDevice(0)"), &[frame(OWN, OTHER), vec![0; 5]]);
+        assert_eq!(node.frames(0), [expected]);
+    }
+}
+
+#[test]
+fn an_ip_packet_gets_its_own_header_back_or_a_new_one() {
+    let chain = "MarkIPHeader(14) -> Strip(14) -> EnsureEther(0x0800, 2:0:0:0:0:0, 4:4:4:4:4:4) -> ToDevice(0)";
+    let mut node = receive(chain, &[frame(OWN, OTHER), hex(&format!("{OWN} {OTHER} 1234 61"))]);
+    assert_eq!(node.frames(0), [frame(OWN, OTHER), frame(OTHER, OWN)]);
+}
+
+#[test]
+fn config_follows_a_write_and_can_be_written() {
+    let mut node = receive("e :: EtherEncap(1, 1:1:1:1:1:1, 4:4:4:4:4:4) -> ToDevice(0)", &[]);
+    node.write("e.ethertype", "0x0800").unwrap();
+    assert_eq!(node.read("e.config").unwrap(), "0x0800, 1:1:1:1:1:1, 4:4:4:4:4:4");
+    node.write("e.config", "0x0800, 4:4:4:4:4:4, 2:0:0:0:0:0").unwrap();
+    node.receive(0, &[b"a"]);
+    assert_eq!(node.frames(0), [frame(OWN, OTHER)]);
+}

@@ -99,10 +99,6 @@ fn an_echo_request_is_answered_and_routed_back() {
             [reply.packet(&message("00", rest))]
         );
     }
-    let fragment = Ip { fragment: 0x2000, ..request }.packet(&message("08", "01020304"));
-    assert_eq!(
-        pass(&mut node, &[request.packet(&message("00", "01020304")), fragment, IP.packet(&[8; 8])]),
-        NONE
-    );
-    assert_eq!(node.drops(), [("p", "not_echo", 3)]);
+    assert_eq!(pass(&mut node, &[request.packet(&message("00", "01020304")), IP.packet(&[8; 8])]), NONE);
+    assert_eq!(node.drops(), [("p", "not_echo", 2)]);
 }

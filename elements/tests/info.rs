@@ -17,6 +17,7 @@ fn a_name_stands_for_the_kind_of_value_that_is_needed() {
         ("src net lan", "src 10.1.0.0/16"),
         ("src lan:ipnet", "src 10.1.0.0/16"),
         ("dst lan:bcast", "dst 10.1.255.255"),
+        ("dst lan:gw", "dst 10.1.0.1"),
         ("src ether lan", "src ether 2:0:0:0:0:7"),
         ("src ten", "src 10.0.0.0/8"),
         ("udp port play", "udp port 7000"),
@@ -40,6 +41,7 @@ fn bad_definitions_are_refused() {
     for (names, cause) in [
         ("AddressInfo(a)", "expected an address after 'a'"),
         ("AddressInfo(a 1.2.3.400)", "not '1.2.3.400'"),
+        ("AddressInfo(a 2001:db8::/129)", "not '2001:db8::/129'"),
         ("PortInfo(p 70000)", "p: 70000 is not between 0 and 65535"),
         ("PortInfo(p 7/icmp)", "tcp or udp, not 'icmp'"),
     ] {

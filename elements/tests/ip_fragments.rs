@@ -92,6 +92,15 @@ fn what_arrived_of_an_expired_packet_goes_to_output_1() {
 }
 
 #[test]
+fn timestamps_age_fragments_while_the_clock_stands_still() {
+    let mut node = start(&format!("s :: SetTimestamp(100) -> {REASSEMBLER}"));
+    send(&mut node, &[piece(MORE, &[0; 8])]);
+    node.swap(&elements::registry(), &fed(&format!("s :: SetTimestamp(131) -> {REASSEMBLER}"))).unwrap();
+    assert_eq!(pass(&mut node, &[piece(1, b"end")]), NONE);
+    assert_eq!(node.drops(), [("r", "reassembly", 1)]);
+}
+
+#[test]
 fn memory_is_bounded_at_the_cost_of_the_oldest() {
     let mut node = start("CheckIPHeader -> r :: IPReassembler(HIMEM 4500) -> ToDevice(0)");
     for id in (0..5).rev() {

@@ -81,8 +81,8 @@ fn udp_encapsulation() {
     };
     assert_eq!(encap("2, true", b"abc"), [hex(UDP)]);
     assert_eq!(encap("www", b"abc")[0][20..28], hex("00010050 000b0000"));
-    // This payload brings the checksum to zero, which is sent as all ones.
-    assert_eq!(encap("2, true", &hex("f9d1"))[0][26..28], [0xff, 0xff]);
+    // This payload brings the checksum to zero, which Click sends as it is.
+    assert_eq!(encap("2, true", &hex("f9d1"))[0][26..28], [0, 0]);
 }
 
 #[test]

@@ -21,6 +21,7 @@ fn each_protocol_has_its_summary() {
         (6, 0x2000, &tcp("00"), ".1 > 2.2.2.2.2: . 4294967295:2(3,43,43) win 7 (frag 1:23@0+)"),
         (6, 0, "080000", " > 2.2.2.2: truncated-tcp"),
         (17, 0, "00010002 000b0000 616263", ".1 > 2.2.2.2.2: udp 11"),
+        (17, 0, "00010002 00", ".1 > 2.2.2.2.2: truncated-udp"),
         (17, 10, "616263", " > 2.2.2.2: udp (frag 1:3@80)"),
         (47, 0, "", " > 2.2.2.2: ip-proto-47"),
         (1, 0, "08000000 01020304", " > 2.2.2.2: icmp echo (258, 772)"),
@@ -48,4 +49,13 @@ fn fields_and_bytes_on_request() {
         ["  45000027 00010000 401174c0 01010101 02020202 00010002", "  0013"]
     );
     assert_eq!(printed("ACTIVE false", packet()), [""; 0]);
+}
+
+#[test]
+fn a_file_takes_the_place_of_the_log() {
+    let mut node = start("MarkIPHeader -> IPPrint(TIMESTAMP false, PAYLOAD ascii, OUTFILE -) -> Discard");
+    send(&mut node, &[IP.packet(b"abc")]);
+    assert_eq!(node.printed(), "1.1.1.1 > 2.2.2.2: ip-proto-9\n  abc\n");
+    assert!(node.log().is_empty());
+    assert_refused("IPPrint(OUTFILE lines.txt) -> Discard", "has no files");
 }

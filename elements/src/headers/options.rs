@@ -32,6 +32,7 @@ pub struct SourceRoute<'a> {
     /// The type of the option: loose or strict.
     pub kind: u8,
     pub passed: &'a [[u8; 4]],
+    pub is_finished: bool,
 }
 
 fn source_routes(header: &[u8]) -> impl Iterator<Item = &[u8]> {
@@ -44,7 +45,7 @@ pub fn source_route(header: &[u8]) -> Option<SourceRoute<'_>> {
         let (&[kind, _, pointer], hops) = option.split_first_chunk()?;
         // The pointer is 4 at the first hop.
         let passed = hops.get(..usize::from(pointer).checked_sub(4)?)?;
-        Some(SourceRoute { kind, passed: passed.as_chunks().0 })
+        Some(SourceRoute { kind, passed: passed.as_chunks().0, is_finished: passed.len() == hops.len() })
     })
 }
 

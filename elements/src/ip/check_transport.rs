@@ -7,7 +7,7 @@ use click::{Context, Element, Packet, Ports, Verdict, element};
 use super::faults::{Catalogue, Faults};
 use super::set_checksum::segment_checksum;
 use super::{BAD_CHECKSUM, BAD_HEADER};
-use crate::headers::{IcmpHeader, Ipv4Header, TcpHeader, UdpHeader, View, checksum};
+use crate::headers::{IcmpHeader, Ipv4Header, TcpHeader, UdpHeader, View, checksum, options};
 
 /// In the order of every catalogue here.
 enum Fault {
@@ -92,7 +92,16 @@ fn require(condition: bool, otherwise: Fault) -> Result<(), Fault> {
 }
 
 fn check_sum_with_pseudo_header(packet: &Packet, ip: &Ipv4Header, segment: &[u8]) -> Result<(), Fault> {
-    require(segment_checksum(packet, ip, segment) == 0, Fault::Checksum)
+    let is_right = segment_checksum(packet, ip, segment) == 0 || is_right_after_route(packet, ip, segment);
+    require(is_right, Fault::Checksum)
+}
+
+/// Once a source route is finished, its end is in the IP header (RFC 791). Click would refuse such a packet.
+#[cold]
+fn is_right_after_route(packet: &Packet, ip: &Ipv4Header, segment: &[u8]) -> bool {
+    let route = Ipv4Header::split(packet.network()).and_then(|(header, _)| options::source_route(header));
+    route.is_some_and(|route| route.is_finished)
+        && checksum::finish(ip.pseudo_header_sum(segment.len() as u16) + checksum::sum(segment)) == 0
 }
 
 fn check_tcp(packet: &Packet, ip: &Ipv4Header) -> Result<(), Fault> {

@@ -115,7 +115,7 @@ impl IcmpError {
         // Not "this network", loopback, multicast or class E.
         let from_one_host = !matches!(ip.source[0], 0 | 127 | 224..);
         let may_be_error =
-            ip.protocol == Ipv4Header::ICMP && payload.first().is_none_or(|&kind| IcmpHeader::is_error(kind));
+            ip.protocol == Ipv4Header::ICMP && payload.first_chunk::<4>().is_none_or(|start| IcmpHeader::is_error(start[0]));
         from_one_host
             && !may_be_error
             && ip.fragment_offset() == 0
