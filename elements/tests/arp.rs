@@ -142,9 +142,12 @@ fn a_flow_goes_on_while_its_entry_is_refreshed() {
 
 #[test]
 fn limits_cost_the_packets_that_they_do_in_click() {
-    for (arguments, kept) in
-        [("CAPACITY 10", 6..11), ("CAPACITY 1", 10..11), ("CAPACITY 10, CAPACITY_SLIM_FACTOR 5", 3..11), ("ENTRY_PACKET_CAPACITY 2", 0..2)]
-    {
+    for (arguments, kept) in [
+        ("CAPACITY 10", 6..11),
+        ("CAPACITY 1", 10..11),
+        ("CAPACITY 10, CAPACITY_SLIM_FACTOR 5", 3..11),
+        ("ENTRY_PACKET_CAPACITY 2", 0..2),
+    ] {
         let mut node = start(&querier(arguments));
         send(&mut node, &Vec::from_iter((0..11).map(|number| A.packet(number))));
         assert_eq!(node.drops(), [("a", "arp", 11 - kept.len() as u64)]);

@@ -87,7 +87,8 @@ fn addresses_are_overwritten() {
 
 #[test]
 fn an_ip_packet_gets_its_own_header_back_or_a_new_one() {
-    let chain = "MarkIPHeader(14) -> Strip(14) -> EnsureEther(0x0800, 2:0:0:0:0:0, 4:4:4:4:4:4) -> ToDevice(0)";
+    let chain =
+        "MarkIPHeader(14) -> Strip(14) -> EnsureEther(0x0800, 2:0:0:0:0:0, 4:4:4:4:4:4) -> ToDevice(0)";
     let mut node = receive(chain, &[frame(OWN, OTHER), hex(&format!("{OWN} {OTHER} 1234 61"))]);
     assert_eq!(node.frames(0), [frame(OWN, OTHER), frame(OTHER, OWN)]);
 }

@@ -12,7 +12,8 @@ fn segment(protocol: u8, source: [u8; 4], payload: &[u8]) -> Vec<u8> {
         _ => (hex(&format!("00010002 {:04x}0000", 8 + payload.len())), 6),
     };
     let len = (header.len() + payload.len()) as u16;
-    let summed = [&source[..], &IP.destination, &[0, protocol], &len.to_be_bytes(), &header, payload].concat();
+    let summed =
+        [&source[..], &IP.destination, &[0, protocol], &len.to_be_bytes(), &header, payload].concat();
     Ip { protocol, source, ..IP }.packet(&with_checksum(summed, 12 + at)[12..])
 }
 
@@ -26,7 +27,11 @@ fn with_tos(tos: u8) -> Vec<u8> {
 fn the_start_moves_between_the_marks() {
     let packet = Ip { options: "01010100", ..IP }.packet(b"body");
     assert_eq!(through("CheckIPHeader -> StripIPHeader", packet.clone()), [b"body"]);
-    for chain in ["StripIPHeader -> UnstripIPHeader", "Strip(3) -> StripToNetworkHeader", "Unstrip(9) -> StripToNetworkHeader"] {
+    for chain in [
+        "StripIPHeader -> UnstripIPHeader",
+        "Strip(3) -> StripToNetworkHeader",
+        "Unstrip(9) -> StripToNetworkHeader",
+    ] {
         assert_eq!(through(&format!("CheckIPHeader -> {chain}"), packet.clone()), [&packet[..]]);
     }
     assert_eq!(through("CheckIPHeader -> Unstrip(9) -> UnstripIPHeader", packet.clone())[0][9..], packet);
@@ -61,8 +66,14 @@ fn what_cannot_be_summed_is_dropped() {
     let mut fragment = segment(17, IP.source, b"abc");
     fragment[6] = 0x20;
     assert_eq!(through("MarkIPHeader -> SetUDPChecksum", fragment), NONE);
-    assert_eq!(through("MarkIPHeader -> Truncate(30) -> SetUDPChecksum", segment(17, IP.source, b"abc")), NONE);
-    assert_eq!(through("MarkIPHeader -> Truncate(42) -> SetTCPChecksum", segment(6, IP.source, b"abc")), NONE);
+    assert_eq!(
+        through("MarkIPHeader -> Truncate(30) -> SetUDPChecksum", segment(17, IP.source, b"abc")),
+        NONE
+    );
+    assert_eq!(
+        through("MarkIPHeader -> Truncate(42) -> SetTCPChecksum", segment(6, IP.source, b"abc")),
+        NONE
+    );
 }
 
 #[test]

@@ -114,8 +114,8 @@ impl IcmpError {
         let (source, destination) = (ip.source(), ip.destination());
         // Not "this network", loopback, multicast or class E.
         let from_one_host = !matches!(ip.source[0], 0 | 127 | 224..);
-        let may_be_error =
-            ip.protocol == Ipv4Header::ICMP && payload.first_chunk::<4>().is_none_or(|start| IcmpHeader::is_error(start[0]));
+        let may_be_error = ip.protocol == Ipv4Header::ICMP
+            && payload.first_chunk::<4>().is_none_or(|start| IcmpHeader::is_error(start[0]));
         from_one_host
             && !may_be_error
             && ip.fragment_offset() == 0
