@@ -43,13 +43,17 @@ const REVERSE_REPLY: u16 = 4;
 const INVERSE_REQUEST: u16 = 8;
 const INVERSE_REPLY: u16 = 9;
 
+/// The type of IPv4 with trailers (RFC 893).
+const TRAILER: u16 = 0x1000;
+
 struct ArpPrint {
     printer: Printer,
     shows_frame: bool,
 }
 
 fn is_for_ipv4(arp: &ArpMessage) -> bool {
-    arp.protocol == EthernetHeader::IPV4 && (arp.hardware_len, arp.protocol_len) == (6, 4)
+    matches!(arp.protocol.get(), EthernetHeader::IPV4 | TRAILER)
+        && (arp.hardware_len, arp.protocol_len) == (6, 4)
 }
 
 fn summary(arp: &ArpMessage) -> String {
@@ -67,6 +71,7 @@ fn summary(arp: &ArpMessage) -> String {
         INVERSE_REPLY => format!("invarp reply {target_mac} at {target_ip}"),
         other => format!("arp-#{other}"),
     };
+    let text = if arp.protocol == TRAILER { format!("trailer-{text}") } else { text };
     if arp.hardware == ArpMessage::ETHERNET { text } else { format!("{text}hardware #{}", arp.hardware) }
 }
 

@@ -27,8 +27,8 @@ macro_rules! header_check {
                     keyword badsrc: Vec<Ipv4Addr> = Vec::new();
                     /// Destinations to which BADSRC does not apply.
                     keyword gooddst: Vec<Ipv4Addr> = Vec::new();
-                    /// The router's addresses with their prefix lengths. They join GOODDST, and their subnets' broadcast
-                    /// addresses, 0.0.0.0 and 255.255.255.255 join BADSRC.
+                    /// The router's addresses with their prefix lengths. They join GOODDST, and their subnets'
+                    /// broadcast addresses, 0.0.0.0 and 255.255.255.255 join BADSRC.
                     keyword interfaces: Vec<Prefix> = Vec::new();
                     /// If true, every bad packet is logged.
                     keyword verbose: bool = false;
