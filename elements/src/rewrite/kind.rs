@@ -99,6 +99,10 @@ fn write_identifier(transport: &mut [u8], new: FlowId) {
     let identifier = if icmp.kind == IcmpHeader::ECHO { new.source_port() } else { new.destination_port() };
     Change::between_sums(icmp.identifier.get().into(), identifier.into()).update(&mut icmp.checksum);
     icmp.identifier.set(identifier);
+    // An update cannot tell that nothing but zeros is left, the one message whose checksum is all ones.
+    if transport.iter().all(|&byte| byte == 0) {
+        transport[2..4].fill(0xff);
+    }
 }
 
 #[inline(always)]
