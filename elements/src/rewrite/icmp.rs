@@ -5,11 +5,11 @@ use alloc::vec::Vec;
 use click::args::{ElementId, FromArg, Scope};
 use click::{Context, Element, Packet, Ports, Verdict, element};
 
-use super::flow_id::FlowId;
+use super::flow_id::{Change, FlowId};
 use super::rewriter::Rewriter;
 use super::table::Key;
 use super::{NO_MAPPING, UNTRANSLATABLE};
-use crate::headers::{IcmpHeader, Ipv4Header, View, checksum};
+use crate::headers::{IcmpHeader, Ipv4Header, TcpHeader, View, checksum};
 use crate::support::annotation::Annotation;
 
 element! {
@@ -66,12 +66,11 @@ impl IcmpRewriter {
         let key = Key { id: quoted.id.reversed(), ..quoted };
         let mapping = Rewriter::find(kind, &table, key)?;
         let new = Rewriter::rewritten(kind, &table, mapping, key);
+        let headers_len = quote.len().min(header_len + TcpHeader::LEN);
+        let sum_before = checksum::sum(&quote[..headers_len]);
         kind.write(quote, header_len, new.reversed());
-
-        let message = packet.transport_mut();
-        IcmpHeader::view_mut(message)?.checksum.set(0);
-        let sum = checksum::of(message);
-        IcmpHeader::view_mut(message)?.checksum.set(sum);
+        let change = Change::between_sums(sum_before, checksum::sum(&quote[..headers_len]));
+        change.update(&mut IcmpHeader::view_mut(packet.transport_mut())?.checksum);
 
         let ip = Ipv4Header::view_mut(packet.network_mut())?;
         if ip.destination() == quoted.id.source() {
@@ -90,7 +89,8 @@ impl IcmpRewriter {
 }
 
 fn is_error(packet: &Packet) -> bool {
-    Ipv4Header::view(packet.network()).is_some_and(|ip| ip.protocol == Ipv4Header::ICMP && !ip.is_fragment())
+    Ipv4Header::view(packet.network())
+        .is_some_and(|ip| ip.protocol == Ipv4Header::ICMP && ip.fragment_offset() == 0)
         && IcmpHeader::view(packet.transport()).is_some_and(|icmp| IcmpHeader::is_error(icmp.kind))
 }
 

@@ -4,12 +4,20 @@ use zerocopy::network_endian::U16;
 
 use super::flow_id::{Change, FlowId};
 use super::table::Key;
-use crate::headers::{IcmpHeader, Ipv4Header, UdpHeader, View};
+use crate::headers::{IcmpHeader, Ipv4Header, View};
 
 const DCCP: u8 = 33;
 /// How much of a transport header must be there: what an ICMP error is sure to quote.
 const LEAST_HEADER: usize = 8;
-const TCP_CHECKSUM_AT: usize = 16;
+
+/// By protocol, the place of a checksum that covers the IP addresses, or 0. A table needs no branch.
+static CHECKSUM_AT: [u8; 256] = {
+    let mut places = [0; 256];
+    places[Ipv4Header::TCP as usize] = 16;
+    places[Ipv4Header::UDP as usize] = 6;
+    places[DCCP as usize] = 6;
+    places
+};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -50,12 +58,11 @@ impl Kind {
     #[inline(always)]
     pub fn key_of_flow(self, id: FlowId, protocol: u8) -> Option<Key> {
         let is_tcp = protocol == Ipv4Header::TCP;
+        let has_ports = CHECKSUM_AT[usize::from(protocol)] > 0;
         match self {
-            Self::TcpAndUdp if is_tcp || protocol == Ipv4Header::UDP => Some(Key { id, is_tcp }),
+            Self::TcpAndUdp if has_ports && protocol != DCCP => Some(Key { id, is_tcp }),
             Self::Tcp if is_tcp => Some(Key { id, is_tcp }),
-            Self::AnyPorts if is_tcp || protocol == Ipv4Header::UDP || protocol == DCCP => {
-                Some(Key { id, is_tcp: false })
-            }
+            Self::AnyPorts if has_ports => Some(Key { id, is_tcp: false }),
             Self::Address | Self::AddressPair => Some(Key { id: id.with_ports(0, 0), is_tcp: false }),
             _ => None,
         }
@@ -107,22 +114,16 @@ fn write_identifier(transport: &mut [u8], new: FlowId) {
 
 #[inline(always)]
 fn update_transport_checksum(protocol: u8, transport: &mut [u8], change: Change) {
-    match protocol {
-        // DCCP has its checksum where UDP does.
-        Ipv4Header::UDP | DCCP => {
-            // RFC 768: zero means that there is none, so a sum of zero is sent in its other form.
-            if let Some(udp) = UdpHeader::view_mut(transport).filter(|udp| udp.checksum != U16::ZERO) {
-                change.update(&mut udp.checksum);
-                if udp.checksum == U16::ZERO {
-                    udp.checksum = U16::MAX_VALUE;
-                }
-            }
-        }
-        Ipv4Header::TCP => {
-            if let Some(field) = transport.get_mut(TCP_CHECKSUM_AT..).and_then(U16::view_mut) {
-                change.update(field);
-            }
-        }
-        _ => {}
+    let at = usize::from(CHECKSUM_AT[usize::from(protocol)]);
+    let Some(field) = transport.get_mut(at..).filter(|_| at > 0).and_then(U16::view_mut) else { return };
+    let old = *field;
+    change.update(field);
+    // RFC 768: zero means that there is no checksum, so a sum of zero is sent in its other form.
+    if old == U16::ZERO || *field == U16::ZERO {
+        *field = match protocol {
+            Ipv4Header::UDP if old == U16::ZERO => old,
+            Ipv4Header::UDP => U16::MAX_VALUE,
+            _ => *field,
+        };
     }
 }

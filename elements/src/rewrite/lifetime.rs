@@ -54,23 +54,51 @@ impl Progress {
     const ONE_PACKET: u8 = 0b010;
     const THREE_PACKETS: u8 = 0b110;
 
-    #[inline]
-    pub fn after_datagram(self, is_reply: bool) -> Self {
-        let counted = if self.0 < Self::THREE_PACKETS { self.0 + Self::ONE_PACKET } else { self.0 };
-        Self(counted | if is_reply { Self::ANSWERED } else { 0 })
-    }
+    // What a packet is, above the three lowest of its TCP flags.
+    const HAS_DATA: u8 = 0x08;
+    const IS_REPLY: u8 = 0x10;
+    const IS_TCP: u8 = 0x20;
+
+    /// By packet and by progress. Protocols and directions come in no order, so branching on them would be slow.
+    const NEXT: [[Self; 16]; 64] = {
+        let mut table = [[Self(0); 16]; 64];
+        let mut cell = 0;
+        while cell < 64 * 16 {
+            let (packet, before) = ((cell / 16) as u8, Self(cell as u8 % 16));
+            table[cell / 16][cell % 16] = if packet & Self::IS_TCP != 0 {
+                before.after_segment(packet)
+            } else {
+                before.after_datagram(packet)
+            };
+            cell += 1;
+        }
+        table
+    };
 
     #[inline]
-    pub fn after_segment(self, is_reply: bool, segment: &[u8]) -> Self {
-        let Some(tcp) = TcpHeader::view(segment) else { return self };
-        let direction = if is_reply { 0b1010 } else { 0b0101 };
-        let has_data = segment.len() > tcp.header_len();
-        let bits = self.0 | if has_data { Self::CARRIED_DATA & direction } else { 0 };
-        Self(if tcp.flags & TcpHeader::RST != 0 {
+    pub fn after(self, is_tcp: bool, is_reply: bool, segment: &[u8]) -> Self {
+        let flags = TcpHeader::view(segment).map_or(0, |tcp| {
+            let has_data = segment.len() > tcp.header_len();
+            (tcp.flags & (TcpHeader::FIN | TcpHeader::SYN | TcpHeader::RST))
+                | (u8::from(has_data) * Self::HAS_DATA)
+        });
+        let packet = flags | (u8::from(is_reply) * Self::IS_REPLY) | (u8::from(is_tcp) * Self::IS_TCP);
+        Self::NEXT[usize::from(packet)][usize::from(self.0 & Self::MASK)]
+    }
+
+    const fn after_datagram(self, packet: u8) -> Self {
+        let counted = if self.0 < Self::THREE_PACKETS { self.0 + Self::ONE_PACKET } else { self.0 };
+        Self(counted | if packet & Self::IS_REPLY != 0 { Self::ANSWERED } else { 0 })
+    }
+
+    const fn after_segment(self, packet: u8) -> Self {
+        let direction = if packet & Self::IS_REPLY != 0 { 0b1010 } else { 0b0101 };
+        let bits = self.0 | if packet & Self::HAS_DATA != 0 { Self::CARRIED_DATA & direction } else { 0 };
+        Self(if packet & TcpHeader::RST != 0 {
             bits | Self::CLOSED
-        } else if tcp.flags & TcpHeader::FIN != 0 {
+        } else if packet & TcpHeader::FIN != 0 {
             bits | Self::CLOSED & direction
-        } else if tcp.flags & TcpHeader::SYN != 0 || has_data {
+        } else if packet & (TcpHeader::SYN | Self::HAS_DATA) != 0 {
             bits & !(Self::CLOSED & direction)
         } else {
             bits

@@ -105,36 +105,35 @@ impl Rewriter {
         let mut guesses = [].iter();
         if batch.len() >= SHORT_BATCH && kind != Kind::Address && self.table.borrow().len() >= CACHED_FLOWS {
             storage = [Mapping::NONE; click::MAX_BATCH];
-            let table = self.table.borrow();
-            for (guess, packet) in storage.iter_mut().zip(batch.iter()) {
-                if let Some(key) = key_of(kind, packet) {
-                    *guess = table.guess(key);
-                }
-            }
-            table.fetch(&storage[..batch.len().min(click::MAX_BATCH)]);
+            let storage = &mut storage[..batch.len().min(click::MAX_BATCH)];
+            self.table.borrow().guess(batch.iter().map(|packet| key_of(kind, packet)), storage);
             guesses = storage.iter();
         }
-        cx.dispatch(batch, |cx, packet| {
-            let guess = guesses.next().copied();
-            let Some(key) = key_of(kind, packet) else { return self.pass_or_drop(input, UNTRANSLATABLE) };
-            let mut table = self.table.borrow_mut();
-            let guess = guess.filter(|&guess| table.holds(guess, key));
-            let mapping = match guess.or_else(|| Self::find(kind, &table, key)) {
-                Some(mapping) => mapping,
-                None => {
-                    drop(table);
-                    let mapping = match self.start_flow_for(cx, input, key, packet) {
-                        Ok(mapping) => mapping,
-                        Err(reason) => return self.pass_or_drop(input, reason),
-                    };
-                    // The guesses were made of a table that has now changed.
-                    guesses = [].iter();
-                    table = self.table.borrow_mut();
-                    mapping
-                }
-            };
-            self.translate(kind, &mut table, mapping, key, packet, now)
-        });
+        cx.dispatch(
+            batch,
+            #[inline(always)]
+            |cx, packet| {
+                let guess = guesses.next().copied();
+                let Some(key) = key_of(kind, packet) else { return self.pass_or_drop(input, UNTRANSLATABLE) };
+                let mut table = self.table.borrow_mut();
+                let guess = guess.filter(|&guess| table.holds(guess, key));
+                let mapping = match guess.or_else(|| Self::find(kind, &table, key)) {
+                    Some(mapping) => mapping,
+                    None => {
+                        drop(table);
+                        let mapping = match self.start_flow_for(cx, input, key, packet) {
+                            Ok(mapping) => mapping,
+                            Err(reason) => return self.pass_or_drop(input, reason),
+                        };
+                        // The guesses were made of a table that has now changed.
+                        guesses = [].iter();
+                        table = self.table.borrow_mut();
+                        mapping
+                    }
+                };
+                self.translate(kind, &mut table, mapping, key, packet, now)
+            },
+        );
     }
 
     #[inline(always)]
@@ -151,11 +150,7 @@ impl Rewriter {
         let (is_shifted, reply_annotation) = (flow.is_shifted(), flow.reply_annotation);
         let output = table.origin(flow).outputs[mapping.direction()];
         let new = Self::rewritten(kind, table, mapping, key);
-        let progress = if key.is_tcp {
-            flow.progress().after_segment(mapping.is_reply(), segment(packet))
-        } else {
-            flow.progress().after_datagram(mapping.is_reply())
-        };
+        let progress = flow.progress().after(key.is_tcp, mapping.is_reply(), segment(packet));
         table.touch(mapping.slot(), progress, &self.lifetimes, now);
         let header_len = packet.network().len().saturating_sub(packet.transport().len());
         kind.write(packet.network_mut(), header_len, new);

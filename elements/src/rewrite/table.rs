@@ -194,17 +194,22 @@ impl Table {
         self.index.find(key.id.hash(self.seeds), |&mapping| self.holds(mapping, key)).copied()
     }
 
-    /// What `find` will very likely give, from the index alone.
-    #[inline]
-    pub fn guess(&self, key: Key) -> Mapping {
-        self.index.find(key.id.hash(self.seeds), |_| true).copied().unwrap_or(Mapping::NONE)
-    }
-
-    /// Reads the records in a loop so short that the processor waits for many of them at once.
-    #[inline]
-    pub fn fetch(&self, mappings: &[Mapping]) {
-        let states = mappings.iter().filter_map(|mapping| self.flows.get(mapping.slot() as usize));
-        core::hint::black_box(states.fold(0, |all, flow| all | flow.state));
+    /// Sets each guess to what `find` will very likely give for its key, and brings that record into the cache.
+    ///
+    /// A lookup is three reads, each of which needs the one before. Here each has a loop of its own, so short that the
+    /// processor waits for many at once.
+    #[inline(always)]
+    pub fn guess(&self, keys: impl Iterator<Item = Option<Key>>, guesses: &mut [Mapping]) {
+        let mut places = [u32::MAX; click::MAX_BATCH];
+        for (place, key) in places.iter_mut().zip(keys) {
+            let found = key.and_then(|key| self.index.find_bucket_index(key.id.hash(self.seeds), |_| true));
+            *place = found.map_or(u32::MAX, |found| found as u32);
+        }
+        for (guess, place) in guesses.iter_mut().zip(places) {
+            *guess = *self.index.get_bucket(place as usize).unwrap_or(&Mapping::NONE);
+        }
+        let flows = guesses.iter().filter_map(|guess| self.flows.get(guess.slot() as usize));
+        core::hint::black_box(flows.fold(0, |states, flow| states | flow.state));
     }
 
     /// Notes a packet of the flow.
