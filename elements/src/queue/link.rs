@@ -68,7 +68,7 @@ struct LinkUnqueue {
 impl LinkUnqueue {
     fn set_bandwidth(&self, Bandwidth(bits): Bandwidth) -> Result<(), String> {
         if bits < LEAST_BANDWIDTH {
-            return Err("BANDWIDTH: must be at least 100 bytes per second".into());
+            return Err("the bandwidth must be at least 100 bytes per second".into());
         }
         self.bandwidth.set(if self.rounds { bits - bits % LEAST_BANDWIDTH } else { bits });
         self.remainder.set(0);

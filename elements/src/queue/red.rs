@@ -39,6 +39,7 @@ element! {
             /// The queues to watch instead, separated by spaces. They make the router work packet by packet.
             keyword queues: Vec<ElementId> = Vec::new();
             /// Each packet moves the average 1/2^STABILITY of the way to the present length. At most 16.
+            /// With 0, under `clicknet click` as in Click, it drops only where the probability is beyond 1.
             keyword stability: u32 = 4;
             /// If true, the probability goes on to reach 1 at twice MAX_THRESH. If false, it is 1 above MAX_THRESH.
             keyword gentle: bool = true;
@@ -50,6 +51,7 @@ element! {
             Ok(Red {
                 profile: Profile { min_thresh, max_thresh, max_p, stability, gentle }.checked()?.into(),
                 queues: ManagedQueues::new(queues),
+                standalone: setup.node().standalone,
                 pulled: setup.output_pulls(0),
                 dice: Dice::new(setup),
                 average: 0.into(),
@@ -123,6 +125,7 @@ impl Profile {
 struct Red {
     profile: Cell<Profile>,
     queues: ManagedQueues,
+    standalone: bool,
     pulled: bool,
     dice: Dice,
     average: Cell<u64>,
@@ -174,7 +177,8 @@ impl Element for Red {
     fn process(&self, cx: &mut Context, _: &mut Packet) -> Verdict {
         let probability = self.profile.get().probability(self.sample(cx));
         let passed = self.passed.take();
-        if probability == 0.0 {
+        let drops_early = !(self.standalone && self.profile.get().stability == 0);
+        if probability == 0.0 || (probability.is_finite() && !drops_early) {
             return Verdict::PASS;
         }
         // The risk grows with each packet that passes, which spreads the drops evenly.

@@ -52,8 +52,8 @@ impl Ticker {
 }
 
 source_class! {
-    /// Pushes a copy of one packet at the end of each interval. After a pause that outlasts the interval, it sends
-    /// at once.
+    /// Pushes a copy of one packet at the end of each interval. When it is first made active, or after a pause that
+    /// outlasts the interval, it sends at once.
     TIMED_SOURCE = "TimedSource" for TimedSource {
         outputs: Ports::PUSH,
         args: {
@@ -109,7 +109,9 @@ impl Source for TimedSource {
 
 impl Element for TimedSource {
     fn initialize(&self, cx: &mut Context) -> Result<(), String> {
-        self.ticker.tick(cx);
+        if self.supply.active.get() {
+            self.ticker.tick(cx);
+        }
         Ok(())
     }
 
