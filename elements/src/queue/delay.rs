@@ -7,7 +7,7 @@ use core::cell::Cell;
 use click::args::Interval;
 use click::{Batch, Context, Element, Nanos, Packet, Ports, element};
 
-use super::delay_until;
+use super::{MAX_TURN, delay_until};
 use crate::support::show;
 
 macro_rules! delay_class {
@@ -91,10 +91,11 @@ impl Element for Delay {
     }
 
     fn run_task(&self, cx: &mut Context) {
-        if let Some(packet) = self.release(cx) {
+        for _ in 0..MAX_TURN {
+            let Some(packet) = self.release(cx) else { return };
             cx.push_one(0, packet);
-            cx.schedule();
         }
+        cx.schedule();
     }
 
     fn run_timer(&self, cx: &mut Context) {

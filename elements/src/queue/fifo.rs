@@ -92,14 +92,20 @@ enum Overflow {
     Oldest,
 }
 
+/// Click's tasks go on pulling from an empty queue this often before they sleep. That keeps their place among the
+/// other tasks, and moves a scheduler on.
+const PATIENCE: u8 = 9;
+
 struct Queue {
     packets: RefCell<VecDeque<Packet>>,
     capacity: Cell<u32>,
     highwater: Cell<u32>,
     drops: Cell<u64>,
     overflow: Overflow,
-    /// Click says so when a queue first overflows. A lab has the drops in its results.
-    warns: bool,
+    /// Whether to do as Click does when it first overflows, and when it is empty.
+    standalone: bool,
+    /// How many pulls in a row have found it empty, up to `PATIENCE`.
+    empty_pulls: Cell<u8>,
 }
 
 impl Queue {
@@ -110,7 +116,8 @@ impl Queue {
             highwater: 0.into(),
             drops: 0.into(),
             overflow,
-            warns: setup.node().standalone,
+            standalone: setup.node().standalone,
+            empty_pulls: 0.into(),
         }
     }
 
@@ -153,7 +160,7 @@ impl Queue {
     /// `batch` is empty, and serves to carry them.
     #[cold]
     fn reject_excess(&self, cx: &mut Context, batch: &mut Batch) {
-        if self.warns && self.drops.get() == 0 && self.capacity() > 0 {
+        if self.standalone && self.drops.get() == 0 && self.capacity() > 0 {
             cx.log(&format!("{} :: {}: overflow", cx.name(), cx.class().name));
         }
         self.take_excess(self.capacity(), batch);
@@ -208,6 +215,13 @@ impl Element for Queue {
         }
         if len > 0 && len >= self.capacity() {
             cx.wake_pushers();
+        }
+        if self.standalone {
+            self.empty_pulls.update(|pulls| if len > 0 { 0 } else { pulls });
+            if len < limit && self.empty_pulls.get() < PATIENCE {
+                self.empty_pulls.update(|pulls| pulls + 1);
+                cx.wake_pullers();
+            }
         }
     }
 

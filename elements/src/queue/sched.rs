@@ -5,7 +5,7 @@ use alloc::string::String;
 use core::any::Any;
 use core::cell::Cell;
 
-use click::{Batch, Context, Element, Packet, Ports, element};
+use click::{Batch, Context, Element, Packet, Ports, Setup, element};
 
 fn after(input: usize, inputs: usize) -> usize {
     if input + 1 == inputs { 0 } else { input + 1 }
@@ -79,6 +79,9 @@ impl Element for RoundRobinSched {
 
 element! {
     /// Shares bytes equally among its inputs, by deficit round robin. It holds up to one packet of each.
+    ///
+    /// Under `clicknet click`, as in Click, a pull lasts one round at most, and gets nothing if no input has earned
+    /// enough by then.
     pub static DRR_SCHED = "DRRSched" for DrrSched {
         inputs: Ports::PULL.at_least(0),
         outputs: Ports::PULL,
@@ -87,7 +90,7 @@ element! {
             /// How many bytes an input earns in each round.
             optional quantum: u32 = 500;
         },
-        new: |setup| DrrSched::new(quantum, setup.inputs()),
+        new: |setup| DrrSched::new(setup, quantum),
     }
 }
 
@@ -101,20 +104,26 @@ struct DrrSched {
     quantum: u64,
     current: Cell<usize>,
     lanes: Box<[Lane]>,
+    standalone: bool,
 }
 
 impl DrrSched {
-    fn new(quantum: u32, inputs: usize) -> Result<Self, String> {
+    fn new(setup: &Setup, quantum: u32) -> Result<Self, String> {
         if quantum == 0 {
             return Err("QUANTUM: must be at least 1".into());
         }
-        let lanes = (0..inputs).map(|_| Lane::default()).collect();
-        Ok(Self { quantum: quantum.into(), current: Cell::new(0), lanes })
+        let lanes = (0..setup.inputs()).map(|_| Lane::default()).collect();
+        Ok(Self { quantum: quantum.into(), current: Cell::new(0), lanes, standalone: setup.node().standalone })
     }
 
     fn next_packet(&self, cx: &mut Context) -> Option<Packet> {
-        let mut misses = 0;
+        let (mut misses, mut visits) = (0, 0);
         while misses < self.lanes.len() {
+            if self.standalone && visits == self.lanes.len() {
+                cx.wake_pullers();
+                break;
+            }
+            visits += 1;
             let input = self.current.get();
             let lane = &self.lanes[input];
             match lane.head.take().or_else(|| cx.pull_one(input)) {

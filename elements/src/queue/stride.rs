@@ -7,14 +7,15 @@ use core::any::Any;
 use core::cell::RefCell;
 
 use click::args::FromArg;
-use click::{Access, Batch, Context, Element, Packet, Ports, Verdict, element};
+use click::{Access, Batch, Context, Element, Packet, Ports, Setup, Verdict, element};
 
 use crate::support::{numbered, settings};
 
 element! {
     /// Shares pulls among its inputs in proportion to their tickets, by stride scheduling.
     ///
-    /// The handlers `tickets0`, `tickets1` and so on read and change each input's tickets.
+    /// The handlers `tickets0`, `tickets1` and so on read and change each input's tickets. Under `clicknet click`, as
+    /// in Click, a pull that finds nothing costs every input a turn, which favours those with more tickets.
     pub static STRIDE_SCHED = "StrideSched" for Strides {
         inputs: Ports::PULL.at_least(1),
         outputs: Ports::PULL,
@@ -23,7 +24,7 @@ element! {
             /// One number for each input. An input with 0 is never pulled, and more than 32768 count as that.
             rest tickets: Vec<u32>;
         },
-        new: |setup| Strides::new(&tickets, setup.inputs(), "input"),
+        new: |setup| Strides::new(setup, &tickets, setup.inputs(), "input"),
         handlers: {
             /// The tickets.
             read config: |strides, _| strides.show();
@@ -43,7 +44,7 @@ element! {
             /// One number for each output. An output with 0 gets nothing, and more than 32768 count as that.
             rest tickets: Vec<u32>;
         },
-        new: |setup| Strides::new(&tickets, setup.outputs(), "output"),
+        new: |setup| Strides::new(setup, &tickets, setup.outputs(), "output"),
         handlers: {
             /// The tickets.
             read config: |strides, _| strides.show();
@@ -66,10 +67,11 @@ struct Strides {
     tickets: RefCell<Vec<u32>>,
     /// The ports that have tickets, in order of their passes.
     clients: RefCell<Vec<Client>>,
+    standalone: bool,
 }
 
 impl Strides {
-    fn new(tickets: &[u32], ports: usize, side: &str) -> Result<Self, String> {
+    fn new(setup: &Setup, tickets: &[u32], ports: usize, side: &str) -> Result<Self, String> {
         if tickets.len() != ports {
             return Err(format!("needs tickets for each {side}: {} given, {ports} connected", tickets.len()));
         }
@@ -80,7 +82,7 @@ impl Strides {
         };
         let mut clients: Vec<_> = tickets.iter().enumerate().filter_map(client).collect();
         clients.sort_unstable_by_key(|client| (client.pass, client.port));
-        Ok(Self { tickets: tickets.into(), clients: clients.into() })
+        Ok(Self { tickets: tickets.into(), clients: clients.into(), standalone: setup.node().standalone })
     }
 
     fn show(&self) -> String {
@@ -112,11 +114,11 @@ impl Strides {
     fn advance(&self, tried: usize) {
         let mut clients = self.clients.borrow_mut();
         // A pull may have led to a handler that took tickets away.
-        for rank in (0..tried.min(clients.len())).rev() {
-            let pass = clients[rank].pass + clients[rank].stride;
-            clients[rank].pass = pass;
-            let overtaking = clients[rank + 1..].partition_point(|client| client.pass < pass);
-            clients[rank..=rank + overtaking].rotate_left(1);
+        for last in (0..tried.min(clients.len())).rev() {
+            let pass = clients[0].pass + clients[0].stride;
+            clients[0].pass = pass;
+            let overtaking = clients[last + 1..].partition_point(|client| client.pass < pass);
+            clients[..=last + overtaking].rotate_left(1);
         }
     }
 }
@@ -131,8 +133,11 @@ impl Element for Strides {
     fn pull(&self, cx: &mut Context, _: usize, limit: usize, batch: &mut Batch) {
         for _ in 0..limit {
             let mut inputs = (0..).map_while(|rank| self.port_at(rank));
-            let Some(rank) = inputs.position(|input| cx.pull(input, 1, batch) == 1) else { return };
-            self.advance(rank + 1);
+            match inputs.position(|input| cx.pull(input, 1, batch) == 1) {
+                Some(rank) => self.advance(rank + 1),
+                None if self.standalone => return self.advance(usize::MAX),
+                None => return,
+            }
         }
     }
 

@@ -29,8 +29,6 @@ pub(super) struct Agenda {
 #[derive(Clone, Copy, Default)]
 struct Entry {
     runnable: bool,
-    /// In the driver, how many more turns it gets without asking.
-    lingering: u8,
     /// With the rank.
     deadline: Option<(Nanos, u64)>,
 }
@@ -44,9 +42,6 @@ pub(super) enum Turn {
 const MOST_TURNS: u32 = 4128;
 /// It looks more often while it finds timers that are due.
 const FEWEST_TURNS: u32 = 129;
-
-/// A task of Click's goes on pulling from an empty queue this often. So it keeps its place among the others.
-const LINGERING_TURNS: u8 = 9;
 
 /// Where Click's driver would be in its loop.
 #[derive(Default)]
@@ -86,11 +81,6 @@ impl Agenda {
         }
         self.tasks += 1;
         if self.stride.is_none() { self.runnable.push(element) } else { self.schedule_by_stride(element) }
-    }
-
-    pub fn wake_puller(&mut self, element: u32) {
-        self.entry(element).lingering = LINGERING_TURNS;
-        self.schedule(element);
     }
 
     #[inline(never)]
@@ -183,14 +173,7 @@ impl Agenda {
             Turn::Task(element) if self.is_scheduled(element) => {
                 self.stride.iter_mut().for_each(|stride| stride.requeue(element));
             }
-            Turn::Task(element) => {
-                // With no other task, there is no place to keep.
-                let left = self.entry(element).lingering.checked_sub(1).filter(|_| self.has_tasks());
-                self.entry(element).lingering = left.unwrap_or(0);
-                if left.is_some() {
-                    self.schedule(element);
-                }
-            }
+            Turn::Task(_) => {}
         }
     }
 

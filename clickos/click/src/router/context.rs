@@ -262,7 +262,7 @@ impl<'a> Context<'a> {
 
     /// Schedules the tasks that pull from this element, because it has something for them again.
     pub fn wake_pullers(&mut self) {
-        self.vertex().pullers.iter().for_each(|&task| self.state.agenda.wake_puller(task));
+        self.vertex().pullers.iter().for_each(|&task| self.state.agenda.schedule(task));
     }
 
     /// Schedules the sources that wait for room in this element.
