@@ -177,6 +177,27 @@ def test_a_subnet_that_is_not_routed_can_send_but_not_be_reached(start):
     ]
 
 
+def test_traffic_counts_wherever_a_translator_sends_it(run):
+    result = run("""
+        nodes:
+          client: {routes: [{to: 203.0.113.0/24, via: lb}]}
+          a: host
+          b: host
+          lb:
+            kind: router
+            params: {A: "a:eth0:ip", B: "b:eth0:ip"}
+            forward: >
+              { servers :: RoundRobinIPMapper(192.0.2.1 1024-9999 $A 80 0 0, 192.0.2.1 1024-9999 $B 81 0 0);
+                input -> IPRewriter(servers) -> output }
+        links: [client -- lb, {endpoints: [lb, a], routed: false}, {endpoints: [lb, b], routed: false}]
+        traffic:
+          - {type: udp, from: client, to: 203.0.113.9, rate: 1kpps, count: 12, flows: 4,
+             expect: {received_by.a: 6, received_by.b: 6, sources.192.0.2.1: 12}}
+    """)
+    flow = result.traffic[0]
+    assert (flow.ok, flow.received_by, flow.sources) == (True, {"a": 6, "b": 6}, {"192.0.2.1": 12})
+
+
 def test_time_to_live_runs_out_at_the_right_router(start):
     lab = start("chain,3")
     assert [lab.ping("h1", "h2", ttl=ttl, count=1).received for ttl in (3, 4)] == [0, 1]

@@ -85,11 +85,11 @@ impl Lab {
             Ok(()) => network.worker.hot_swap(node, router).ok_or_else(|| network.stopped(node))?,
             Err(problem) => Err(vec![problem]),
         };
-        network.update_sockets(node)?;
+        let sockets = network.update_sockets(node);
         outcome.map_err(|diagnostics| Faults::of(&network.plan.nodes[node].name, diagnostics))?;
         traffic.adopt(network, orphans);
         self.swapped_in.insert(node, config);
-        Ok(())
+        sockets
     }
 
     /// Makes the swaps that nodes' own elements have asked for. Nobody awaits those, so faults go to the log.

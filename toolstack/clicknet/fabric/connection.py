@@ -7,7 +7,7 @@ import socket
 import sys
 import threading
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from clicknet.errors import LabError, Place
@@ -56,8 +56,7 @@ class Connection:
             self._socket.sendall(messages.encode({"op": "stop"}), socket.MSG_NOSIGNAL)
         # The socket stays open only as long as that process lives, so the number is still its own.
         if not self._wait_for(select.POLLRDHUP, _SECONDS_TO_STOP) and pid > 0:
-            with suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGKILL)
+            _kill(pid)
             self._wait_for(select.POLLRDHUP, _SECONDS_TO_STOP)
         self.close()
 
@@ -87,3 +86,15 @@ class Connection:
                 return log.read().strip()[-2000:] or "its process was killed"
         except OSError:
             return "it was taken down"
+
+
+def _kill(pid: int) -> None:
+    """Waits for the end too, since a dying process may close its socket before it lets go of its lock."""
+    with ExitStack() as waiting:
+        # Before Linux 5.3 there is no such descriptor, and the next command removes the folder.
+        with suppress(OSError):
+            process = os.pidfd_open(pid)
+            waiting.callback(os.close, process)
+            waiting.callback(select.select, [process], [], [], _SECONDS_TO_STOP)
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
