@@ -10,12 +10,13 @@ from pathlib import Path
 from statistics import median_high
 
 from clicknet.xen.machine import runs_xen
+from middlebox_workloads import MIDDLEBOX_WORKLOADS
 from swap_workload import swap
 from workloads import WORKLOADS
 from xen_workloads import XEN_WORKLOADS, is_emulated
 
-WORKLOADS["swap"] = swap
-EVERY = WORKLOADS | XEN_WORKLOADS
+USUAL = WORKLOADS | MIDDLEBOX_WORKLOADS | {"swap": swap}
+EVERY = USUAL | XEN_WORKLOADS
 
 
 def processor() -> str:
@@ -67,7 +68,7 @@ def main() -> int:
     machine = f"{processor()}, {os.cpu_count()} cores, Linux {platform.release()}, {place()}"
     print(f"{machine}; medians of {options.runs} runs", flush=True)
     is_missed = False
-    for name in [name for name in names or WORKLOADS if name not in for_the_lab]:
+    for name in [name for name in names or USUAL if name not in for_the_lab]:
         print(f"\n{name}", flush=True)
         with tempfile.TemporaryDirectory() as folder:
             for finding in EVERY[name](Path(folder), options.runs):

@@ -6,6 +6,7 @@ import struct
 import subprocess
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 # Debian's Mininet is installed for the system's Python.
 SYSTEM_PYTHON = "/usr/bin/python3"
@@ -21,6 +22,9 @@ elementclass Router {
   routes[1] -> Discard;
 }
 """
+
+# Of rings of 256 to 4,096 packets and bursts of 32 to 256, FastClick is fastest with these.
+_RING, _BURST = 1024, 64
 
 
 def on_one_core() -> None:
@@ -49,6 +53,52 @@ def _frame(size: int) -> bytes:
     words[5] = -sum(words) % 0xFFFF
     headers = struct.pack("!21H", 0x200, 0, 2, 0x200, 0, 1, 0x800, *words, 1, 2, size - 38, 0)
     return headers.ljust(size - 4, b"\0")
+
+
+class Replay(NamedTuple):
+    mpps: float
+    seconds_to_start: float
+    # The packets that left by each output.
+    counts: tuple[int, ...]
+
+
+def replay_config(trace: Path, middlebox: str, outputs: int, warm_up: int, timed: int) -> str:
+    """Plays a trace through `middlebox`, which ends with the element `box`, a ring of packets at a time.
+
+    Reading a packet from a file costs more than forwarding it, so the clock runs only while the ring
+    empties; StoreData makes Click copy each packet out of the file's buffer before that. The script's own
+    time is measured on the empty ring, and subtracted.
+    """
+    sinks = "".join(f"box[{port}] -> out{port} :: Counter -> Discard;\n" for port in range(outputs))
+    counts = " ".join(f"$(out{port}.count)" for port in range(outputs))
+    return f"""
+FromDump("{trace}") -> fill :: Unqueue(BURST 32, LIMIT 0) -> StoreData(0, \\<02>) -> ring :: Queue({_RING})
+  -> drain :: Unqueue(BURST {_BURST}, LIMIT 0) -> Strip(14) -> CheckIPHeader -> {middlebox};
+{sinks}
+DriverManager(print $(now), set played 0, set seconds 0,
+  label round, set played $(add $played {_RING}), write fill.limit $played,
+  label filling, wait 0s, goto filling $(lt $(ring.length) {_RING}),
+  set start $(now), write drain.limit $played,
+  label draining, wait 0s, goto draining $(ring.length),
+  set middle $(now), write drain.limit $played,
+  label idling, wait 0s, goto idling $(ring.length),
+  set end $(now), set took $(sub $(sub $middle $start) $(sub $end $middle)),
+  goto round $(le $played {warm_up}),
+  set seconds $(add $seconds $took),
+  goto round $(lt $played {warm_up + timed}),
+  print $(div {timed} $seconds) {counts}, stop);
+"""
+
+
+def replay(command: list[str], config: Path) -> Replay:
+    launched = time.time()
+    ended = subprocess.run(
+        [*command, config], capture_output=True, text=True, timeout=300, preexec_fn=on_one_core
+    )
+    if ended.returncode:
+        raise RuntimeError(f"{command[0]}: {ended.stderr}")
+    started, rate, *counts = ended.stdout.split()
+    return Replay(float(rate) / 1e6, float(started) - launched, tuple(map(int, counts)))
 
 
 def mininet_is_missing() -> str | None:
