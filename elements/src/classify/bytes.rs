@@ -18,8 +18,8 @@ element! {
     /// `OFFSET/VALUE%MASK`: a decimal offset, then pairs of hex digits, in which `?` matches any digit. `!` before
     /// a clause negates it, so that it also holds for a packet too short to have those bytes.
     ///
-    /// `Classifier(12/0806 20/0001, 12/0800, -)` separates ARP queries, IP and the rest. Many patterns cost little
-    /// more than a few. Writing `config` replaces them.
+    /// `Classifier(12/0806 20/0001, 12/0800, -)` separates ARP queries, IP and the rest. Patterns are indexed,
+    /// not tried in turn. Writing `config` replaces them.
     pub static CLASSIFIER = "Classifier" for Classifier {
         inputs: Ports::PUSH,
         outputs: Ports::PUSH.at_least(0),

@@ -7,9 +7,11 @@
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 
+use click::Packet;
+
 use super::cube::{Cover, MISSING, Place, VALUES};
 use super::program::Program;
-use super::rule::{Layer, Layers, Rule};
+use super::rule::{Layer, Rule};
 use super::tree::{self, Entry};
 
 /// These bound the time and memory that the cubes of one rule take, and of all. See [`Cover::new`].
@@ -53,43 +55,43 @@ impl Index {
 
     /// The number of the first rule that matches, or else the number of rules.
     #[inline]
-    pub fn first_match(&self, layers: &Layers) -> usize {
+    pub fn first_match(&self, packet: &Packet) -> usize {
         (match &*self.root {
-            [(_, Node::Leaf(only))] => self.search_leaf(only, layers, self.last_resort),
-            forest => self.search(forest, layers, self.last_resort),
+            [(_, Node::Leaf(only))] => self.search_leaf(only, packet, self.last_resort),
+            forest => self.search(forest, packet, self.last_resort),
         }) as usize
     }
 
-    fn search(&self, forest: &[(u32, Node)], layers: &Layers, mut best: u32) -> u32 {
+    fn search(&self, forest: &[(u32, Node)], packet: &Packet, mut best: u32) -> u32 {
         for (first_rule, node) in forest {
             if *first_rule >= best {
                 break;
             }
             best = match node {
-                Node::Leaf(leaf) => self.search_leaf(leaf, layers, best),
-                Node::Fork(fork) => self.search(fork.branch(layers), layers, best),
+                Node::Leaf(leaf) => self.search_leaf(leaf, packet, best),
+                Node::Fork(fork) => self.search(fork.branch(packet), packet, best),
             };
         }
         best
     }
 
     #[inline(always)]
-    fn search_leaf(&self, leaf: &Leaf, layers: &Layers, best: u32) -> u32 {
-        let mut matches = leaf.matches(layers);
+    fn search_leaf(&self, leaf: &Leaf, packet: &Packet, best: u32) -> u32 {
+        let mut matches = leaf.matches(packet);
         if matches & leaf.inexact != 0 {
-            matches = self.confirm(leaf, layers, matches);
+            matches = self.confirm(leaf, packet, matches);
         }
         best.min(leaf.rules[matches.trailing_zeros() as usize])
     }
 
     /// Clears the first of `matches` until it is a true one.
     #[cold]
-    fn confirm(&self, leaf: &Leaf, layers: &Layers, mut matches: u64) -> u64 {
+    fn confirm(&self, leaf: &Leaf, packet: &Packet, mut matches: u64) -> u64 {
         let mut refuted = None;
         while matches != 0 {
             let rule = leaf.rules[matches.trailing_zeros() as usize];
             let Ok(found) = self.inexact.binary_search_by_key(&rule, |&(rule, _)| rule) else { break };
-            if refuted != Some(rule) && self.inexact[found].1.matches(layers) {
+            if refuted != Some(rule) && self.inexact[found].1.matches(packet) {
                 break;
             }
             refuted = Some(rule);
@@ -103,30 +105,31 @@ impl Index {
 pub type Forest = Box<[(u32, Node)]>;
 
 pub enum Node {
-    Leaf(Box<Leaf>),
-    Fork(Box<Fork>),
+    Leaf(Leaf),
+    Fork(Fork),
 }
 
 pub struct Fork {
     pub place: Place,
-    pub branch_of: [u16; VALUES],
+    pub branch_of: Box<[u16; VALUES]>,
     pub branches: Box<[Forest]>,
 }
 
 impl Fork {
     #[inline]
-    fn branch(&self, layers: &Layers) -> &Forest {
-        let byte = layers[self.place.layer as usize].get(usize::from(self.place.offset));
+    fn branch(&self, packet: &Packet) -> &Forest {
+        let byte = self.place.layer.of(packet).get(usize::from(self.place.offset));
         &self.branches[usize::from(self.branch_of[byte.map_or(MISSING, |&byte| byte.into())])]
     }
 }
 
 pub struct Leaf {
-    columns: Vec<(Layer, Vec<Column>)>,
+    /// By layer.
+    columns: [Box<[Column]>; 4],
     /// The bits of the cubes that are not exact.
     inexact: u64,
     /// The rule of each cube; then a number beyond all rules.
-    rules: [u32; LEAF_CUBES + 1],
+    rules: Box<[u32; LEAF_CUBES + 1]>,
 }
 
 /// Which cubes allow each value of one byte. Most values share their word, so each word is kept once.
@@ -140,7 +143,7 @@ struct Column {
 impl Leaf {
     /// `entries` are in the order of their rules, and no more than `LEAF_CUBES`.
     pub fn new(entries: &[&Entry]) -> Self {
-        let mut leaf = Self { columns: Vec::new(), inexact: 0, rules: [u32::MAX; LEAF_CUBES + 1] };
+        let mut leaf = Self { columns: Default::default(), inexact: 0, rules: Box::new([u32::MAX; LEAF_CUBES + 1]) };
         let mut places = Vec::new();
         for (bit, entry) in entries.iter().enumerate() {
             leaf.rules[bit] = entry.rule;
@@ -152,31 +155,37 @@ impl Leaf {
             }
         }
         for places in places.chunk_by(|a, b| a.layer == b.layer) {
-            leaf.columns
-                .push((places[0].layer, places.iter().map(|&place| Column::new(place, entries)).collect()));
+            leaf.columns[places[0].layer as usize] = places.iter().map(|&place| Column::new(place, entries)).collect();
         }
         leaf
     }
 
     pub fn bytes(&self) -> usize {
-        let columns = self.columns.iter().flat_map(|(_, columns)| columns);
-        size_of::<Self>()
+        let columns = self.columns.iter().flatten();
+        size_of_val(&*self.rules)
             + columns.map(|column| size_of::<Column>() + size_of_val(&*column.words)).sum::<usize>()
     }
 
     #[inline(always)]
-    fn matches(&self, layers: &Layers) -> u64 {
-        let mut matches = u64::MAX;
-        for (layer, columns) in &self.columns {
-            let bytes = layers[*layer as usize];
-            for column in columns {
-                matches &= match bytes.get(usize::from(column.offset)) {
-                    Some(&byte) => column.words[usize::from(column.word_of[usize::from(byte)])],
-                    None => column.if_missing,
-                };
-            }
+    fn matches(&self, packet: &Packet) -> u64 {
+        // Written out, since the compiler would choose each layer's bytes through a table of jumps.
+        self.matches_in(Layer::Data, packet)
+            & self.matches_in(Layer::Link, packet)
+            & self.matches_in(Layer::Network, packet)
+            & self.matches_in(Layer::Transport, packet)
+    }
+
+    #[inline(always)]
+    fn matches_in(&self, layer: Layer, packet: &Packet) -> u64 {
+        let columns = &self.columns[layer as usize];
+        if columns.is_empty() {
+            return u64::MAX;
         }
-        matches
+        let bytes = layer.of(packet);
+        columns.iter().fold(u64::MAX, |matches, column| match bytes.get(usize::from(column.offset)) {
+            Some(&byte) => matches & column.words[usize::from(column.word_of[usize::from(byte)])],
+            None => matches & column.if_missing,
+        })
     }
 }
 

@@ -38,7 +38,7 @@ element! {
     /// A test of the transport header holds only for a first fragment of the right protocol. So `dst port != 53`
     /// does not match ICMP, and `not dst port 53` does. A test of bytes that the packet lacks fails.
     ///
-    /// Thousands of patterns cost a few times what ten do. Writing `config` replaces them all, and the handlers
+    /// Patterns are indexed, not tried in turn. Writing `config` replaces them all, and the handlers
     /// `pattern0`, `pattern1` and so on read and replace one.
     pub static IP_CLASSIFIER = "IPClassifier" for IpFilter {
         inputs: Ports::PUSH,
@@ -62,7 +62,7 @@ element! {
     /// Treats each IP packet as the first rule that it matches says, and drops it if none does.
     ///
     /// `IPFilter(deny src net 10.0.0.0/8, allow tcp dst port ssh, 1 icmp)` has three rules and two outputs.
-    /// Thousands of rules cost a few times what ten do. Writing `config` replaces them.
+    /// Rules are indexed, not tried in turn. Writing `config` replaces them.
     pub static IP_FILTER = "IPFilter" for IpFilter {
         inputs: Ports::PUSH,
         outputs: Ports::PUSH.at_least(0),

@@ -6,9 +6,9 @@ use alloc::vec::Vec;
 use alloc::{format, vec};
 use core::fmt;
 
-use click::{Reason, Verdict};
+use click::{Packet, Reason, Verdict};
 
-use super::rule::{Action, Condition, Layer, Layers, Rule, Test};
+use super::rule::{Action, Condition, Layer, Rule, Test};
 
 const MAX_STEPS: usize = 1 << 18;
 
@@ -101,8 +101,8 @@ impl Program {
     }
 
     /// Whether any rule matches.
-    pub fn matches(&self, layers: &Layers) -> bool {
-        self.run(|layer| layers[layer as usize]) != Verdict::Drop(UNMATCHED)
+    pub fn matches(&self, packet: &Packet) -> bool {
+        self.run(|layer| layer.of(packet)) != Verdict::Drop(UNMATCHED)
     }
 
     /// Judges the packet whose layers `bytes_of` gives.

@@ -16,8 +16,6 @@ pub enum Layer {
 }
 
 impl Layer {
-    pub const ALL: [Self; 4] = [Self::Data, Self::Link, Self::Network, Self::Transport];
-
     #[inline]
     pub fn of(self, packet: &Packet) -> &[u8] {
         match self {
@@ -28,9 +26,6 @@ impl Layer {
         }
     }
 }
-
-/// A packet's bytes from each of `Layer::ALL` on.
-pub type Layers<'a> = [&'a [u8]; 4];
 
 /// Asks whether some bits of a big-endian word lie in a range. It fails if the packet lacks any of those bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -87,7 +87,7 @@ impl Sorter {
             let Some(indexed) = &compiled.indexed else {
                 unreachable!("the rules change only between batches")
             };
-            indexed.piles[indexed.index.first_match(&Layer::ALL.map(|layer| layer.of(packet)))] as usize
+            indexed.piles[indexed.index.first_match(packet)] as usize
         });
     }
 }

@@ -83,8 +83,8 @@ impl Planter<'_> {
                 branches.push(self.forest(branch, room, depth + 1)?);
             }
             let first_rule = branches.iter().filter_map(|branch| Some(branch.first()?.0)).min()?;
-            let fork = Fork { place: split.place, branch_of: split.branch_of, branches: branches.into() };
-            add(&mut nodes, first_rule, Node::Fork(Box::new(fork)));
+            let fork = Fork { place: split.place, branch_of: Box::new(split.branch_of), branches: branches.into() };
+            add(&mut nodes, first_rule, Node::Fork(fork));
             room = share(&split.set_aside);
             members = split.set_aside;
         }
@@ -92,7 +92,7 @@ impl Planter<'_> {
             let entries: Vec<_> = members.iter().map(|&member| &self.entries[member]).collect();
             let leaf = Leaf::new(&entries);
             self.bytes_left = self.bytes_left.checked_sub(leaf.bytes())?;
-            add(&mut nodes, entries[0].rule, Node::Leaf(Box::new(leaf)));
+            add(&mut nodes, entries[0].rule, Node::Leaf(leaf));
         }
         Some(nodes.into())
     }
