@@ -223,6 +223,23 @@ pub fn comment_end(bytes: &[u8], at: usize) -> Option<usize> {
     Some(length.map_or(bytes.len(), |length| at + 2 + length))
 }
 
+/// The first `$` from `at` on that is outside single quotes and comments. `in_quotes` follows the double quotes.
+pub fn next_dollar(bytes: &[u8], mut at: usize, in_quotes: &mut bool) -> Option<usize> {
+    loop {
+        at = match *bytes.get(at)? {
+            b'$' => return Some(at),
+            b'"' => {
+                *in_quotes = !*in_quotes;
+                at + 1
+            }
+            b'\\' if *in_quotes => at + 2,
+            b'\'' if !*in_quotes => quoted_end(bytes, at).unwrap_or(at + 1),
+            b'/' if !*in_quotes => comment_end(bytes, at).unwrap_or(at + 1),
+            _ => at + 1,
+        };
+    }
+}
+
 /// If `'...'`, `"..."` or `\<...>` starts at `at`, where it ends.
 pub fn quoted_end(bytes: &[u8], at: usize) -> Option<usize> {
     let (closer, mut at) = match bytes[at..] {

@@ -42,7 +42,8 @@ struct Clip {
 
 impl FromArg for Clip {
     fn from_arg(text: &str, scope: &Scope) -> Result<Self, String> {
-        let (offset, len) = text.split_once('/').ok_or_else(|| format!("expected OFFSET/LENGTH, not '{text}'"))?;
+        let (offset, len) =
+            text.split_once('/').ok_or_else(|| format!("expected OFFSET/LENGTH, not '{text}'"))?;
         let (offset, len) = (u16::from_arg(offset, scope)?.into(), u16::from_arg(len, scope)?.into());
         Ok(Self { offset, len, bytes: Vec::new() })
     }

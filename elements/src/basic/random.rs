@@ -195,7 +195,8 @@ impl Element for RandomBitErrors {
         }
         let mut random = self.random.borrow_mut();
         for word in packet.data_mut().chunks_mut(8) {
-            for (byte, bits) in word.iter_mut().zip(random_bits(&mut random, self.chance.get()).to_le_bytes()) {
+            for (byte, bits) in word.iter_mut().zip(random_bits(&mut random, self.chance.get()).to_le_bytes())
+            {
                 match self.damage.get() {
                     Damage::Flip => *byte ^= bits,
                     Damage::Set => *byte |= bits,

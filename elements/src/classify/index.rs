@@ -143,7 +143,8 @@ struct Column {
 impl Leaf {
     /// `entries` are in the order of their rules, and no more than `LEAF_CUBES`.
     pub fn new(entries: &[&Entry]) -> Self {
-        let mut leaf = Self { columns: Default::default(), inexact: 0, rules: Box::new([u32::MAX; LEAF_CUBES + 1]) };
+        let mut leaf =
+            Self { columns: Default::default(), inexact: 0, rules: Box::new([u32::MAX; LEAF_CUBES + 1]) };
         let mut places = Vec::new();
         for (bit, entry) in entries.iter().enumerate() {
             leaf.rules[bit] = entry.rule;
@@ -155,7 +156,8 @@ impl Leaf {
             }
         }
         for places in places.chunk_by(|a, b| a.layer == b.layer) {
-            leaf.columns[places[0].layer as usize] = places.iter().map(|&place| Column::new(place, entries)).collect();
+            leaf.columns[places[0].layer as usize] =
+                places.iter().map(|&place| Column::new(place, entries)).collect();
         }
         leaf
     }

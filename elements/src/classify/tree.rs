@@ -83,7 +83,8 @@ impl Planter<'_> {
                 branches.push(self.forest(branch, room, depth + 1)?);
             }
             let first_rule = branches.iter().filter_map(|branch| Some(branch.first()?.0)).min()?;
-            let fork = Fork { place: split.place, branch_of: Box::new(split.branch_of), branches: branches.into() };
+            let fork =
+                Fork { place: split.place, branch_of: Box::new(split.branch_of), branches: branches.into() };
             add(&mut nodes, first_rule, Node::Fork(fork));
             room = share(&split.set_aside);
             members = split.set_aside;

@@ -3,7 +3,7 @@
 use alloc::boxed::Box;
 use alloc::collections::BTreeMap;
 use alloc::format;
-use alloc::string::{String, ToString};
+use alloc::string::String;
 use alloc::vec::Vec;
 use core::net::Ipv4Addr;
 
@@ -11,8 +11,8 @@ use click::args::{FromArg, Scope};
 use click::{NextHop, Prefix, Route, text};
 
 use super::association::{Association, Identity, Tunnel};
-use crate::info::address_or_prefix;
 use crate::route::PrefixMap;
+use crate::route::text::{Change as RouteChange, columns, route_of};
 
 const FORM: &str = "PREFIX [GATEWAY] OUTPUT [SPI ENCRYPTION_KEY AUTHENTICATION_KEY SEQUENCE WINDOW]";
 const TUNNEL_WORDS: usize = 5;
@@ -32,15 +32,7 @@ impl FromArg for TunnelRoute {
                 Some((route, tunnel)) => (route, Some(tunnel)),
                 None => (&words[..], None),
             };
-            let (prefix, gateway, port) = match *route {
-                [prefix, port] | [prefix, "-", port] => (prefix, None, port),
-                [prefix, gateway, port] => (prefix, Some(gateway), port),
-                _ => return Err(format!("expected {FORM}")),
-            };
-            let prefix = address_or_prefix(prefix, scope)?.network();
-            let gateway = gateway.map(|gateway| Ipv4Addr::from_arg(gateway, scope)).transpose()?;
-            let gateway = gateway.filter(|gateway| !gateway.is_unspecified());
-            let route = Route { prefix, next_hop: NextHop { port: u32::from_arg(port, scope)?, gateway } };
+            let route = route_of(route, scope).ok_or_else(|| format!("expected {FORM}"))??;
             Ok(Self { route, tunnel: tunnel.map(|&words| parse_tunnel(words, scope)).transpose()? })
         };
         parse().map_err(|problem: String| format!("route for '{}': {problem}", text::first_word(text).0))
@@ -72,25 +64,21 @@ fn parse_key(word: &str) -> Option<[u8; 16]> {
     text::unquote(word).try_into().ok()
 }
 
-pub enum Change {
-    Add(TunnelRoute),
-    Set(TunnelRoute),
-    /// If a next hop is given, the route must have it.
-    Remove(Prefix, Option<NextHop>),
+pub struct Change {
+    route: RouteChange,
+    /// Of a route that is added or set.
+    tunnel: Option<Tunnel>,
 }
 
 impl Change {
     pub fn parse(verb: &str, text: &str, scope: &Scope) -> Result<Self, String> {
-        match verb {
-            "add" => TunnelRoute::from_arg(text, scope).map(Self::Add),
-            "set" => TunnelRoute::from_arg(text, scope).map(Self::Set),
-            "remove" if text::first_word(text).1.is_empty() => {
-                Ok(Self::Remove(address_or_prefix(text, scope)?.network(), None))
-            }
-            "remove" => TunnelRoute::from_arg(text, scope)
-                .map(|TunnelRoute { route, .. }| Self::Remove(route.prefix, Some(route.next_hop))),
-            _ => Err(format!("expected add, set or remove, not '{verb}'")),
-        }
+        let mut tunnel = None;
+        let route = RouteChange::parse_with(verb, text, scope, || {
+            let whole = TunnelRoute::from_arg(text, scope)?;
+            tunnel = whole.tunnel;
+            Ok(whole.route)
+        })?;
+        Ok(Self { route, tunnel })
     }
 }
 
@@ -125,7 +113,10 @@ impl Routes {
         let mut routes = Self::default();
         for &argument in arguments {
             if routes.entries.get(argument.route.prefix).is_none() {
-                routes.apply(&[Change::Add(argument)], outputs)?;
+                routes.apply(
+                    &[Change { route: RouteChange::Add(argument.route), tunnel: argument.tunnel }],
+                    outputs,
+                )?;
             }
         }
         Ok(routes)
@@ -173,15 +164,14 @@ impl Routes {
         let mut outcomes: Vec<Outcome> = Vec::new();
         let mut places = PrefixMap::<usize>::default();
         for change in changes {
-            let (prefix, after) = match *change {
-                Change::Add(new) | Change::Set(new) => (new.route.prefix, Some(new)),
-                Change::Remove(prefix, _) => (prefix, None),
-            };
+            let prefix = change.route.prefix();
             let before = match places.get(prefix) {
                 Some(place) => outcomes[place].1.map(|changed| changed.route.next_hop),
                 None => self.entries.get(prefix).map(|entry| entry.next_hop),
             };
-            check_change(change, before, outputs)?;
+            let next_hop = change.route.applied_to(before, outputs)?;
+            let after = next_hop
+                .map(|next_hop| TunnelRoute { route: Route { prefix, next_hop }, tunnel: change.tunnel });
             if let Some(place) = places.get(prefix) {
                 outcomes[place].1 = after;
             } else {
@@ -233,30 +223,11 @@ impl Routes {
     pub fn table(&self) -> String {
         let mut entries: Vec<_> = self.entries.iter().collect();
         entries.sort_unstable_by_key(|(_, entry)| entry.rank);
-        let column = |text: String, wide| if text.len() < wide { text + "\t\t" } else { text + "\t" };
         let line = |(prefix, Entry { next_hop, spi, .. }): (Prefix, Entry)| {
-            let gateway = next_hop.gateway.map_or("-".into(), |gateway| gateway.to_string());
             let keys = self.association(spi).map(|found| describe(found.tunnel.identity)).unwrap_or_default();
-            format!("{}{}{}{keys}\n", column(prefix.to_string(), 16), column(gateway, 8), next_hop.port)
+            format!("{}{keys}\n", columns(Route { prefix, next_hop }))
         };
         entries.into_iter().map(line).collect()
-    }
-}
-
-/// `before` is where its prefix leads until then.
-fn check_change(change: &Change, before: Option<NextHop>, outputs: usize) -> Result<(), String> {
-    match (change, before) {
-        (Change::Add(new), Some(next_hop)) => {
-            Err(format!("conflict with existing route '{}'", Route { next_hop, ..new.route }))
-        }
-        (Change::Add(new) | Change::Set(new), _) if new.route.next_hop.port as usize >= outputs => {
-            Err(format!("route '{}': there is no output {}", new.route, new.route.next_hop.port))
-        }
-        (&Change::Remove(prefix, Some(next_hop)), found) if found != Some(next_hop) => {
-            Err(format!("route '{}' not found", Route { prefix, next_hop }))
-        }
-        (Change::Remove(prefix, _), None) => Err(format!("route '{prefix}' not found")),
-        _ => Ok(()),
     }
 }
 

@@ -93,7 +93,8 @@ impl CoDel {
     /// The next packet, and for how long drops have been allowed, if they are.
     fn dequeue(&self, cx: &mut Context, control: &mut Control) -> (Option<Packet>, Option<Nanos>) {
         let packet = cx.pull_one(0);
-        let queued = packet.as_ref().map(|packet| Time::first_of(packet).0 as Nanos).filter(|&time| time != 0);
+        let queued =
+            packet.as_ref().map(|packet| Time::first_of(packet).0 as Nanos).filter(|&time| time != 0);
         if queued.is_none_or(|queued| cx.timestamp().saturating_sub(queued) < self.target.get()) {
             control.overdue_at = None;
             return (packet, None);
@@ -122,7 +123,9 @@ impl CoDel {
         if control.dropping {
             // Bounded, in case the queue is an endless source.
             for _ in 0..MAX_TURN {
-                let Some(due) = control.next_drop.filter(|&due| control.dropping && due <= now) else { break };
+                let Some(due) = control.next_drop.filter(|&due| control.dropping && due <= now) else {
+                    break;
+                };
                 self.drop_one(cx, packet);
                 control.count += 1;
                 let overdue;

@@ -146,7 +146,11 @@ impl Queue {
     fn take_excess(&self, keep: usize, excess: &mut Batch) {
         let mut packets = self.packets.borrow_mut();
         let (len, keep) = (packets.len(), keep.min(packets.len()));
-        excess.extend(packets.drain(if self.overflow == Overflow::Oldest { 0..len - keep } else { keep..len }));
+        excess.extend(packets.drain(if self.overflow == Overflow::Oldest {
+            0..len - keep
+        } else {
+            keep..len
+        }));
     }
 
     /// Drops all but `keep` packets, on the user's orders.

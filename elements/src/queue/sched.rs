@@ -113,7 +113,12 @@ impl DrrSched {
             return Err("QUANTUM: must be at least 1".into());
         }
         let lanes = (0..setup.inputs()).map(|_| Lane::default()).collect();
-        Ok(Self { quantum: quantum.into(), current: Cell::new(0), lanes, standalone: setup.node().standalone })
+        Ok(Self {
+            quantum: quantum.into(),
+            current: Cell::new(0),
+            lanes,
+            standalone: setup.node().standalone,
+        })
     }
 
     fn next_packet(&self, cx: &mut Context) -> Option<Packet> {

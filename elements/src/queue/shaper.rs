@@ -104,4 +104,3 @@ impl Element for Shaper {
         cx.wake_pullers();
     }
 }
-

@@ -12,7 +12,8 @@ use click::{Batch, Class, Context, Element, NextHop, Ports, Setup, Verdict, elem
 
 use super::direct::Answer;
 use super::order::Lines;
-use super::routes::{Change, RouteArg, Routes};
+use super::routes::{RouteArg, Routes};
+use super::text::Change;
 use crate::ip::NO_ROUTE;
 use crate::support::piles::Piles;
 use crate::support::tally::Tally;

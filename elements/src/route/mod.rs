@@ -5,6 +5,7 @@ mod lookup;
 mod order;
 mod prefix_map;
 mod routes;
+pub(crate) mod text;
 
 use click::Class;
 pub use prefix_map::PrefixMap;

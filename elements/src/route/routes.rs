@@ -1,20 +1,20 @@
-//! The routes of a lookup element, and the text that describes and changes them.
+//! The routes of a lookup element.
 
 use alloc::boxed::Box;
 use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::format;
-use alloc::string::{String, ToString};
+use alloc::string::String;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::net::Ipv4Addr;
 
 use click::args::{FromArg, Scope};
-use click::{NextHop, PlannedRoutes, Prefix, Route, Setup, text};
+use click::{NextHop, PlannedRoutes, Route, Setup};
 
 use super::PrefixMap;
 use super::direct::DirectTable;
 use super::order::Lines;
-use crate::info::address_or_prefix;
+use super::text::{Change, check_output, columns, parse_route};
 
 /// From this many routes on, a table is worth the memory that a [`DirectTable`] takes.
 const MANY_ROUTES: usize = 4096;
@@ -28,79 +28,6 @@ pub enum RouteArg {
 impl FromArg for RouteArg {
     fn from_arg(text: &str, scope: &Scope) -> Result<Self, String> {
         if text == "PLANNED" { Ok(Self::Planned) } else { parse_route(text, scope).map(Self::Written) }
-    }
-}
-
-fn parse_route(text: &str, scope: &Scope) -> Result<Route, String> {
-    let (prefix, gateway, port) = match text::split_words(text)[..] {
-        [prefix, port] | [prefix, "-", port] => (prefix, None, port),
-        [prefix, gateway, port] => (prefix, Some(gateway), port),
-        _ => return Err(format!("expected a route, PREFIX [GATEWAY] OUTPUT, not '{text}'")),
-    };
-    let parse = || {
-        let prefix = address_or_prefix(prefix, scope)?.network();
-        let gateway = gateway.map(|gateway| Ipv4Addr::from_arg(gateway, scope)).transpose()?;
-        let gateway = gateway.filter(|gateway| !gateway.is_unspecified());
-        Ok(Route { prefix, next_hop: NextHop { port: u32::from_arg(port, scope)?, gateway } })
-    };
-    parse().map_err(|problem: String| format!("route '{text}': {problem}"))
-}
-
-fn check_output(route: Route, outputs: usize) -> Result<(), String> {
-    let port = route.next_hop.port;
-    if (port as usize) < outputs {
-        Ok(())
-    } else {
-        Err(format!("route '{route}': there is no output {port}"))
-    }
-}
-
-#[derive(Clone, Copy)]
-pub enum Change {
-    Add(Route),
-    Set(Route),
-    /// If a next hop is given, the route must have it.
-    Remove(Prefix, Option<NextHop>),
-}
-
-impl Change {
-    pub fn parse(verb: &str, text: &str, scope: &Scope) -> Result<Self, String> {
-        match verb {
-            "add" => parse_route(text, scope).map(Self::Add),
-            "set" => parse_route(text, scope).map(Self::Set),
-            "remove" if text::first_word(text).1.is_empty() => {
-                Ok(Self::Remove(address_or_prefix(text, scope)?.network(), None))
-            }
-            "remove" => {
-                parse_route(text, scope).map(|route| Self::Remove(route.prefix, Some(route.next_hop)))
-            }
-            _ => Err(format!("expected add, set or remove, not '{verb}'")),
-        }
-    }
-
-    /// The next hop that its prefix has afterwards.
-    fn applied_to(self, before: Option<NextHop>, outputs: usize) -> Result<Option<NextHop>, String> {
-        match (self, before) {
-            (Self::Add(route), Some(next_hop)) => {
-                Err(format!("conflict with existing route '{}'", quoted(route.prefix, next_hop)))
-            }
-            (Self::Add(route) | Self::Set(route), _) => {
-                check_output(route, outputs).map(|()| Some(route.next_hop))
-            }
-            (Self::Remove(prefix, Some(next_hop)), _) if before != Some(next_hop) => {
-                Err(format!("route '{}' not found", quoted(prefix, next_hop)))
-            }
-            (Self::Remove(prefix, _), None) => Err(format!("route '{prefix}' not found")),
-            (Self::Remove(..), Some(_)) => Ok(None),
-        }
-    }
-
-    fn prefix(self) -> Prefix {
-        match self {
-            Self::Add(Route { prefix, .. }) | Self::Set(Route { prefix, .. }) | Self::Remove(prefix, _) => {
-                prefix
-            }
-        }
     }
 }
 
@@ -242,26 +169,9 @@ impl Routes {
 
     /// One line for each route, in Click's columns.
     pub fn table(&self) -> String {
-        let line = |Route { prefix, next_hop }| {
-            format!("{}{}{}\n", column(prefix.to_string(), 16), column(gateway(next_hop), 8), next_hop.port)
-        };
+        let line = |route| columns(route) + "\n";
         self.expanded().as_ref().unwrap_or(self).listed().map(line).collect()
     }
-}
-
-fn gateway(next_hop: NextHop) -> String {
-    next_hop.gateway.map_or("-".into(), |gateway| gateway.to_string())
-}
-
-/// A route as Click's messages have it.
-fn quoted(prefix: Prefix, next_hop: NextHop) -> String {
-    format!("{prefix} {} {}", gateway(next_hop), next_hop.port)
-}
-
-/// `text` and a tab, or two if it is shorter than `wide`.
-fn column(text: String, wide: usize) -> String {
-    let tabs = if text.len() < wide { "\t\t" } else { "\t" };
-    text + tabs
 }
 
 fn planned_routes(setup: &Setup) -> Result<Arc<dyn PlannedRoutes>, String> {

@@ -31,7 +31,8 @@ impl Supply {
         active: bool,
         stop: bool,
     ) -> Result<Self, String> {
-        let supply = Self { limit: limit.into(), active: active.into(), stop: stop.into(), ..Self::default() };
+        let supply =
+            Self { limit: limit.into(), active: active.into(), stop: stop.into(), ..Self::default() };
         supply.set_frame(data.map_or_else(|| USUAL_DATA.into(), |Bytes(data)| data), length)?;
         Ok(supply)
     }

@@ -83,8 +83,11 @@ fn frame(length: u16, source: (Mac, Ipv4Addr), destination: (Mac, Ipv4Addr)) -> 
     let mut frame = alloc::vec![0; length.into()];
     let (ethernet, ip) = frame.split_at_mut(EthernetHeader::LEN);
     if let Some(header) = EthernetHeader::view_mut(ethernet) {
-        *header =
-            EthernetHeader { destination: destination.0.0, source: source.0.0, ethertype: EthernetHeader::IPV4.into() };
+        *header = EthernetHeader {
+            destination: destination.0.0,
+            source: source.0.0,
+            ethertype: EthernetHeader::IPV4.into(),
+        };
     }
     let total_len = ip.len() as u16;
     if let Some(header) = Ipv4Header::view_mut(ip) {
@@ -133,7 +136,8 @@ impl FastUdpSource {
         let mut frame = self.frame.borrow_mut();
         let (headers, udp) = frame.split_at_mut(UDP_START);
         let len = udp.len() as u16;
-        let (Some(ip), Some(header)) = (Ipv4Header::view(&headers[EthernetHeader::LEN..]), UdpHeader::view_mut(udp))
+        let (Some(ip), Some(header)) =
+            (Ipv4Header::view(&headers[EthernetHeader::LEN..]), UdpHeader::view_mut(udp))
         else {
             return;
         };

@@ -1,10 +1,10 @@
 //! Small things that several families use.
 
 pub mod annotation;
-pub mod piles;
 pub mod average;
 pub mod chance;
 pub mod numbered;
+pub mod piles;
 pub mod runs;
 pub mod settings;
 pub mod show;

@@ -10,7 +10,7 @@ use super::Landmark;
 use super::diagnostic::{Report, Stop};
 use super::lexer::{closing_parenthesis, variable_length};
 use super::limits::{Budget, MAX_DEPTH, Resource};
-use crate::text::{comment_end, quote, quoted_end, split_words};
+use crate::text::{next_dollar, quote, split_words};
 use crate::value::integer;
 
 /// The variables of the file, or of one use of a compound.
@@ -77,16 +77,9 @@ impl<'a> Expander<'a> {
     fn replace_references(&mut self, text: &str) -> Result<String, Stop> {
         let bytes = text.as_bytes();
         let mut out = String::new();
-        let (mut at, mut copied, mut in_quotes) = (0, 0, false);
-        while at < bytes.len() {
-            at = match bytes[at..] {
-                [b'"', ..] => {
-                    in_quotes = !in_quotes;
-                    at + 1
-                }
-                [b'\\', ..] if in_quotes => at + 2,
-                [b'\'', ..] if !in_quotes => quoted_end(bytes, at).unwrap_or(at + 1),
-                [b'/', ..] if !in_quotes => comment_end(bytes, at).unwrap_or(at + 1),
+        let (mut from, mut copied, mut in_quotes) = (0, 0, false);
+        while let Some(at) = next_dollar(bytes, from, &mut in_quotes) {
+            from = match bytes[at..] {
                 [b'$', b'$', ..] => at + 2,
                 [b'$', b'(', ..] => {
                     // A Script's command has its own quoting, even when it stands in quotes.
@@ -96,7 +89,7 @@ impl<'a> Expander<'a> {
                     copied = end;
                     end
                 }
-                [b'$', ..] => {
+                _ => {
                     let Some(reference) = Reference::parse(&text[at..]) else { break };
                     if let Some(value) = self.value(&reference, in_quotes)? {
                         out.push_str(&text[copied..at]);
@@ -105,7 +98,6 @@ impl<'a> Expander<'a> {
                     }
                     at + reference.length
                 }
-                _ => at + 1,
             };
         }
         out.push_str(&text[copied..]);

@@ -53,39 +53,27 @@ impl Script {
         cx.spend(1 + source.len() / BYTES_PER_UNIT)?;
         let bytes = source.as_bytes();
         let mut out = String::new();
-        let (mut at, mut copied, mut in_quotes) = (0, 0, false);
-        while at < bytes.len() {
-            at = match bytes[at..] {
-                [b'"', ..] => {
-                    in_quotes = !in_quotes;
-                    at + 1
+        let (mut from, mut copied, mut in_quotes) = (0, 0, false);
+        while let Some(at) = text::next_dollar(bytes, from, &mut in_quotes) {
+            let Some(end) = reference_end(bytes, at) else { break };
+            if let Some(value) = self.value(cx, &source[at + 1..end])? {
+                cx.spend(1 + value.len() / BYTES_PER_UNIT)?;
+                out.push_str(&source[copied..at]);
+                if in_quotes {
+                    push_escaped(&mut out, &value);
+                } else if quote_values {
+                    out.push('"');
+                    push_escaped(&mut out, &value);
+                    out.push('"');
+                } else {
+                    out.push_str(&value);
                 }
-                [b'\\', ..] if in_quotes => at + 2,
-                [b'\'', ..] if !in_quotes => text::quoted_end(bytes, at).unwrap_or(at + 1),
-                [b'/', ..] if !in_quotes => text::comment_end(bytes, at).unwrap_or(at + 1),
-                [b'$', ..] => {
-                    let Some(end) = reference_end(bytes, at) else { break };
-                    if let Some(value) = self.value(cx, &source[at + 1..end])? {
-                        cx.spend(1 + value.len() / BYTES_PER_UNIT)?;
-                        out.push_str(&source[copied..at]);
-                        if in_quotes {
-                            push_escaped(&mut out, &value);
-                        } else if quote_values {
-                            out.push('"');
-                            push_escaped(&mut out, &value);
-                            out.push('"');
-                        } else {
-                            out.push_str(&value);
-                        }
-                        if out.len() > text_limit(cx) {
-                            return Err(format!("a text grew beyond {} KiB", text_limit(cx) >> 10));
-                        }
-                        copied = end;
-                    }
-                    end
+                if out.len() > text_limit(cx) {
+                    return Err(format!("a text grew beyond {} KiB", text_limit(cx) >> 10));
                 }
-                _ => at + 1,
-            };
+                copied = end;
+            }
+            from = end;
         }
         // As in Click, substitutions that come to nothing at the very start of a text are not made.
         if out.is_empty() {

@@ -89,7 +89,9 @@ impl Meter for TickBucket {
         match needed.saturating_sub(self.level.get()) {
             0 => Admission::Since(now),
             _ if per_tick == 0 => Admission::Never,
-            missing => Admission::NotBefore(now.saturating_add(missing.div_ceil(per_tick).saturating_mul(TICK))),
+            missing => {
+                Admission::NotBefore(now.saturating_add(missing.div_ceil(per_tick).saturating_mul(TICK)))
+            }
         }
     }
 
