@@ -1,8 +1,6 @@
 //! A rewriter in as little memory as a guest has. The limit is the whole program's, so there is one test.
 #![allow(unsafe_code)]
 
-#[path = "support/flows.rs"]
-mod flows;
 mod support;
 
 use std::alloc::{GlobalAlloc, Layout, System};
@@ -10,7 +8,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use click::SECOND;
-use flows::{INSIDE, SERVER, nat, udp};
+use support::flows::{INSIDE, SERVER, nat, udp};
 use support::pass;
 
 static USED: AtomicUsize = AtomicUsize::new(0);

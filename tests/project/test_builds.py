@@ -6,8 +6,12 @@ import platform
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+
+# These tests are about what gets installed. Optimising it twice more would take ten minutes.
+QUICK = {"CARGO_PROFILE_RELEASE_OPT_LEVEL": "0", "CARGO_PROFILE_RELEASE_LTO": "off"}
 
 
 def call(*command, **options):
@@ -36,7 +40,7 @@ def repository(checkout, tmp_path_factory):
 def test_an_installed_clicknet_works_outside_the_checkout(checkout, repository, tmp_path, source):
     call(sys.executable, "-m", "venv", tmp_path / "venv")
     programs = tmp_path / "venv" / "bin"
-    building = os.environ | {"CARGO_TARGET_DIR": str(checkout / "target" / "installs")}
+    building = os.environ | QUICK | {"CARGO_TARGET_DIR": str(checkout / "target" / "installs")}
     requirement = f"git+file://{repository}"
     if source == "wheel":
         # By way of a source archive, which must then hold all that the build needs.
@@ -49,7 +53,11 @@ def test_an_installed_clicknet_works_outside_the_checkout(checkout, repository, 
     report = json.loads(call(programs / "clicknet", "doctor", "--json", cwd=tmp_path, env=bare))
     assert report["checks"][0] == {"name": "clicknetd", "ok": True, "detail": str(programs / "clicknetd")}
     if platform.machine() == "x86_64":
-        image = (programs / "clicknet-minios").read_bytes()
-        assert b"xen-3.0" in image and len(image) <= 2_000_000
+        assert b"xen-3.0" in (programs / "clicknet-minios").read_bytes()
     assert os.access(programs / "vif-vale", os.X_OK)
     assert list(tmp_path.glob("venv/lib/*/site-packages/clicknet/xen/direct.c"))
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the unikernel is for x86-64")
+def test_the_unikernel_is_small():
+    assert (Path(sys.executable).parent / "clicknet-minios").stat().st_size <= 2_000_000

@@ -4,16 +4,16 @@ use core::any::Any;
 use core::cell::{Cell, RefCell};
 
 use click::args::{FromArg, Scope};
-use click::{Batch, Context, Element, MILLISECOND, Nanos, Packet, Ports, SECOND, Setup, element, text};
+use click::{Batch, Context, Element, Nanos, Packet, Ports, Setup, element, text};
 
 use super::HandlerCall;
-use crate::support::{average, show};
+use super::rates::{Rates, TICK};
 
 element! {
     /// Counts the packets and bytes that pass, and measures their recent rate.
     ///
-    /// Rates are moving averages in which each millisecond has a weight of 1/16, rounded as in Click. For slow traffic,
-    /// read `count` twice or use AverageCounter.
+    /// Rates are moving averages in which each millisecond has a weight of 1/16. `clicknet click` rounds them as
+    /// Click does. For slow traffic, read `count` twice or use AverageCounter.
     pub static COUNTER = "Counter" for Counter {
         inputs: Ports::AGNOSTIC,
         outputs: Ports::AGNOSTIC,
@@ -53,12 +53,6 @@ element! {
 const PACKETS: usize = 0;
 const BYTES: usize = 1;
 
-const TICK: Nanos = MILLISECOND;
-/// A tick has a weight of 1/2^`STABILITY`.
-const STABILITY: u32 = 4;
-/// The binary places of the averages.
-const SCALES: [u32; 2] = [10, 4];
-
 struct Trigger {
     threshold: u64,
     call: Option<HandlerCall>,
@@ -79,8 +73,7 @@ struct Counter {
     tick_end: Cell<Nanos>,
     has_triggers: Cell<bool>,
     totals_before_tick: Cell<[u64; 2]>,
-    /// Per tick, over the ticks that have ended.
-    averages: Cell<[u64; 2]>,
+    rates: Cell<Rates>,
     triggers: RefCell<[Option<Box<Trigger>>; 2]>,
 }
 
@@ -91,7 +84,13 @@ impl Counter {
             setup.require_lockstep();
         }
         let triggers = triggers.map(|trigger| trigger.map(Box::new));
-        Self { has_triggers: has_triggers.into(), triggers: triggers.into(), ..Self::default() }
+        let rates = if setup.node().standalone { Rates::Rounded([0; 2]) } else { Rates::default() };
+        Self {
+            has_triggers: has_triggers.into(),
+            rates: rates.into(),
+            triggers: triggers.into(),
+            ..Self::default()
+        }
     }
 
     #[inline]
@@ -103,29 +102,26 @@ impl Counter {
         self.totals.update(|[count, byte_count]| [count + packets.len() as u64, byte_count + bytes as u64]);
     }
 
-    /// Folds the tick in which packets were last counted, and the empty ones since, into the averages.
+    /// Folds the tick in which packets were last counted, and the empty ones since, into the rates.
     #[cold]
     fn end_ticks(&self, now: Nanos) {
         let empty_ticks = (now - self.tick_end.get()) / TICK;
-        let (totals, averages) = (self.totals.get(), self.averages.get());
+        let totals = self.totals.get();
         let before = self.totals_before_tick.replace(totals);
-        self.averages.set([PACKETS, BYTES].map(|unit| {
-            let last_tick = (totals[unit] - before[unit]) << SCALES[unit];
-            let average = average::approach(averages[unit], last_tick, STABILITY, 1);
-            average::approach(average, 0, STABILITY, empty_ticks)
-        }));
+        let counts = [PACKETS, BYTES].map(|unit| totals[unit] - before[unit]);
+        self.rates.update(|rates| rates.after(counts, empty_ticks));
         self.tick_end.set((now - now % TICK).saturating_add(TICK));
     }
 
     fn rate(&self, now: Nanos, unit: usize, factor: u64) -> String {
         self.count(now, &[]);
-        show::fixed_point(self.averages.get()[unit] * factor * (SECOND / TICK), SCALES[unit])
+        self.rates.get().show(unit, factor)
     }
 
     fn reset(&self) {
         self.totals.take();
         self.totals_before_tick.take();
-        self.averages.take();
+        self.rates.update(Rates::cleared);
         self.triggers.borrow_mut().iter_mut().flatten().for_each(|trigger| trigger.fired = false);
     }
 
@@ -199,7 +195,7 @@ impl Element for Counter {
             self.totals.set(old.totals.get());
             self.tick_end.set(old.tick_end.get());
             self.totals_before_tick.set(old.totals_before_tick.get());
-            self.averages.set(old.averages.get());
+            self.rates.set(old.rates.get());
         }
     }
 }

@@ -10,6 +10,7 @@ mod length;
 mod paint;
 mod print;
 mod random;
+mod rates;
 mod spread;
 mod switch;
 mod tee;

@@ -1,9 +1,8 @@
 //! Packets of flows, and a NAT to send them through.
-#![allow(dead_code, reason = "each test program uses its own part")]
 
 use click::harness::Harness;
 
-use crate::support::{IP, Ip, fed, naive_checksum, with_checksum};
+use super::{IP, Ip, fed, naive_checksum, with_checksum};
 
 /// An address and a port.
 pub type End = ([u8; 4], u16);

@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "each test program uses its own part")]
 
 pub mod disk;
+pub mod flows;
 pub mod ip6;
 
 use click::harness::Harness;

@@ -1,8 +1,6 @@
-mod support;
-
+use crate::support::*;
 use click::SECOND;
 use proptest::prelude::*;
-use support::*;
 
 const REASSEMBLER: &str = "CheckIPHeader -> r :: IPReassembler -> ToDevice(0)";
 const MORE: u16 = 0x2000;

@@ -1,10 +1,8 @@
 //! ESP tunnels. The packets in hex were made by Click 2.1.
 
-mod support;
-
+use crate::support::{IP, Ip, NONE, assert_refused, hex, packet_to, pass, seeded};
 use click::harness::Harness;
 use proptest::prelude::*;
-use support::{IP, Ip, NONE, assert_refused, hex, packet_to, pass, seeded};
 
 const KEYS: &str = r"\<000102030405060708090a0b0c0d0e0f> \<101112131415161718191a1b1c1d1e1f>";
 const OTHER_KEYS: &str = "0123456789abcdef fedcba9876543210";
@@ -26,7 +24,7 @@ const FROM_CLICK: [(&str, &str); 2] = [
 
 /// Both ends at once: what it sends into the tunnel, it also takes out.
 fn gateway(tunnel: &str) -> String {
-    support::fed(&format!(
+    crate::support::fed(&format!(
         "CheckIPHeader -> rt :: RadixIPsecLookup(18.26.4.1 0, 18.26.8.0/24 18.26.4.1 1 {tunnel});
          rt[1] -> IPsecESPEncap -> IPsecAuthHMACSHA1(0) -> IPsecAES(1) -> IPsecEncap(esp) -> FixIPSrc(4.4.4.4)
            -> out :: ToDevice(0);

@@ -1,8 +1,6 @@
 //! Making, checking and editing headers. Packets given in hex are what Click 2.1 makes.
 
-mod support;
-
-use support::*;
+use crate::support::*;
 
 const UDP: &str = "4500001f 00000000 fa11bac8 01010101 02020202 00010002 000b356d 616263";
 

@@ -1,13 +1,9 @@
 //! What the rewriters do to packets. `rewrite_tables.rs` is about how long they remember.
 
-#[path = "support/flows.rs"]
-mod flows;
-mod support;
-
+use crate::support::flows::{ACK, End, INSIDE, PUBLIC, SERVER, ends_of, nat, ping, reply, tcp, udp};
+use crate::support::{IP, Ip, NONE, assert_refused, hex, pass, seeded, start, through, with_checksum};
 use click::harness::Harness;
-use flows::{ACK, End, INSIDE, PUBLIC, SERVER, ends_of, nat, ping, reply, tcp, udp};
 use proptest::prelude::*;
-use support::{IP, Ip, NONE, assert_refused, hex, pass, seeded, start, through, with_checksum};
 
 const IN_ORDER: &str = "pattern 9.0.0.1 1024-65535# - - 0 1";
 
@@ -126,7 +122,7 @@ fn an_icmp_error_about_an_unknown_flow_is_dropped() {
 fn numbered(from: End, to: End, sequence: u32, acknowledged: u32, data: &[u8]) -> Vec<u8> {
     let words = [sequence, acknowledged, 0x8010_0000, 0, 0x0101_050a, acknowledged + 10, acknowledged + 20];
     let words: Vec<_> = words.into_iter().flat_map(u32::to_be_bytes).collect();
-    flows::transport(6, from, to, &[&words, data].concat(), 16)
+    crate::support::flows::transport(6, from, to, &[&words, data].concat(), 16)
 }
 
 #[test]

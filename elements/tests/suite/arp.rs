@@ -1,8 +1,6 @@
-mod support;
-
+use crate::support::*;
 use click::harness::Harness;
 use click::{Limits, MILLISECOND, Mac, Nanos, Prefix, SECOND};
-use support::*;
 
 const OWN: [u8; 6] = [2, 0, 0, 0, 0, 0];
 const EVERYONE: [u8; 6] = [0xff; 6];

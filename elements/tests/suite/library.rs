@@ -1,18 +1,15 @@
 //! Properties of the whole library, on random graphs and random packets.
 
-mod pieces;
-mod support;
-
 use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::sync::LazyLock;
 
+use crate::pieces::FAMILIES;
+use crate::support::{IP, Ip, hex, seeded};
 use click::harness::{Harness, Sent};
 use click::{Limits, SECOND};
-use pieces::FAMILIES;
 use proptest::prelude::*;
 use proptest::sample::Index;
-use support::{IP, Ip, hex, seeded};
 
 static PIECES: LazyLock<Vec<(&str, usize)>> =
     LazyLock::new(|| FAMILIES.iter().flat_map(|family| family.pieces).copied().collect());

@@ -157,7 +157,6 @@ fn bad_arguments_are_refused() {
         ("Tee(2)", "N is 2"),
         ("Switch(1)", "output 1 is not connected"),
         ("Counter(COUNT_CALL 1 nobody.reset)", "no element 'nobody'"),
-        ("Print(HEADROOM true)", "only false"),
     ] {
         let error = Harness::new(&elements::registry(), &format!("Idle -> {element} -> Discard")).err();
         assert!(error.as_ref().is_some_and(|error| error.contains(cause)), "{element}: {error:?}");

@@ -1,8 +1,6 @@
 //! The expected lines are Click 2.1's.
 
-mod support;
-
-use support::*;
+use crate::support::*;
 
 fn printed(arguments: &str, packet: Vec<u8>) -> Vec<String> {
     let mut node = start(&format!("MarkIPHeader -> IPPrint({arguments}) -> Discard"));

@@ -92,7 +92,7 @@ fn bad_arguments_are_refused() {
     for (source, cause) in [
         ("InfiniteSource(BURST 0)", "BURST must be at least 1"),
         ("InfiniteSource(LENGTH 2000000000)", "a packet holds at most"),
-        ("InfiniteSource(END_CALL stop)", "no write handler 'stop'"),
+        ("InfiniteSource(END_CALL halt)", "no write handler 'halt'"),
         ("RatedSource(LENGTH 0, BANDWIDTH 1Mbps)", "the packets are empty"),
         ("TimedSource(0)", "INTERVAL: must be at least 1ns"),
     ] {

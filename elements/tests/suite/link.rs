@@ -1,12 +1,10 @@
 //! The link model, against arithmetic.
 
-mod support;
-
+use crate::support::seeded;
 use click::harness::Harness;
 use click::{Batch, Credit, MICROSECOND, MILLISECOND, Nanos, Pool, Random, SECOND};
 use elements::link::{QueueLimit, Wire, WireSettings};
 use proptest::prelude::*;
-use support::seeded;
 
 /// A frame of 101 bytes takes 125 of a link: a microsecond at 1 Gb/s.
 const FRAME: [u8; 101] = [0; 101];

@@ -1,12 +1,10 @@
 //! Neighbour discovery, against the formats of RFC 4861.
 
-mod support;
-
+use crate::support::ip6::{ICMP, IP6, Ip6, octets};
+use crate::support::{NONE, fed, hex, pass, seeded, start, through};
 use click::SECOND;
 use click::harness::Harness;
 use proptest::prelude::*;
-use support::ip6::{ICMP, IP6, Ip6, octets};
-use support::{NONE, fed, hex, pass, seeded, start, through};
 
 const ASKER: &str = "020000000001";
 const OWNER: &str = "020000000002";
@@ -143,7 +141,7 @@ fn the_table_of_known_neighbours_is_bounded() {
          nd[1] -> IP6NDAdvertiser(::/0 2:0:0:0:0:2) -> [1]nd",
     );
     let addresses = Vec::from_iter((1..=16_385u128).map(|address| address.to_be_bytes().to_vec()));
-    addresses.chunks(256).for_each(|chunk| support::send(&mut node, chunk));
+    addresses.chunks(256).for_each(|chunk| crate::support::send(&mut node, chunk));
     assert_eq!(node.read("nd.table").unwrap().lines().count(), 8193);
 }
 

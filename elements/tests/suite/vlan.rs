@@ -1,8 +1,6 @@
 //! The tags are laid out as IEEE 802.1Q has them: priority in the top three bits, and the ID in the low twelve.
 
-mod support;
-
-use support::*;
+use crate::support::*;
 
 const ENCAP: &str = "EtherVLANEncap(0x0800, 2:2:2:2:2:2, 4:4:4:4:4:4";
 

@@ -1,14 +1,12 @@
 //! What the source sends, and what the sink makes of packets that were lost, repeated or reordered.
 
-mod support;
-
 use std::collections::BTreeSet;
 
+use crate::support::{naive_checksum, seeded};
 use click::harness::{Harness, Sent};
 use click::{MILLISECOND, Nanos, SECOND};
 use elements::traffic::{Arrivals, Flow, Histogram, Pace, Protocol};
 use proptest::prelude::*;
-use support::{naive_checksum, seeded};
 
 fn udp(source_ports: u16, payload: &str) -> Protocol {
     Protocol::Udp { port: 5001, source_ports, payload: payload.into() }

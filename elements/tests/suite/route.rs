@@ -1,16 +1,14 @@
-mod support;
-
 use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+use crate::support::*;
 use click::harness::Harness;
 use click::{Limits, NextHop, NodeInfo, PlannedRoutes, Prefix, Random, Route};
 use elements::route::PrefixMap;
 use proptest::collection::vec;
 use proptest::prelude::*;
-use support::*;
 
 /// Addresses that share long prefixes often.
 fn address() -> impl Strategy<Value = Ipv4Addr> {

@@ -1,9 +1,7 @@
-mod support;
-
+use crate::support::disk::Disk;
+use crate::support::{IP, Ip, assert_refused, pass, start};
 use click::SECOND;
 use click::harness::Harness;
-use support::disk::Disk;
-use support::{IP, Ip, assert_refused, pass, start};
 
 const FLOW_COLUMNS: &str = "timestamp src sport dst dport proto tcp_flags";
 
@@ -94,7 +92,7 @@ fn aggregate_counter_is_bounded_and_survives_a_swap() {
         c[1] -> ToDevice(1)";
     let mut router = start(chain);
     assert_eq!(pass(&mut router, &[7, 3, 5, 7].map(udp)), [7, 3, 7].map(udp));
-    router.swap(&elements::registry(), &support::fed(chain)).unwrap();
+    router.swap(&elements::registry(), &crate::support::fed(chain)).unwrap();
     assert_eq!(router.read("c.table").unwrap(), "3 28\n7 56\n");
     router.write("c.counts_pdf", "").unwrap();
     assert_eq!(router.read("c.table").unwrap(), "28 1\n56 1\n");
@@ -147,14 +145,14 @@ fn a_flood_of_fragments_is_not_hoarded() {
 
 #[test]
 fn flows_and_their_records_go_on_over_a_swap() {
-    let config = support::fed("MarkIPHeader -> f :: AggregateIPFlows(TRACEINFO out) -> Discard");
+    let config = crate::support::fed("MarkIPHeader -> f :: AggregateIPFlows(TRACEINFO out) -> Discard");
     let disk = Disk::default();
     let mut router = disk.start(&config).unwrap();
     router.advance(SECOND);
-    support::send(&mut router, &[udp(1)]);
+    crate::support::send(&mut router, &[udp(1)]);
     router.advance(2 * SECOND);
     router.swap(&elements::registry(), &config).unwrap();
-    support::send(&mut router, &[udp(1)]);
+    crate::support::send(&mut router, &[udp(1)]);
     router.finish();
     let xml = String::from_utf8(disk.file("out")).unwrap();
     assert!(xml.starts_with(

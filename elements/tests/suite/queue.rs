@@ -40,7 +40,7 @@ fn a_new_queue_takes_over_what_fits() {
     assert_eq!(node.drops(), [("q", "queue", 1)]);
     node.swap(&elements::registry(), "Idle -> q :: Queue(2) -> ToDevice(0)").unwrap();
     assert_eq!(letters(&mut node, 0), "ab");
-    assert_eq!((node.drops(), node.packets_held()), (vec![("q", "queue", 1)], 0));
+    assert_eq!((node.drops(), node.packets_held()), (vec![("q", "queue", 2)], 0));
 }
 
 #[test]

@@ -1,13 +1,11 @@
 //! IPv6 headers, routes and errors.
 
-mod support;
-
 use std::collections::BTreeMap;
 use std::net::Ipv6Addr;
 
+use crate::support::ip6::{ICMP, IP6, Ip6, octets};
+use crate::support::{NONE, assert_refused, hex, pass, seeded, start, through};
 use proptest::prelude::*;
-use support::ip6::{ICMP, IP6, Ip6, octets};
-use support::{NONE, assert_refused, hex, pass, seeded, start, through};
 
 #[test]
 fn the_check_trims_padding_and_refuses_bad_headers() {

@@ -1,11 +1,9 @@
 //! ContentMatch.
 
-mod support;
-
+use crate::support::{IP, Ip, NONE, assert_refused, fed, hex, pass, seeded, start};
 use click::SECOND;
 use click::harness::Harness;
 use proptest::prelude::*;
-use support::{IP, Ip, NONE, assert_refused, fed, hex, pass, seeded, start};
 
 fn chain(marks: &str, rules: &str) -> String {
     format!("{marks} -> ids :: ContentMatch({rules}) -> ToDevice(0)")

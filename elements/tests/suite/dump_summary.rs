@@ -1,11 +1,9 @@
-mod support;
-
+use crate::support::disk::{Disk, FULL};
+use crate::support::{Ip, hex, naive_checksum, seeded};
 use click::harness::Harness;
 use click::{MILLISECOND, SECOND};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use support::disk::{Disk, FULL};
-use support::{Ip, hex, naive_checksum, seeded};
 
 const SHOW: &str = "ToIPSummaryDump(-, HEADER false, FIELDS";
 
@@ -48,7 +46,7 @@ fn checksum_fills_the_packet_and_sums_it() {
     else {
         panic!()
     };
-    let header = Ip { id: 0, ttl: 100, protocol: 17, ..support::IP }.packet(&[0; 41]);
+    let header = Ip { id: 0, ttl: 100, protocol: 17, ..crate::support::IP }.packet(&[0; 41]);
     assert_eq!((&packet[..20], packet.len()), (&header[..20], 61));
     assert_eq!(naive_checksum(&[&packet[12..20], &[0, 17, 0, 41], &packet[20..]].concat()), 0);
 }
@@ -227,9 +225,9 @@ proptest! {
 
     #[test]
     fn any_payload_comes_back(payload in prop::collection::vec(any::<u8>(), 0..60)) {
-        let packet = Ip { id: 0, ttl: 100, ..support::IP }.packet(&payload);
-        let mut writer = support::start("MarkIPHeader -> ToIPSummaryDump(-, FIELDS src dst payload proto)");
-        support::send(&mut writer, std::slice::from_ref(&packet));
+        let packet = Ip { id: 0, ttl: 100, ..crate::support::IP }.packet(&payload);
+        let mut writer = crate::support::start("MarkIPHeader -> ToIPSummaryDump(-, FIELDS src dst payload proto)");
+        crate::support::send(&mut writer, std::slice::from_ref(&packet));
         prop_assert_eq!(frames("CHECKSUM true", &writer.printed()), [packet]);
     }
 

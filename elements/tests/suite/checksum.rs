@@ -1,9 +1,7 @@
-mod support;
-
+use crate::support::*;
 use elements::headers::checksum;
 use proptest::collection::vec;
 use proptest::prelude::*;
-use support::*;
 
 #[test]
 fn the_examples_of_the_rfcs() {

@@ -1,11 +1,9 @@
-mod support;
-
+use crate::support::disk::Disk;
+use crate::support::{IP, hex, seeded};
 use click::SECOND;
 use click::harness::Harness;
 use proptest::prelude::*;
 use proptest::sample::Index;
-use support::disk::Disk;
-use support::{IP, hex, seeded};
 
 const MICRO: u32 = 0xa1b2_c3d4;
 const NANO: u32 = 0xa1b2_3c4d;

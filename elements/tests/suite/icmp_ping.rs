@@ -1,10 +1,8 @@
 //! Elements that make ICMP messages of their own.
 
-mod support;
-
+use crate::support::*;
 use click::harness::Harness;
 use click::{MILLISECOND, SECOND};
-use support::*;
 
 fn message(id: u16, ttl: u8, icmp: &str) -> Vec<u8> {
     Ip { id, ttl, protocol: 1, ..IP }.packet(&with_checksum(hex(icmp), 2))

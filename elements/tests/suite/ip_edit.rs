@@ -1,9 +1,7 @@
 //! Elements that change one part of an IP packet.
 
-mod support;
-
+use crate::support::*;
 use proptest::prelude::*;
-use support::*;
 
 /// A TCP or UDP packet whose checksums are right.
 fn segment(protocol: u8, source: [u8; 4], payload: &[u8]) -> Vec<u8> {

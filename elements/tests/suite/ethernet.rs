@@ -1,8 +1,6 @@
-mod support;
-
+use crate::support::*;
 use click::harness::Harness;
 use click::{Context, Element, Packet, Ports, Verdict, element};
-use support::*;
 
 const OWN: &str = "020000000000";
 const OTHER: &str = "040404040404";

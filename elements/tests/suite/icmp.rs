@@ -1,6 +1,4 @@
-mod support;
-
-use support::*;
+use crate::support::*;
 
 fn error(arguments: &str) -> String {
     format!("CheckIPHeader -> e :: ICMPError(3.3.3.3, {arguments})")

@@ -1,14 +1,12 @@
 //! How rewriters keep flows, and how they lose them.
 
-#[path = "support/flows.rs"]
-mod flows;
-mod support;
-
+use crate::support::flows::{
+    ACK, End, FIN, INSIDE, PUBLIC, RST, SERVER, SYN, ends_of, nat, nat_config, reply, tcp, udp,
+};
+use crate::support::{NONE, pass, seeded};
 use click::SECOND;
 use click::harness::Harness;
-use flows::{ACK, End, FIN, INSIDE, PUBLIC, RST, SERVER, SYN, ends_of, nat, nat_config, reply, tcp, udp};
 use proptest::prelude::*;
-use support::{NONE, pass, seeded};
 
 const IN_ORDER: &str = "pattern 9.0.0.1 1-65535# - - 0 1";
 

@@ -1,0 +1,41 @@
+//! The library's tests, as one program: each further one would compile and link the harness again.
+
+mod analysis;
+mod arguments;
+mod arp;
+mod basic;
+mod checksum;
+mod classify;
+mod classify_large;
+mod classify_properties;
+mod content;
+mod control;
+mod dump_pcap;
+mod dump_summary;
+mod engine;
+mod ethernet;
+mod icmp;
+mod icmp_ping;
+mod info;
+mod ip6;
+mod ip6_discovery;
+mod ip_edit;
+mod ip_fragments;
+mod ip_headers;
+mod ip_print;
+mod ipsec;
+mod library;
+mod link;
+mod pieces;
+mod queue;
+mod queue_lateness;
+mod rewrite;
+mod rewrite_tables;
+mod route;
+mod source;
+#[path = "../support/mod.rs"]
+mod support;
+mod switch;
+mod switch_ether;
+mod traffic;
+mod vlan;
