@@ -16,8 +16,10 @@ element! {
             optional ignore: Interval = Interval(0);
         },
         new: |setup| {
-            let grain = if setup.node().standalone { MILLISECOND } else { 1 };
-            Ok(AverageCounter { ignore: ignore.0, grain, tally: Cell::default() })
+            let standalone = setup.node().standalone;
+            let grain = if standalone { MILLISECOND } else { 1 };
+            let show = if standalone { show::significant } else { show::real };
+            Ok(AverageCounter { ignore: ignore.0, grain, show, tally: Cell::default() })
         },
         handlers: {
             /// How many packets were counted.
@@ -47,6 +49,7 @@ struct AverageCounter {
     ignore: Nanos,
     /// What times are rounded down to. Click has only milliseconds.
     grain: Nanos,
+    show: fn(f64) -> String,
     tally: Cell<Tally>,
 }
 
@@ -56,7 +59,7 @@ impl AverageCounter {
         let Tally { start, latest, .. } = self.tally.get();
         let elapsed = (latest - latest % self.grain).saturating_sub(start.unwrap_or(latest));
         let elapsed = if elapsed == 0 { MILLISECOND } else { elapsed };
-        show::real(count as f64 * SECOND as f64 / elapsed as f64)
+        (self.show)(count as f64 * SECOND as f64 / elapsed as f64)
     }
 }
 

@@ -2,7 +2,7 @@ use alloc::string::String;
 use core::cell::Cell;
 
 use click::args::Interval;
-use click::{Context, Element, Nanos, Ports, element};
+use click::{Context, Element, MILLISECOND, Nanos, Ports, element};
 
 use super::{MAX_TURN, delay_until};
 
@@ -12,16 +12,18 @@ element! {
         inputs: Ports::PULL,
         outputs: Ports::PUSH,
         args: {
-            /// The time between bursts.
+            /// The time between bursts. From half a millisecond up, `clicknet click` rounds it to whole ones.
             required interval: Interval;
             /// The most packets in one, up to 65536.
             optional burst: u32 = 1;
         },
-        new: |_| {
+        new: |setup| {
             if interval.0 == 0 || !(1..=MAX_TURN).contains(&burst.into()) {
                 return Err("INTERVAL must be at least 1ns, and BURST from 1 to 65536".into());
             }
-            Ok(TimedUnqueue { interval: interval.0, burst, next: 0.into(), rests: false.into() })
+            let rounded = interval.0.saturating_add(MILLISECOND / 2) / MILLISECOND * MILLISECOND;
+            let interval = if setup.node().standalone && rounded > 0 { rounded } else { interval.0 };
+            Ok(TimedUnqueue { interval, burst, next: 0.into(), rests: false.into() })
         },
     }
 }

@@ -35,8 +35,13 @@ pub fn bandwidth(bits_per_second: u64) -> String {
     format!("{}{name}", without_trailing_zeros(&decimal))
 }
 
-/// With at most twelve significant digits.
+/// With at most three decimals.
 pub fn real(number: f64) -> String {
+    without_trailing_zeros(&format!("{number:.3}")).into()
+}
+
+/// With at most twelve significant digits.
+pub fn significant(number: f64) -> String {
     format!("{}", format!("{number:.11e}").parse().unwrap_or(number))
 }
 

@@ -38,7 +38,8 @@ folders.release(name)
 
 def check(plan: Plan, traffic: Sequence[Traffic], clock: str, guests: Sequence[Guest] = ()) -> None:
     """Raises InputError for the faults of the Click configurations, or else for those of the traffic."""
-    message = _start_message(plan, clock, ()) | {"traffic": TrafficResolver(plan).resolve(traffic)}
+    message = _start_message(plan, clock, ())
+    message["traffic"] = TrafficResolver(plan).resolve(traffic)
     message["options"]["would_be_guests"] = [guest.node for guest in guests]
     messages.decode(_ask("check", messages.encode(message)), [entry.place for entry in traffic])
 
