@@ -5,7 +5,7 @@ use core::any::Any;
 use core::cell::Cell;
 
 use click::args::Interval;
-use click::{Batch, Context, Element, Nanos, Packet, Ports, element};
+use click::{Batch, Context, Element, Nanos, Packet, Ports, SECOND, element};
 
 use super::{MAX_TURN, delay_until};
 use crate::support::show;
@@ -20,10 +20,14 @@ macro_rules! delay_class {
                 traits: [Stateful],
                 args: {
                     /// How long after its timestamp a packet may leave. A packet without one is stamped when it is
-                    /// pulled, so such packets wait one after another.
+                    /// pulled, so such packets wait one after another. `clicknet click` takes one below 1 s for none.
                     required delay: Interval;
                 },
-                new: |setup| Ok(Delay { delay: delay.0.into(), head: None.into(), pushes: !setup.output_pulls(0) }),
+                new: |setup| {
+                    let least_timestamp = if setup.node().standalone { SECOND } else { 1 };
+                    let pushes = !setup.output_pulls(0);
+                    Ok(Delay { delay: delay.0.into(), least_timestamp, head: None.into(), pushes })
+                },
                 handlers: {
                     /// The DELAY argument.
                     read delay: |element, _| show::interval(element.delay.get());
@@ -49,6 +53,7 @@ delay_class! {
 
 struct Delay {
     delay: Cell<Nanos>,
+    least_timestamp: Nanos,
     /// With the timestamp at which it may leave.
     head: Cell<Option<(Packet, Nanos)>>,
     pushes: bool,
@@ -61,7 +66,7 @@ impl Delay {
 
     fn pull_head(&self, cx: &mut Context) -> Option<(Packet, Nanos)> {
         let packet = cx.pull_one(0)?;
-        let stamped = Some(packet.annotations().timestamp).filter(|&stamped| stamped != 0);
+        let stamped = Some(packet.annotations().timestamp).filter(|&stamped| stamped >= self.least_timestamp);
         Some((packet, stamped.unwrap_or(cx.timestamp()).saturating_add(self.delay.get())))
     }
 

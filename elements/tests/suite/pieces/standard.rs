@@ -62,6 +62,9 @@ pub const FAMILY: Family = Family {
             1,
         ),
     ],
-    loners: &["Print(MAXLENGTH 99)", "{ input -> RoundRobinSwitch => [0,1]Clipboard(2/30) => output, output }"],
+    loners: &[
+        "Print(MAXLENGTH 99)",
+        "{ input -> RoundRobinSwitch => [0,1]Clipboard(2/30) => output, output }",
+    ],
     ends: &["InfiniteSource", "RatedSource", "TimedSource", "TimedSink", "FastUDPSource", "RandomSource"],
 };
