@@ -41,6 +41,10 @@ def test_flags_bundle_and_quit_runs_nothing(click):
     assert click("-qe", THREE, "-h", "c1.count").stdout == "0\n"
 
 
+def test_a_configuration_without_elements_ends_at_once(click):
+    assert "no elements" in click("-e", "// nothing").stderr
+
+
 def test_the_flattened_configuration_runs_the_same(click):
     click(
         "-qo",

@@ -36,7 +36,8 @@ def repository(checkout, tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
+# In this order cargo compiles once: a clone's files are new, and an archive's keep their older dates.
+@pytest.mark.parametrize("source", ["git", "wheel"])
 def test_an_installed_clicknet_works_outside_the_checkout(checkout, repository, tmp_path, source):
     call(sys.executable, "-m", "venv", tmp_path / "venv")
     programs = tmp_path / "venv" / "bin"

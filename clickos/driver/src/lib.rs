@@ -67,7 +67,9 @@ fn drive(registry: &Registry, options: &Options) -> Result<ExitCode, String> {
         report::write_flattened(&mut driver, path)?;
     }
     let stopwatch = report::Stopwatch::start();
-    if !options.quit {
+    if driver.graph().elements().next().is_none() && !options.quit {
+        driver.streams().complain(&format!("{file}: the configuration has no elements to run"));
+    } else if !options.quit {
         driver.run()?;
     }
     if options.time {
