@@ -17,6 +17,20 @@ def checkout():
 
 
 @pytest.fixture(scope="session")
+def warm_target(checkout):
+    """Gives a test its own folder for cargo, with what scripts/setup has compiled. That saves minutes."""
+
+    def warm_target(folder, *profiles):
+        for profile in profiles:
+            built = checkout / "target" / profile
+            if built.is_dir() and not (folder / profile).exists():
+                shutil.copytree(built, folder / profile)
+        return folder
+
+    return warm_target
+
+
+@pytest.fixture(scope="session")
 def zoo(checkout):
     folder = checkout.parent / "shared" / "zoo"
     if not folder.is_dir():
@@ -46,13 +60,12 @@ def load(write):
 class Tutorial:
     """The crate of docs/own-element.md, outside the checkout, tested and built by that page's commands."""
 
-    def __init__(self, checkout, folder):
+    def __init__(self, checkout, folder, target):
         self.page, self.folder = (checkout / "docs/own-element.md").read_text(encoding="utf-8"), folder
         (folder / "src").mkdir()
         for name, language in {"Cargo.toml": "toml", "src/lib.rs": "rust", "lab.yaml": "yaml"}.items():
             (folder / name).write_text(self.block(language).replace("CLICKNET", str(checkout)))
         path = [str(Path(sys.executable).parent), os.environ["PATH"], str(Path.home() / ".cargo/bin")]
-        target = checkout / "target" / "own"
         self.environment = os.environ | {"PATH": os.pathsep.join(path), "CARGO_TARGET_DIR": str(target)}
         self.output = self.follow("cargo test")
         self.programs = target / "clicknet" / "minttl"
@@ -77,5 +90,6 @@ class Tutorial:
 
 
 @pytest.fixture(scope="session")
-def tutorial(checkout, tmp_path_factory):
-    return Tutorial(checkout, tmp_path_factory.mktemp("minttl"))
+def tutorial(checkout, tmp_path_factory, warm_target):
+    target = warm_target(checkout / "target" / "own", "guest")
+    return Tutorial(checkout, tmp_path_factory.mktemp("minttl"), target)

@@ -10,9 +10,6 @@ from pathlib import Path
 
 import pytest
 
-# These tests are about what gets installed. Optimising it twice more would take ten minutes.
-QUICK = {"CARGO_PROFILE_RELEASE_OPT_LEVEL": "0", "CARGO_PROFILE_RELEASE_LTO": "off"}
-
 
 def call(*command, **options):
     return subprocess.run(
@@ -36,12 +33,30 @@ def repository(checkout, tmp_path_factory):
     return folder
 
 
-# In this order cargo compiles once: a clone's files are new, and an archive's keep their older dates.
-@pytest.mark.parametrize("source", ["git", "wheel"])
-def test_an_installed_clicknet_works_outside_the_checkout(checkout, repository, tmp_path, source):
+@pytest.fixture
+def building(repository, tmp_path, warm_target):
+    """An environment in which cargo compiles only what differs from the checkout, or is missing.
+
+    Cargo goes by dates. An archive keeps them, and a hook gives them back to the files of a clone.
+    """
+    hook = tmp_path / "post-checkout"
+    hook.write_text('#!/bin/sh\ngit ls-files -z | xargs -0 -I {} touch -r "$ORIGINALS/{}" {}\n')
+    hook.chmod(0o755)
+    target = warm_target(tmp_path / "target", "release", "guest")
+    yield os.environ | {
+        "CARGO_TARGET_DIR": str(target),
+        "ORIGINALS": str(repository),
+        "GIT_CONFIG_COUNT": "1",
+        "GIT_CONFIG_KEY_0": "core.hooksPath",
+        "GIT_CONFIG_VALUE_0": str(tmp_path),
+    }
+    shutil.rmtree(target)
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_clicknet_works_outside_the_checkout(repository, building, tmp_path, source):
     call(sys.executable, "-m", "venv", tmp_path / "venv")
     programs = tmp_path / "venv" / "bin"
-    building = os.environ | QUICK | {"CARGO_TARGET_DIR": str(checkout / "target" / "installs")}
     requirement = f"git+file://{repository}"
     if source == "wheel":
         # By way of a source archive, which must then hold all that the build needs.

@@ -89,10 +89,10 @@ impl Nics {
     /// Waits while the interface's queue is full. Only a device's first failure is an error.
     pub fn send(&mut self, device: usize, frames: &Batch) -> Result<(), String> {
         let Some(nic) = self.open.get_mut(&(device, false)) else { return Ok(()) };
-        let failure = frames
-            .iter()
-            .filter_map(|frame| send(&nic.socket, frame.data(), SendFlags::empty()).err())
-            .last();
+        let mut failure = None;
+        for frame in frames.iter() {
+            failure = failure.or(send(&nic.socket, frame.data(), SendFlags::empty()).err());
+        }
         match failure.filter(|_| !std::mem::replace(&mut nic.has_complained, true)) {
             Some(error) => Err(format!("{}: cannot send a frame: {}", nic.name, files::cause(&error.into()))),
             None => Ok(()),
