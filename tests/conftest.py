@@ -92,4 +92,4 @@ class Tutorial:
 @pytest.fixture(scope="session")
 def tutorial(checkout, tmp_path_factory, warm_target):
     target = warm_target(checkout / "target" / "own", "guest")
-    return Tutorial(checkout, tmp_path_factory.mktemp("minttl"), target)
+    return Tutorial(checkout, tmp_path_factory.mktemp("minttl", numbered=False), target)
