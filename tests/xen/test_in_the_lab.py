@@ -37,6 +37,7 @@ def test_everything_that_needs_xen(request):
     files["TUTORIAL"] = request.getfixturevalue("tutorial").pack()
     copies = [word for path in [CHECKOUT / "tests/xen/dom0", *files.values()] for word in ("--copy", path)]
     settings = [f"{name}=/work/{path.name}" for name, path in files.items()]
+    settings.append(f"XEN_FULL_SIZE={os.environ.get('XEN_FULL_SIZE', '')}")
     # The lab must pass on a status that is neither of the usual two, and keep the two streams apart.
     script = 'python3 -m pytest -q -ra --durations=8 -k "$0" dom0 && echo "it\'s over" >&2 && exit 42'
     ended = subprocess.run(

@@ -90,13 +90,6 @@ def test_flows_through_and_from_a_guest_end_when_it_is_destroyed(tmp_path):
         assert own.wait().failed[0].actual == "r1 has stopped"
 
 
-def test_a_guest_too_small_for_its_configuration_fails_the_start(tmp_path):
-    text = "Idle -> " + "Counter -> " * 20_000 + "Discard"
-    ended = clicknet("run", save(tmp_path, nodes={"h": "host", "big": {"click": text}}), "--backend", "xen")
-    assert ended.returncode == 3
-    assert "node big has stopped: it ran out of memory" in ended.stderr and "  | clicknet 0." in ended.stderr
-
-
 def test_the_commands_show_the_console(tmp_path):
     path = save(tmp_path, nodes={"box": {"click": "Idle -> c :: Counter -> Discard"}})
     assert clicknet("up", path, "--backend", "xen", CLICKNET_IMAGE=given("FAULTY_IMAGE")).returncode == 0

@@ -9,14 +9,15 @@ import subprocess
 import sys
 
 import pytest
-from dom0 import clicknet, domains, save, shell, start, until
+from dom0 import IS_FULL_SIZE, clicknet, domains, save, shell, start, until
 
 from clicknet import InputError, Lab, LabError, Topology
 
 LARGE = {"base": "grid,10,20", "nodes": {"h1..h100": "host"}, "links": ["h1..h100 -- r101..r200"]}
 NAMES = [f"r{number}" for number in range(1, 201)] + [f"h{number}" for number in range(1, 101)]
-# Only initialising finds this fault, so it is a guest that reports it.
-LATE_FAULT = "Idle\n -> Counter(COUNT_CALL 1 nobody.reset) -> Discard"
+MANY = 300 if IS_FULL_SIZE else 30
+# Only its guest finds that this does not fit.
+TOO_LARGE = "Idle -> " + "Counter -> " * 20_000 + "Discard"
 
 
 def test_300_guests_answer_each_other(tmp_path):
@@ -31,14 +32,13 @@ def test_300_guests_answer_each_other(tmp_path):
         assert clicknet("down").returncode == 0
 
 
-def test_a_start_that_fails_in_the_last_of_300_guests_is_rolled_back(tmp_path):
-    (tmp_path / "late.click").write_text(LATE_FAULT)
-    path = save(tmp_path, **LARGE | {"nodes": {"h1..h100": "host", "bad": {"config": "late.click"}}})
+def test_a_start_that_fails_in_the_last_of_many_guests_is_rolled_back(tmp_path):
+    path = save(tmp_path, base=f"chain,{MANY - 2}", nodes={"big": {"click": TOO_LARGE}})
     before = highest_domain_id(tmp_path)
     ended = clicknet("up", path, "--backend", "xen")
-    assert ended.returncode == 2
-    assert f"{tmp_path}/late.click:2: " in ended.stderr and "(node bad)" in ended.stderr
-    assert highest_domain_id(tmp_path) == before + 302
+    assert ended.returncode == 3
+    assert "node big has stopped: it ran out of memory" in ended.stderr and "  | clicknet 0." in ended.stderr
+    assert highest_domain_id(tmp_path) == before + MANY + 2
 
 
 def highest_domain_id(folder):
@@ -46,11 +46,11 @@ def highest_domain_id(folder):
         return domains()["probe.h"][0]
 
 
-def test_down_removes_300_guests_whose_fabric_was_killed(tmp_path):
-    started = json.loads(clicknet("up", save(tmp_path, **LARGE), "--backend", "xen", "--json").stdout)
+def test_down_removes_many_guests_whose_fabric_was_killed():
+    started = json.loads(clicknet("up", f"chain,{MANY - 2}", "--backend", "xen", "--json").stdout)
     os.kill(started["pid"], signal.SIGKILL)
     until(lambda: not os.path.exists(f"/proc/{started['pid']}/fd/0"))
-    assert len(domains()) == 300
+    assert len(domains()) == MANY
     assert clicknet("down").returncode == 0
 
 
@@ -75,9 +75,10 @@ def test_guests_end_with_the_program_that_started_them():
 
 def test_a_faulty_configuration_is_found_before_any_guest_is_built(tmp_path):
     before = highest_domain_id(tmp_path)
-    (tmp_path / "typo.click").write_text("Idle\n\n -> Countr -> Discard")
-    with pytest.raises(InputError, match=r"typo\.click:3: .*Counter"):
-        start(tmp_path, nodes={"h": "host", "bad": {"config": "typo.click"}})
+    for fault, cause in [("Countr", "Counter"), ("Counter(COUNT_CALL 1 nobody.reset)", "nobody")]:
+        (tmp_path / "typo.click").write_text(f"Idle\n\n -> {fault} -> Discard")
+        with pytest.raises(InputError, match=rf"typo\.click:3: .*{cause}.*\(node bad\)"):
+            start(tmp_path, nodes={"h": "host", "bad": {"config": "typo.click"}})
     assert highest_domain_id(tmp_path) == before + 1
 
 

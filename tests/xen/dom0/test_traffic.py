@@ -4,11 +4,13 @@ import itertools
 import time
 
 import pytest
-from dom0 import TIMED_EXAMPLES, TOPOLOGIES, domains, dropped, given, start, until
+from dom0 import IS_FULL_SIZE, TIMED_EXAMPLES, TOPOLOGIES, domains, dropped, given, start, until
 
 from clicknet import InputError, Lab, Topology
 
-EXAMPLES = [TOPOLOGIES / f"{name}.yaml" for name in TIMED_EXAMPLES]
+EXAMPLES = {name: TOPOLOGIES / f"{name}.yaml" for name in TIMED_EXAMPLES}
+if not IS_FULL_SIZE:
+    EXAMPLES["fat-tree"] = "fattree,4"
 
 
 def paths_and_reach(path, backend):
@@ -24,7 +26,7 @@ def paths_and_reach(path, backend):
         return paths, everyone.received, everyone.unreachable
 
 
-@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", EXAMPLES.values(), ids=EXAMPLES)
 def test_an_example_has_the_same_paths_and_reach_on_both_back_ends(path):
     paths, received, unreachable = paths_and_reach(path, "xen")
     assert (paths, received, unreachable) == paths_and_reach(path, "local")
