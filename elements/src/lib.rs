@@ -15,12 +15,13 @@ mod ethernet;
 pub mod headers;
 mod info;
 pub mod ip;
-mod ip6;
+pub mod ip6;
 mod ipsec;
 pub mod link;
 pub mod machine;
 mod queue;
 mod rewrite;
+mod rip;
 pub mod route;
 mod source;
 mod support;
@@ -44,6 +45,7 @@ pub static FAMILIES: &[(&str, &[&Class])] = &[
     ("Switches", switch::CLASSES),
     ("IPv4, ICMP, TCP and UDP", ip::CLASSES),
     ("Route tables", route::CLASSES),
+    ("Routing protocols", rip::CLASSES),
     ("NAT and rewriters", rewrite::CLASSES),
     ("IPv6", ip6::CLASSES),
     ("IPsec", ipsec::CLASSES),

@@ -116,18 +116,10 @@ def test_one_mistake_gives_one_error(errors, line, message):
 @pytest.mark.parametrize(
     "line",
     [
-        "events: [{at: 1s}]",
-        "ipv6: true",
-        "reroute: true",
-        "routing: rip",
         "base: topohub:topozoo/Abilene",
         "  a: linux",
         "  a: {run: ls}",
-        "  a: {addresses: 'fd00::1/64'}",
-        "links: [{endpoints: [h1, r1], jitter: 1ms}]",
-        "links: [{endpoints: [h1, r1], qdisc: red}]",
-        "links: [{endpoints: [h1, r1], state: down}]",
-        "traffic: [{type: TCP, from: h1, to: h2, bytes: 1MB}]",
+        "traffic: [{type: exec, node: h1, run: ls}]",
     ],
 )
 def test_later_features_say_so(errors, line):

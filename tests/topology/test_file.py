@@ -28,9 +28,11 @@ def test_the_whole_plan_of_a_small_lab(plan):
         "seed": 7,
         "routing": "static",
         "arp": "dynamic",
+        "reroute": False,
+        "ecmp": True,
         "configs": [
-            {"file": "<host>", "line": 1, "text": builtin.host_config((9000,))},
-            {"file": "<router>", "line": 1, "text": builtin.router_config((1400,), None)},
+            {"file": "<host>", "line": 1, "text": builtin.node_config(builtin.Design(False, (9000,)))},
+            {"file": "<router>", "line": 1, "text": builtin.node_config(builtin.Design(True, (1400,)))},
         ],
         "nodes": [
             {
@@ -196,8 +198,8 @@ def test_inline_text_knows_its_line(plan, tmp_path):
     """)["configs"]
     assert [(config["line"], config["text"]) for config in configs[:2]] == [(2, "Idle"), (5, "\nDiscard\n")]
     assert configs[0]["file"] == f"{tmp_path}/lab.yaml"
-    assert configs[2]["text"] == builtin.router_config(
-        (1500,), ("Counter", Place(f"{tmp_path}/lab.yaml", 10))
+    assert configs[2]["text"] == builtin.node_config(
+        builtin.Design(True, (1500,), ("Counter", Place(f"{tmp_path}/lab.yaml", 10)))
     )
 
 
@@ -252,7 +254,7 @@ def test_values_that_ask_for_nothing_are_accepted(plan):
         nodes: {a: {backend: local}, b: }
         links: [{endpoints: [a, b], state: up, qdisc: FIFO}]
     """)
-    assert result["links"][0]["ways"] == [{}, {}]
+    assert result["links"][0]["ways"] == [{"qdisc": {"type": "fifo"}}] * 2
 
 
 def test_null_leaves_a_key_out_except_where_it_names_a_node(load):

@@ -127,10 +127,10 @@ def test_routes_and_references(plan, errors):
 def test_a_loop_of_switches_is_cut_far_from_the_root(plan):
     result = plan("nodes: {s1..s2: switch, s3: hub}\nlinks: [chain: [s1..s3, s1]]")
     assert blocked(result) == ["s2 -- s3"]
-    assert [result["configs"][node["config"]]["text"] for node in result["nodes"]] == [
-        builtin.switch_config(2, ()),
-        builtin.switch_config(2, (1,)),
-        builtin.hub_config(2, (0,)),
+    assert [result["configs"][node["config"]]["text"].split(";")[0] for node in result["nodes"]] == [
+        "switch :: ValeSwitch",
+        "switch :: ValeSwitch(BLOCKED 1)",
+        "hub :: ValeHub(BLOCKED 0)",
     ]
 
 
@@ -161,8 +161,16 @@ def test_traffic_is_resolved_against_a_plan_that_went_through_json(load):
           - {type: read, node: r1, handler: c.count}
     """)
     untimed = {"start_ns": None, "after": None, "timeout_ns": None}
-    ping = {"count": 3, "interval_ns": 10**8, "size": 102, "ttl": 255}
-    udp = {"size": 1518, "ttl": 255, "port": 5001, "flows": 1, "payload": " hi ", "rate": {"pps": 10_000.0}}
+    ping = {"count": 3, "interval_ns": 10**8, "size": 102, "ttl": 255, "ipv6": False}
+    udp = {
+        "size": {"fixed": 1518},
+        "ttl": 255,
+        "port": 5001,
+        "flows": 1,
+        "payload": " hi ",
+        "rate": {"pps": 10_000.0},
+    }
+    udp |= {"pattern": "constant", "on_ns": None, "off_ns": None, "ipv6": False}
     assert TrafficResolver(json.loads(json.dumps(make_plan(topology)))).resolve(topology.traffic) == [
         {"type": "ping", "from": 0, "to": {"node": 2}, **untimed, "start_ns": 10**9, "after": 1, **ping},
         {
@@ -174,7 +182,7 @@ def test_traffic_is_resolved_against_a_plan_that_went_through_json(load):
             "count": 5,
             "duration_ns": None,
         },
-        {"type": "pingall", **untimed, "timeout_ns": 2 * 10**9, "size": 102},
+        {"type": "pingall", **untimed, "timeout_ns": 2 * 10**9, "size": 102, "ipv6": False},
         {"type": "read", "from": 1, **untimed, "handler": "c.count"},
     ]
 

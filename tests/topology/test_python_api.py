@@ -7,7 +7,8 @@ import pytest
 
 from clicknet.errors import InputError
 from clicknet.plan import make_plan
-from clicknet.topology import Topology, read_link_settings
+from clicknet.topology import Topology
+from clicknet.topology.events import read_link_change
 
 
 def test_python_and_a_file_give_the_same_plan(write, load):
@@ -87,12 +88,12 @@ def test_the_plan_does_not_read_files_again(write, load):
 
 
 def test_a_live_change_holds_only_what_was_given():
-    assert read_link_settings({"rate": 0, "queue": 10, "reverse": {"delay": "1ms", "queue": "1kB"}}) == (
+    assert read_link_change({"rate": 0, "queue": 10, "reverse": {"delay": "1ms", "queue": "1kB"}}).ways == (
         {"rate_bps": 0, "queue": {"packets": 10}},
         {"rate_bps": 0, "queue": {"bytes": 1000}, "delay_ns": 10**6},
     )
     with pytest.raises(InputError, match="unknown key 'dealy'; did you mean 'delay'"):
-        read_link_settings({"dealy": "1ms"})
+        read_link_change({"dealy": "1ms"})
 
 
 def test_a_generator_loads_no_heavy_modules():

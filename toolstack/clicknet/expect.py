@@ -13,29 +13,46 @@ FIELDS = {
     "pingall": (*_COMMON_FIELDS, "unreachable"),
     "traceroute": (*_COMMON_FIELDS, "hops", "reached"),
     "udp": (*_COMMON_FIELDS, "duplicated", "reordered", "pps", "bps", "outage", "received_by", "sources"),
+    "tcp": (
+        *_COMMON_FIELDS,
+        "bytes",
+        "goodput_bps",
+        "goodput",
+        "retransmitted",
+        "completed",
+        "outage",
+        "received_by",
+    ),
+    "rfc2544": ("sizes",),
     "read": ("value",),
 }
 
 # What each field holds, by a pattern whose groups are the path to it in a result.
 _SHAPES = (
-    (r"(sent|received|duplicated|reordered)", "count"),
-    (r"(hops|unreachable|received_by|sources)", "length"),
+    (r"(sent|received|duplicated|reordered|retransmitted)", "count"),
+    (r"(bytes)", "bytes"),
+    (r"(hops|unreachable|received_by|sources|sizes)", "length"),
     (r"(received_by)\.([A-Za-z0-9_-]+)", "count"),
-    (r"(sources)\.((?:[0-9]{1,3}\.){3}[0-9]{1,3})", "count"),
+    (r"(sources)\.((?:[0-9]{1,3}\.){3}[0-9]{1,3}|[0-9a-f:]{2,39})", "count"),
     (r"(loss)", "loss"),
     (r"(pps)", "pps"),
-    (r"(bps)", "bps"),
+    (r"(bps|goodput_bps|goodput)", "bps"),
+    (r"(sizes)\.(-?[0-9]{1,9})\.(size)", "count"),
+    (r"(sizes)\.(-?[0-9]{1,9})\.(pps)", "pps"),
+    (r"(sizes)\.(-?[0-9]{1,9})\.(bps)", "bps"),
+    (r"(sizes)\.(-?[0-9]{1,9})\.(limited_by)", "name"),
     (r"(latency|outage)(?:_us)?", "time"),
     (r"(latency)(?:_us)?\.(min|mean|p50|p99|max)", "time"),
-    (r"(hops)\.(-?[0-9]{1,9})\.(latency)(?:_us)?", "time"),
+    (r"(hops|sizes)\.(-?[0-9]{1,9})\.(latency)(?:_us)?", "time"),
     (r"(hops)\.(-?[0-9]{1,9})\.(node|address)", "name"),
     (r"(unreachable)\.(-?[0-9]{1,9})\.([01])", "name"),
-    (r"(reached)", "truth"),
+    (r"(reached|completed)", "truth"),
     (r"(value)", "text"),
 )
 _PARTS = {
     "latency": "latency.min, .mean, .p50, .p99 or .max",
     "hops": "hops.0.node, .address or .latency",
+    "sizes": "sizes.0.size, .pps, .bps, .latency or .limited_by",
     "unreachable": "unreachable.0.0 or unreachable.0.1",
     "received_by": "received_by.NODE",
     "sources": "sources.ADDRESS",
@@ -86,7 +103,9 @@ def parse_expectation(traffic_type: str, field: str, expected: str) -> Expectati
         if number is None:
             raise ValueError(f"{text!r} is not a number; to compare text, write '== {expected.strip()}'")
         operand = number
-    elif holds in ("count", "length"):
+    elif holds == "bytes" and not text.isdigit():
+        operand = units.parse_bytes(text)
+    elif holds in ("count", "length", "bytes"):
         operand = 0 if (holds, text) == ("length", "[]") else units.parse_integer(text, 0, 2**64 - 1)
     elif holds not in ("name", "text"):
         quantity = _measured(holds, text, in_microseconds="_us" in field)
@@ -120,7 +139,7 @@ def _locate(traffic_type: str, field: str) -> tuple[tuple[str, ...], str]:
         raise ValueError(f"{traffic_type} has no such result; it has {', '.join(FIELDS[traffic_type])}")
     for pattern, holds in _SHAPES:
         if match := re.fullmatch(pattern, field):
-            path = match.groups()
+            path = ("goodput_bps",) if field == "goodput" else match.groups()
             if holds == "time":
                 path = tuple(f"{step}_us" if step in ("latency", "outage") else step for step in path)
             return (("latency_us", "mean") if path == ("latency_us",) else path), holds

@@ -1,29 +1,35 @@
 """A running lab."""
 
-import json
+import os
 import subprocess
 import time
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from typing import Any, Self
 
-from clicknet import results
-from clicknet.errors import InputError, LabError, Place, Problem
+from clicknet import results, units
+from clicknet.errors import InputError, LabError, Place
 from clicknet.fabric import daemon, folders
 from clicknet.fabric.connection import Connection
 from clicknet.fabric.messages import PROTOCOL
-from clicknet.handles import RunningLink, RunningNode
-from clicknet.plan import Plan, TrafficResolver, make_plan
-from clicknet.playing import Flow, Progress, advance, play, wait_for
+from clicknet.handles import Capture, RunningLink, RunningNode
+from clicknet.plan import make_plan
+from clicknet.plan.link_finder import Found
+from clicknet.plan.schema import present_links, present_nodes
+from clicknet.playing import Flow, Progress, play, wait_for
 from clicknet.results import Result, as_result
 from clicknet.topology import Topology
+from clicknet.topology.events import Event
+from clicknet.topology.files import absolute
 from clicknet.topology.reader import Problems
 from clicknet.traffic import Traffic, read_traffic
-from clicknet.units import parse_time
-from clicknet.xen.guests import BUILDERS, LEAST_MEMORY, Guest, guests_of
+from clicknet.view import View
+from clicknet.xen.guests import BUILDERS, guests_of, place_nodes
 
 BACKENDS = ("local", "xen")
 CLOCKS = ("real", "virtual")
+# That of the RIP element.
+_USUAL_HOLD_NS = 100_000_000
 
 
 class Lab:
@@ -44,8 +50,7 @@ class Lab:
         detached: bool = False,
         builder: str | None = None,
     ) -> None:
-        if not isinstance(topology, Topology):
-            raise TypeError(f"a Lab needs a Topology, such as Topology.load({topology!r})")
+        _check_is_topology(topology)
         started = time.perf_counter() - topology._load_seconds
         _find("back end", backend, dict.fromkeys(BACKENDS, 0))
         _find("clock", clock, dict.fromkeys(CLOCKS, 0))
@@ -54,7 +59,7 @@ class Lab:
         # Setting them on a topology checks them as a file's are.
         settings = Topology(topology.name if name is None else name)
         settings.seed = topology.seed if seed is None else seed
-        self._plan = plan = make_plan(topology)
+        plan = make_plan(topology)
         plan["seed"] = settings.seed
         launch = None
         if guests := place_nodes(topology, plan, backend, clock):
@@ -62,6 +67,7 @@ class Lab:
 
             launch = Launch(topology, guests, builder)
         self._traffic: list[Traffic] = list(topology.traffic)
+        self._events: list[Event] = list(topology._contents.events)
         self._about: dict[str, Any] = {
             "lab": settings.name,
             "backend": backend,
@@ -74,19 +80,27 @@ class Lab:
         self.name, lock = daemon.claim_name(settings.name, exactly=name is not None or detached)
         self._process: subprocess.Popen[bytes] | None
         self._process = daemon.start(plan, self.name, lock, self._about, detached, launch)
-        self._connection = Connection(self.name)
+        self._view = View(Connection(self.name), plan)
         self._startup_ms: float | None = round((time.perf_counter() - started) * 1000, 3)
+        if topology.routing == "rip":
+            from clicknet.convergence import await_convergence
+
+            with ExitStack() as on_failure:
+                on_failure.callback(self.down)
+                await_convergence(self._view, topology._contents.rip.get("hold", _USUAL_HOLD_NS))
+                on_failure.pop_all()
 
     @classmethod
     def attach(cls, name: str | None = None) -> Self:
         """Connects to a lab that is up; `name` is needed only if several are. Closing leaves it running."""
         lab = cls.__new__(cls)
         lab.name = find_running(name)
-        lab._connection = Connection(lab.name)
-        status = lab._connection.request("status")
+        lab._view = View(Connection(lab.name))
+        status = lab._view.request("status")
         if status["protocol"] != PROTOCOL:
             raise LabError(f"the lab {lab.name} was started by another release of clicknet; take it down")
-        lab._about, lab._traffic, lab._process, lab._startup_ms = status["about"], [], None, None
+        lab._about, lab._process, lab._startup_ms = status["about"], None, None
+        lab._traffic, lab._events = [], []
         lab._stops_on_close = lab._is_unused = lab._is_down = False
         return lab
 
@@ -100,44 +114,64 @@ class Lab:
         """Takes the lab down, unless it is detached or was attached to."""
         if self._stops_on_close:
             self.down()
-        self._connection.close()
+        self._view.connection.close()
 
     def down(self) -> None:
         """Takes the lab down, whoever started it."""
         if not self._is_down:
-            self._connection.stop_lab()
+            self._view.connection.stop_lab()
             self._is_down = True
             if self._process is not None:
                 daemon.reap(self._process)
             folders.release(self.name)
 
-    def run(self, progress: Progress | None = None) -> Result:
-        """Plays the topology's traffic, or `pingall` if it has none.
+    def run(
+        self,
+        progress: Progress | None = None,
+        *,
+        series: str | os.PathLike[str] | None = None,
+        interval: str = "100ms",
+    ) -> Result:
+        """Plays the topology's events, and its traffic or else `pingall`.
 
-        `progress` is called now and then, with 0 to 1.
+        `progress` is called now and then, with 0 to 1. `series` is a folder for `links.csv` and
+        `flows.csv`, which have a row for each `interval`.
         """
-        entries = self._traffic or [read_traffic({"type": "pingall"})]
-        started = time.perf_counter()
-        # What nodes do of their own accord from the start belongs to the first run.
-        before = None if self._is_unused else self._connection.request("stats")
-        self._is_unused = False
-        self._connection.request("reset_lag")
-        playing = play(self._connection, self._resolver, entries)
-        ended = wait_for(self._connection, playing, progress)
-        health = results.health_between(before, self._connection.request("stats"))
-        traffic = [
-            results.traffic_result(*pair, health["overloaded"]) for pair in zip(entries, ended, strict=True)
+        entries, events = self._traffic or [read_traffic({"type": "pingall"})], self._events
+        started, interval_ns = time.perf_counter(), _parse(units.parse_span, interval)
+        with ExitStack() as files:
+            samples = None
+            if series is not None:
+                from clicknet.series import series_in
+
+                samples = files.enter_context(
+                    series_in(os.fspath(series), self._view, entries, len(events), interval_ns)
+                )
+            # What nodes do of their own accord from the start belongs to the first run.
+            before = None if self._is_unused else self._view.request("stats")
+            self._is_unused = False
+            self._view.request("reset_lag")
+            playing = play(self._view, entries, events, interval_ns if samples else None)
+            ended = wait_for(self._view, playing, progress, samples)
+        health = results.health_between(before, self._view.request("stats"))
+        changes = [results.event_result(*pair) for pair in zip(events, ended, strict=False)]
+        pairs = zip(entries, ended[len(events) :], strict=True)
+        traffic = [results.traffic_result(*pair, health["overloaded"]) for pair in pairs]
+        ends_ns = [entry["ended_ns"] - entry["played_ns"] for entry in ended] + [
+            event.at_ns for event in events
         ]
-        duration_ns = max(entry["ended_ns"] for entry in ended) - min(entry["played_ns"] for entry in ended)
+        is_sound = not health["failures"] and not any(change["error"] for change in changes)
         return as_result(
             {
                 "version": results.VERSION,
-                **self._about,
+                **self._view.request("status")["about"],
                 "startup_ms": self._startup_ms,
-                "duration_s": duration_ns / 1e9,
+                "duration_s": max(ends_ns) / 1e9,
                 "wall_s": round(time.perf_counter() - started, 6),
-                "ok": all(entry.ok for entry in traffic) and not health["failures"],
+                "ok": is_sound and all(entry.ok for entry in traffic),
                 "traffic": traffic,
+                "events": changes,
+                "captures": self._captures(),
                 **health,
             }
         )
@@ -147,7 +181,7 @@ class Lab:
         holder = Topology()
         holder.add_traffic(type, source, to, **keys)
         self._is_unused = False
-        return Flow(self._connection, self._resolver, holder.traffic[0])
+        return Flow(self._view, holder.traffic[0])
 
     def ping(self, source: str, to: str, **keys: object) -> Result:
         return self.start("ping", source, to, **keys).wait()
@@ -164,74 +198,88 @@ class Lab:
 
     def advance(self, duration: str) -> None:
         """Lets a time such as `"2s"` pass. Virtual time moves only here, and while traffic is awaited."""
-        try:
-            nanoseconds = parse_time(str(duration))
-        except ValueError as error:
-            raise InputError(str(error)) from None
+        nanoseconds = _parse(units.parse_time, duration)
         self._is_unused = False
-        advance(self._connection, self._connection.request("status")["time_ns"] + nanoseconds)
+        self._view.advance_by(nanoseconds)
 
     def __getitem__(self, name: str) -> RunningNode:
-        return RunningNode(self._connection, self._plan, self._node_index(name))
+        return RunningNode(self._view, self._node_index(name))
 
     def __iter__(self) -> Iterator[str]:
         """The names of the nodes."""
-        return iter(self._resolver.node_indexes)
+        return iter(self._view.resolver().node_indexes)
 
     def link(self, a: str, b: str | None = None) -> RunningLink:
-        """The link between two nodes, or the one whose name is `a`."""
-        links = self._plan["links"]
-        if b is None:
-            return RunningLink(self._connection, self._plan, _find("link", a, self._link_indexes), False)
-        ends = [self._node_index(a), self._node_index(b)]
-        nodes = [[node for node, _ in link["ends"]] for link in links]
-        found = [index for index, pair in enumerate(nodes) if pair in (ends, ends[::-1])]
-        if not found:
-            raise InputError(f"there is no link between {a} and {b}")
-        if len(found) > 1:
-            names = ", ".join(repr(links[index]["name"]) for index in found)
-            raise InputError(f"{a} and {b} have several links; give one of the names {names}")
-        return RunningLink(self._connection, self._plan, found[0], nodes[found[0]] != ends)
+        """The link between two nodes or ports, or the one whose name is `a`, or that on the port `a`."""
+        return RunningLink(self._view, self._find_link(a, b))
+
+    def capture(self, where: str, path: str | os.PathLike[str]) -> Capture:
+        """Starts to write a pcap file of an interface such as `"r1:eth0"`, or of a link."""
+        link, is_second_end = self._find_link(where, None)
+        is_interface = ":" in where and "--" not in where and where not in self._view.resolver().links.named
+        return Capture(
+            self._view, link, int(is_second_end) if is_interface else None, absolute(os.fspath(path))
+        )
+
+    def apply(self, topology: Topology, *, dry_run: bool = False) -> Result:
+        """Makes the lab match `topology`. Gives what is `added`, `removed` and `changed`."""
+        from clicknet.applying import apply
+
+        _check_is_topology(topology)
+        changes = apply(self._view, topology, self._about, dry_run)
+        if not dry_run:
+            self._traffic, self._events = list(topology.traffic), list(topology._contents.events)
+            self._about = self._view.request("status")["about"]
+        return as_result(changes)
 
     def show(self) -> Result:
         """The nodes with their addresses, and the links with their present settings."""
-        guests = {guest.node for guest in guests_of(self._plan, self._about["backend"])}
+        plan, states = self._view.plan(), self._view.request("states")
+        guests = {guest.node for guest in guests_of(plan, self._about["backend"])}
         nodes = [
             {
-                "name": node["name"],
-                "kind": node["kind"],
+                "name": name,
+                "kind": plan["nodes"][index]["kind"],
                 "backend": "xen" if index in guests else "local",
-                "interfaces": [{"name": f"eth{port}", **one} for port, one in enumerate(node["interfaces"])],
+                "state": states[index],
+                "interfaces": [
+                    {"name": f"eth{port}", **one}
+                    for port, one in enumerate(plan["nodes"][index]["interfaces"])
+                ],
             }
-            for index, node in enumerate(self._plan["nodes"])
+            for name, index in present_nodes(plan).items()
         ]
-        links = []
-        for index, link in enumerate(self._plan["links"]):
-            forward, reverse = self._connection.request("link", link=index, ways=None)
-            endpoints = results.endpoints(self._plan, link["ends"])
-            planned = {
+        planned = present_links(plan)
+        links = [
+            {
                 "name": link["name"],
-                "endpoints": endpoints,
+                "endpoints": results.endpoints(plan, link["ends"]),
                 "cost": link["cost"],
                 "blocked": link["blocked"],
+                "state": "down" if now["down"] else "up",
+                "forward": now["ways"][0],
+                "reverse": now["ways"][1],
             }
-            links.append(planned | {"forward": forward, "reverse": reverse})
+            for link, now in zip(
+                planned.values(), self._view.request("links", links=list(planned)), strict=True
+            )
+        ]
         return as_result(self._status() | {"nodes": nodes, "links": links})
 
     def stats(self) -> Result:
         """What each link has carried and what was dropped since the start; the lag since the last `run`."""
-        stats = self._connection.request("stats")
+        plan, stats = self._view.plan(), self._view.request("stats")
         counters = {
             "lab": self.name,
             "time_s": stats["time_ns"] / 1e9,
-            "links": results.link_counters(self._plan, stats),
+            "links": results.link_counters(plan, stats),
         }
         return as_result(counters | results.health_between(None, stats))
 
     def logs(self, node: str | None = None) -> Result:
         """The latest `lines` that nodes have printed, and how many older ones were `forgotten`."""
-        log = self._connection.request("logs", node=None if node is None else self._node_index(node))
-        nodes = self._plan["nodes"]
+        log = self._view.request("logs", node=None if node is None else self._node_index(node))
+        nodes = self._view.plan()["nodes"]
         lines = [
             {"time_s": line["time_ns"] / 1e9, "node": nodes[line["node"]]["name"], "text": line["text"]}
             for line in log["lines"]
@@ -242,48 +290,50 @@ class Lab:
         return f"<Lab {self.name!r}: {self._about['nodes']} nodes, {self._about['clock']} clock>"
 
     def _status(self) -> dict[str, Any]:
-        status = self._connection.request("status")
-        return self._about | {"lab": self.name, "pid": status["pid"], "time_s": status["time_ns"] / 1e9}
+        status = self._view.request("status")
+        return dict(status["about"]) | {
+            "lab": self.name,
+            "pid": status["pid"],
+            "time_s": status["time_ns"] / 1e9,
+        }
 
-    @cached_property
-    def _plan(self) -> Plan:
-        plan: Plan = json.loads(self._connection.request("plan"))
-        return plan
-
-    @cached_property
-    def _resolver(self) -> TrafficResolver:
-        return TrafficResolver(self._plan)
-
-    @cached_property
-    def _link_indexes(self) -> dict[str, int]:
-        return {link["name"]: index for index, link in enumerate(self._plan["links"])}
+    def _captures(self) -> list[dict[str, Any]]:
+        links = self._view.plan()["links"]
+        tallies = (
+            self._view.request("captures", stop=None) if any("capture" in link for link in links) else []
+        )
+        return [
+            {"link": links[link]["name"], "file": links[link]["capture"], **tally} for link, tally in tallies
+        ]
 
     def _node_index(self, name: str) -> int:
-        return _find("node", name, self._resolver.node_indexes)
+        return _find("node", name, self._view.resolver().node_indexes)
 
-
-def place_nodes(topology: Topology, plan: Plan, backend: str, clock: str) -> list[Guest]:
-    """The nodes that are Xen guests. Raises InputError if a node cannot run where it is to."""
-    guests, nodes = guests_of(plan, backend), topology._contents.nodes
-    problems = [
-        Problem(
-            nodes[guest.name].place, f"{guest.name} needs a memory of at least 4MB, as any Xen guest does"
+    def _find_link(self, a: str, b: str | None) -> Found:
+        resolver = self._view.resolver()
+        links, directory = resolver.links, resolver.directory(Problems())
+        if b is None and a in links.named:
+            return Found(links.named[a], False)
+        found = (
+            links.find(str(a), directory, Place())
+            if b is None
+            else links.between(str(a), str(b), directory, Place())
         )
-        for guest in guests
-        if guest.memory < LEAST_MEMORY
-    ]
-    if clock == "virtual":
-        advice = "runs only on the real clock; leave out --clock virtual, or"
-        if backend == "xen":
-            problems.append(Problem(Place(), f"the xen back end {advice} use --backend local"))
-        for name, node in nodes.items():
-            if node.backend == "xen" and backend != "xen":
-                problems.append(Problem(node.place, f"{name} is a Xen guest, which {advice} its `backend`"))
-            elif node.netmap or node.engine == "vale":
-                problems.append(Problem(node.place, f"{name} uses netmap, which {advice} do without it"))
-    if problems:
-        raise InputError(problems)
-    return guests
+        directory.problems.raise_any()
+        assert found is not None
+        return found
+
+
+def _check_is_topology(topology: object) -> None:
+    if not isinstance(topology, Topology):
+        raise TypeError(f"a Lab needs a Topology, such as Topology.load({topology!r})")
+
+
+def _parse(parse: Callable[[str], int], text: str) -> int:
+    try:
+        return parse(str(text))
+    except ValueError as error:
+        raise InputError(str(error)) from None
 
 
 def find_running(name: str | None) -> str:

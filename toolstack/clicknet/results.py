@@ -4,6 +4,8 @@ from typing import Any
 
 from clicknet.expect import judge
 from clicknet.plan import Plan
+from clicknet.plan.schema import present_links
+from clicknet.topology.events import Event
 from clicknet.traffic import Traffic
 from clicknet.units import format_time
 
@@ -51,6 +53,11 @@ def traffic_result(entry: Traffic, ended: dict[str, Any], overloaded: bool) -> R
     )
 
 
+def event_result(event: Event, ended: dict[str, Any]) -> dict[str, Any]:
+    error = (ended["cut_short"] or {}).get("error")
+    return {"at_s": event.at_ns / 1e9, "link" if event.link else "node": event.target, "error": error}
+
+
 def drops_between(before: dict[str, Any] | None, after: dict[str, Any]) -> list[dict[str, Any]]:
     """The drops that the fabric's statistics `after` have and those `before` have not."""
     earlier = {tuple(place): packets for *place, packets in before["drops"]} if before else {}
@@ -76,16 +83,16 @@ def health_between(before: dict[str, Any] | None, after: dict[str, Any]) -> dict
 
 def link_counters(plan: Plan, stats: dict[str, Any]) -> list[dict[str, Any]]:
     def way(counts: list[int]) -> dict[str, int]:
-        return dict(zip(("packets", "bytes", "held"), counts, strict=True))
+        return dict(zip(("packets", "bytes", "held", "marked"), counts, strict=True))
 
     return [
         {
             "name": link["name"],
             "endpoints": endpoints(plan, link["ends"]),
-            "forward": way(there),
-            "reverse": way(back),
+            "forward": way(stats["links"][index][0]),
+            "reverse": way(stats["links"][index][1]),
         }
-        for link, (there, back) in zip(plan["links"], stats["links"], strict=True)
+        for index, link in present_links(plan).items()
     ]
 
 

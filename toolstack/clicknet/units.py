@@ -122,6 +122,22 @@ def parse_percentage(text: str) -> float:
     return percentage_quantity(text).value()
 
 
+def parse_probability(text: str) -> float:
+    """A fraction from 0 to 1, from a bare number such as `1e-5`."""
+    number, unit = split_quantity(text, "a probability", "1e-5")
+    if unit or number.value() > 1:
+        raise ValueError(f"{text!r} is not a bare number from 0 to 1, such as 1e-5")
+    return number.value()
+
+
+def parse_span(text: str) -> int:
+    """As `parse_time`, for a time that cannot be zero."""
+    span = parse_time(text)
+    if not span:
+        raise ValueError("it must be longer than zero")
+    return span
+
+
 def parse_bytes(text: str) -> int:
     """Bytes, from a size such as `64kB` (64,000) or `64KiB` (65,536)."""
     number, unit = split_quantity(text, "a size", "64kB")
@@ -167,6 +183,14 @@ def exact_rate(bps: int) -> str:
 def exact_time(ns: int) -> str:
     """The text that `parse_time` reads back as the same number."""
     return _exactly(ns, _TIME_UNITS) if ns else "0s"
+
+
+def exact_percentage(fraction: float) -> str:
+    """The text that `parse_percentage` reads back as the same number."""
+    from decimal import Decimal
+
+    percent = Decimal(repr(fraction)).scaleb(2).normalize()
+    return f"{percent:f}%" if percent >= 1 else f"{percent}%"
 
 
 def _bare(number: Quantity, text: str, *units: str) -> Quantity:

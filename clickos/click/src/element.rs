@@ -28,6 +28,8 @@ pub mod reason {
     pub const QUEUE: Reason = Reason(&"queue");
     /// The packet was too long for a link, or for any buffer.
     pub const MTU: Reason = Reason(&"mtu");
+    /// The port has no link, the link is down, or the node is not running.
+    pub const DOWN: Reason = Reason(&"down");
     /// The configuration sends it nowhere.
     pub const DISCARDED: Reason = Reason(&"discarded");
     /// No element reads the interface that the frame arrived on.
@@ -128,6 +130,9 @@ pub trait Element: Any + Send {
     fn reconfigure(&self, _cx: &mut Context, _fresh: &dyn Any) -> Result<(), String> {
         Err("this class cannot be reconfigured while it runs".into())
     }
+
+    /// Runs when `cx.node()` has changed: a link's state, the planned routes or the neighbours.
+    fn node_changed(&self, _cx: &mut Context) {}
 
     /// Runs once, when its router has stopped or been replaced. This is where a file is completed.
     fn finish(&self, _cx: &mut Context) {}

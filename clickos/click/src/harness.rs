@@ -5,8 +5,9 @@ use alloc::string::{String, ToString};
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use alloc::{format, vec};
-use core::net::Ipv4Addr;
+use core::net::{Ipv4Addr, Ipv6Addr};
 
+use crate::args::Prefix6;
 use crate::lang::{Diagnostic, Environment, Program};
 use crate::{
     Batch, Credit, Graph, Host, Interface, Limits, Mac, Nanos, NodeInfo, Platform, Pool, Prefix, Registry,
@@ -90,13 +91,18 @@ impl Harness {
         Self::with(registry, config, Self::node(), Limits::default())
     }
 
-    /// A node with `eth0` to `eth7`. `ethN` is 10.0.N.1/24 and 02:00:00:00:00:0N. Time 0 is Click's 1000000000.
+    /// A node with `eth0` to `eth7`. `ethN` is 10.0.N.1/24, fd00:0:0:N::1/64 and 02:00:00:00:00:0N. Time 0 is Click's
+    /// 1000000000.
     pub fn node() -> NodeInfo {
         let interface = |number: u8| Interface {
             name: format!("eth{number}"),
             mac: Mac([2, 0, 0, 0, 0, number]),
             addresses: vec![Prefix { address: Ipv4Addr::new(10, 0, number, 1), len: 24 }],
-            neighbours: Arc::new([]),
+            addresses6: vec![Prefix6 {
+                address: Ipv6Addr::new(0xfd00, 0, 0, number.into(), 0, 0, 0, 1),
+                len: 64,
+            }],
+            ..Interface::default()
         };
         NodeInfo {
             seed: 1,

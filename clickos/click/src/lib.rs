@@ -20,6 +20,7 @@ mod net;
 mod platform;
 mod random;
 mod router;
+mod sort;
 mod system;
 pub mod text;
 pub mod value;
@@ -28,10 +29,11 @@ pub use buffer::{Annotations, Batch, MAX_PACKET, Packet, PacketType, Pool, Tag};
 pub use class::{Access, Class, Handler, Mode, Ports, Registry, Trait, adapt};
 pub use element::{Element, Reason, Verdict, reason};
 pub use graph::{Graph, Layout};
-pub use net::{Mac, NextHop, Prefix, Route};
-pub use platform::{Credit, Host, Interface, NodeInfo, PlannedRoutes, PlannedStations, Platform};
+pub use net::{IpPrefix, Mac, NextHop, Prefix, Route, Route6};
+pub use platform::{Credit, FlowHash, Host, Interface, NodeInfo, PlannedRoutes, PlannedStations, Platform};
 pub use random::{LibcRandom, Random, derive_seed, lot, scramble};
 pub use router::{Context, DropCount, Limits, MAX_BATCH, MAX_TICKETS, Router, Setup, USUAL_TICKETS};
+pub use sort::CompactSort;
 pub use system::{Input, Output, Sink, System, Tunnel, TunnelSpec};
 
 /// A time since the lab began, or a length of time, in nanoseconds.

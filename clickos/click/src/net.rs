@@ -1,9 +1,13 @@
 //! Addresses and routes.
 
+use alloc::string::String;
 use core::fmt;
-use core::net::Ipv4Addr;
+use core::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-use serde::{Deserialize, Serialize};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::args::Prefix6;
 
 /// An Ethernet address.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -16,6 +20,12 @@ impl Mac {
     #[inline]
     pub fn is_group(self) -> bool {
         self.0[0] & 1 != 0
+    }
+
+    /// The IPv6 address that an interface has on its link alone (RFC 4291, appendix A).
+    pub fn link_local(self) -> Ipv6Addr {
+        let [a, b, c, d, e, f] = self.0;
+        [0xfe, 0x80, 0, 0, 0, 0, 0, 0, a ^ 2, b, c, 0xff, 0xfe, d, e, f].into()
     }
 }
 
@@ -69,24 +79,80 @@ impl fmt::Display for Prefix {
     }
 }
 
+/// A prefix of either version of IP, without host bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum IpPrefix {
+    V4(Prefix),
+    V6(Prefix6),
+}
+
+impl IpPrefix {
+    pub fn parse(text: &str) -> Option<Self> {
+        Prefix::parse(text).map(Self::from).or_else(|| Prefix6::parse(text).map(Self::from))
+    }
+
+    pub fn contains(self, address: IpAddr) -> bool {
+        match (self, address) {
+            (Self::V4(prefix), IpAddr::V4(address)) => prefix.contains(address),
+            (Self::V6(prefix), IpAddr::V6(address)) => prefix.contains(address),
+            _ => false,
+        }
+    }
+}
+
+impl From<Prefix> for IpPrefix {
+    fn from(prefix: Prefix) -> Self {
+        Self::V4(prefix.network())
+    }
+}
+
+impl From<Prefix6> for IpPrefix {
+    fn from(prefix: Prefix6) -> Self {
+        Self::V6(prefix.network())
+    }
+}
+
+impl fmt::Display for IpPrefix {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::V4(prefix) => prefix.fmt(formatter),
+            Self::V6(prefix) => prefix.fmt(formatter),
+        }
+    }
+}
+
+impl Serialize for IpPrefix {
+    fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
+        output.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for IpPrefix {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        Self::parse(&String::deserialize(input)?).ok_or_else(|| D::Error::custom("expected a prefix"))
+    }
+}
+
 /// Where a route table sends a packet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct NextHop {
+pub struct NextHop<Address = Ipv4Addr> {
     pub port: u32,
     /// None if the destination is on the link.
-    pub gateway: Option<Ipv4Addr>,
+    pub gateway: Option<Address>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Route {
-    pub prefix: Prefix,
-    pub next_hop: NextHop,
+pub struct Route<P = Prefix, Address = Ipv4Addr> {
+    pub prefix: P,
+    pub next_hop: NextHop<Address>,
 }
 
+pub type Route6 = Route<Prefix6, Ipv6Addr>;
+
 /// Prints as an argument of a route table: `PREFIX [GATEWAY] PORT`.
-impl fmt::Display for Route {
+impl<P: fmt::Display, Address: fmt::Display> fmt::Display for Route<P, Address> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.next_hop.gateway {
+        match &self.next_hop.gateway {
             Some(gateway) => write!(formatter, "{} {gateway} {}", self.prefix, self.next_hop.port),
             None => write!(formatter, "{} {}", self.prefix, self.next_hop.port),
         }

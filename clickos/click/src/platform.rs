@@ -3,13 +3,14 @@
 use alloc::string::String;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
-use core::net::Ipv4Addr;
+use core::net::{Ipv4Addr, Ipv6Addr};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Access, Batch, Mac, Nanos, NextHop, Pool, Prefix, Route, System};
+use crate::args::Prefix6;
+use crate::{Access, Batch, Mac, Nanos, NextHop, Pool, Prefix, Route, Route6, System};
 
-/// What the host tells a router about its node before it starts.
+/// What the host tells a router about its node: before it starts, and again when that changes.
 #[derive(Clone, Default)]
 pub struct NodeInfo {
     /// Each element's random stream derives from this and the element's name.
@@ -31,15 +32,28 @@ pub struct Interface {
     pub addresses: Vec<Prefix>,
     /// The stations that ARP knows from the start, sorted by address. A subnet's nodes share one list.
     pub neighbours: Arc<[(Ipv4Addr, Mac)]>,
+    pub addresses6: Vec<Prefix6>,
+    pub neighbours6: Arc<[(Ipv6Addr, Mac)]>,
+    /// It has no carrier: its link is down or missing, or the node at the other end has been stopped.
+    pub is_down: bool,
 }
 
-/// A route table that the host keeps for the node, so that a lab's routes need not exist once per node. Its
-/// answers never change.
-pub trait PlannedRoutes: Send + Sync {
-    fn lookup(&self, destination: Ipv4Addr) -> Option<NextHop>;
+/// Gives the hash of a packet's flow. It is called only where there are several next hops, and the hash modulo their
+/// number picks one.
+pub type FlowHash<'a> = &'a mut dyn FnMut() -> u64;
 
-    /// Routes whose longest-prefix match agrees with `lookup` on every address.
+/// A route table that the host keeps for the node, so that a lab's routes need not exist once per node. Its
+/// answers never change; new routes are a new table.
+pub trait PlannedRoutes: Send + Sync {
+    fn lookup(&self, destination: Ipv4Addr, flow: FlowHash) -> Option<NextHop>;
+
+    /// Routes whose longest-prefix match agrees with `lookup` on every address. A prefix with several next hops has
+    /// a route for each, one after the other.
     fn table(&self) -> Vec<Route>;
+
+    fn lookup6(&self, destination: Ipv6Addr, flow: FlowHash) -> Option<NextHop<Ipv6Addr>>;
+
+    fn table6(&self) -> Vec<Route6>;
 
     /// One more than the highest port that a route may name.
     fn ports(&self) -> usize;

@@ -37,6 +37,12 @@ impl Random {
         self.0.next_u64()
     }
 
+    /// A number above 0, and at most 1.
+    #[inline]
+    pub fn fraction(&mut self) -> f64 {
+        ((self.next_u64() >> 11) + 1) as f64 / (1u64 << 53) as f64
+    }
+
     /// True with the given probability.
     #[inline]
     pub fn chance(&mut self, probability: f64) -> bool {

@@ -1,54 +1,44 @@
 //! From a plan's Click text to a router for each node. What nodes share is parsed and checked once.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::net::Ipv4Addr;
 use std::sync::Arc;
 
 use click::lang::{Diagnostic, Environment, Program};
-use click::{Graph, Interface, Limits, Mac, Nanos, NodeInfo, Prefix, Registry, Router, derive_seed};
+use click::{Graph, Limits, Registry, Router};
 use driver::Libraries;
 
+use crate::briefing::Briefing;
 use crate::fault::{Fault, Problem};
-use crate::plan::{Arp, Config, Kind, Node, Plan};
-use crate::routing::{Routes, Stations};
+use crate::plan::{Config, Node, Plan};
 use crate::trial;
 
 type Outcome<T> = Result<T, Vec<Diagnostic>>;
-type Neighbours = Arc<[(Ipv4Addr, Mac)]>;
 
-/// Configures every node, and reports the faults of all. Those of `guests` have had their trial, and cannot run here.
+/// Configures `nodes`, and reports the faults of all. Those of `guests` have had their trial, and cannot run here.
 pub fn routers(
-    plan: &Plan,
-    routes: &Arc<Routes>,
+    briefing: &Briefing,
+    nodes: impl IntoIterator<Item = usize>,
     registry: &Registry,
     limits: Limits,
-    epoch: Nanos,
     guests: &HashSet<usize>,
 ) -> Result<Vec<Router>, Fault> {
-    let programs: Vec<_> = plan.configs.iter().map(|config| parse(config, &Libraries(registry))).collect();
-    let neighbours = neighbours(plan);
-    let stations = (plan.arp == Arp::Static).then(|| Stations::new(routes));
-    let mut graphs = HashMap::new();
-    let mut routers = Vec::with_capacity(plan.nodes.len());
+    let plan = &briefing.plan;
+    let (mut programs, mut graphs) = (HashMap::new(), HashMap::new());
+    let mut routers = Vec::new();
     let mut faults = Faults::default();
-    for (index, (node, neighbours)) in plan.nodes.iter().zip(neighbours).enumerate() {
-        let key = (node.config, params(node, &plan.configs[node.config], BTreeMap::new()));
-        let graph = graphs
-            .entry(key)
-            .or_insert_with_key(|(config, params)| check(&programs[*config], params, registry));
-        let info = NodeInfo {
-            seed: derive_seed(plan.seed, &format!("node {}", node.name)),
-            epoch,
-            standalone: false,
-            interfaces: interfaces(node, neighbours),
-            routes: (!node.kind.is_bridge()).then(|| routes.of_node(index)),
-            stations: stations
-                .as_ref()
-                .filter(|_| node.kind == Kind::Switch)
-                .map(|stations| stations.of_node(index)),
-        };
+    for index in nodes {
+        let (node, config) = (&plan.nodes[index], &plan.configs[plan.nodes[index].config]);
+        let graph = graphs.entry((node.config, params(node, config, BTreeMap::new()))).or_insert_with_key(
+            |(_, params)| {
+                check(
+                    programs.entry(node.config).or_insert_with(|| parse(config, &Libraries(registry))),
+                    params,
+                    registry,
+                )
+            },
+        );
         let configure = |graph| {
-            let mut router = Router::new(graph, info, limits)?;
+            let mut router = Router::new(graph, briefing.info(index), limits)?;
             if guests.contains(&index) {
                 trial::as_guest(&mut router)?;
             }
@@ -117,7 +107,9 @@ fn check(
 fn params(node: &Node, config: &Config, mut params: BTreeMap<String, String>) -> Vec<(String, String)> {
     params.extend(node.params.clone());
     if !node.kind.is_bridge() {
-        params.entry("ROUTES".into()).or_insert_with(|| "PLANNED".into());
+        for name in ["ROUTES", "ROUTES6"] {
+            params.entry(name.into()).or_insert_with(|| "PLANNED".into());
+        }
         // This one differs from node to node, so only the configurations that use it pay for it.
         if config.text.contains("OWN_ADDRESSES") {
             params.insert("OWN_ADDRESSES".into(), own_addresses(node));
@@ -129,35 +121,6 @@ fn params(node: &Node, config: &Config, mut params: BTreeMap<String, String>) ->
 /// The arguments of a route table that sends the node's own addresses to output 0.
 pub fn own_addresses(node: &Node) -> String {
     node.addresses().map(|address| format!("{address}/32 0")).collect::<Vec<_>>().join(", ")
-}
-
-fn interfaces(node: &Node, neighbours: Vec<Neighbours>) -> Vec<Interface> {
-    let interfaces =
-        node.interfaces.iter().zip(neighbours).enumerate().map(|(port, (interface, neighbours))| {
-            let mut addresses = interface.addresses.clone();
-            // A port that the topology skips has no address, but the built-in configurations ask for one.
-            if addresses.is_empty() && !node.kind.is_bridge() {
-                addresses.push(Prefix::host(Ipv4Addr::UNSPECIFIED));
-            }
-            Interface { name: format!("eth{port}"), mac: interface.mac, addresses, neighbours }
-        });
-    interfaces.collect()
-}
-
-/// By node and port, the stations that ARP knows from the start.
-fn neighbours(plan: &Plan) -> Vec<Vec<Neighbours>> {
-    let none: Neighbours = Arc::new([]);
-    let mut known: Vec<_> = plan.nodes.iter().map(|node| vec![none.clone(); node.interfaces.len()]).collect();
-    for members in plan.segments().iter().filter(|_| plan.arp == Arp::Static) {
-        let interfaces = members.iter().map(|&end| plan.interface(end));
-        let mut stations: Vec<_> = interfaces
-            .flat_map(|interface| interface.addresses.iter().map(|own| (own.address, interface.mac)))
-            .collect();
-        stations.sort_unstable();
-        let stations: Neighbours = stations.into();
-        members.iter().for_each(|end| known[end.node][end.port] = stations.clone());
-    }
-    known
 }
 
 /// Faults of configurations, each once, however many nodes have it.

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use std::{io, process, thread};
 
 use click::lang::Diagnostic;
-use click::{MILLISECOND, Nanos, Router};
+use click::{MILLISECOND, Nanos};
 use proto::message::{self, Reply, Request};
 use serde::Deserialize;
 
@@ -24,7 +24,7 @@ use crate::xen::Xen;
 
 /// How long the guests may take to boot after the last has been built, if none of them does.
 const BOOT_TIME: Duration = Duration::from_secs(30);
-const BOOT_POLL: Duration = Duration::from_millis(1);
+const BOOT_POLL: Nanos = MILLISECOND;
 
 #[derive(Clone, Copy, Deserialize)]
 pub struct PlannedGuest {
@@ -70,7 +70,7 @@ impl Network {
         let plan = &self.plan;
         let rank = plan.nodes[..node].iter().filter(|other| other.engine == Engine::Vale).count();
         let mut ports: Vec<_> = plan.nodes[node].interfaces.iter().map(|_| None).collect();
-        for end in plan.links.iter().filter(|link| !link.blocked).flat_map(|link| link.ends) {
+        for end in plan.present_links().filter(|(_, link)| !link.blocked).flat_map(|(_, link)| link.ends) {
             if end.node == node {
                 ports[end.port] = Some(Port::open(&format!("vale{:x}_{rank}:p{}", process::id(), end.port))?);
             }
@@ -93,11 +93,13 @@ impl Network {
     pub fn configure_guests(
         &mut self,
         guests: &[PlannedGuest],
-        batch: usize,
         mut domains: impl FnMut() -> io::Result<u32>,
     ) -> Result<(), Fault> {
         let unavailable = |error: io::Error| Fault::Lab(error.to_string());
-        let xen = Xen::open().map_err(unavailable)?;
+        if guests.is_empty() {
+            return Ok(());
+        }
+        let xen = self.worker.xen().map_or_else(Xen::open, Ok).map_err(unavailable)?;
         // While the builder gets under way.
         let mut graphs = HashMap::new();
         let configure = |guest: &PlannedGuest| {
@@ -105,7 +107,7 @@ impl Network {
             let graph = graphs
                 .entry(Arc::as_ptr(router.graph()))
                 .or_insert_with(|| message::encode(&Request::Graph(Cow::Borrowed(router.graph()))));
-            Some([graph.clone(), configuration(router, batch)])
+            Some([graph.clone(), message::encode(&Request::Configure(self.worker.describe(router.node())))])
         };
         let requests: Vec<_> = guests.iter().filter_map(configure).collect();
         let mut booting = Vec::new();
@@ -119,16 +121,24 @@ impl Network {
             if last_boot.elapsed() > BOOT_TIME {
                 return Err(failure(&self.plan, guest.node, "its guest did not boot; see `xl dmesg`"));
             }
-            thread::sleep(BOOT_POLL);
+            self.worker.pass_time(BOOT_POLL);
             if self.attach_booted(&xen, &mut booting)? {
                 last_boot = Instant::now();
             }
         }
         // Only now, since the builder's every write to xenstore would be news.
         self.worker.listen_to_guests(xen).map_err(unavailable)?;
+        self.await_configured(&Vec::from_iter(guests.iter().map(|guest| guest.node)))
+    }
+
+    /// The faults that those of `nodes` which are guests have found in their configurations.
+    pub fn await_configured(&mut self, nodes: &[usize]) -> Result<(), Fault> {
         let plan = self.plan.clone();
         let mut faults = Faults::default();
-        for &PlannedGuest { node, .. } in guests {
+        for &node in nodes {
+            if self.worker.nodes()[node].router().is_some() {
+                continue;
+            }
             let expect = |reply| if let Reply::Configured(problems) = reply { Some(problems) } else { None };
             faults.add(
                 &plan.nodes[node].name,
@@ -186,16 +196,4 @@ impl Network {
         }
         Ok(())
     }
-}
-
-/// The request that makes a guest's router like this one.
-fn configuration(checked: &Router, batch: usize) -> Vec<u8> {
-    let node = checked.node();
-    message::encode(&Request::Configure(message::Node {
-        interfaces: Cow::Borrowed(&node.interfaces),
-        routes: node.routes.as_ref().map(|routes| routes.table()),
-        seed: node.seed,
-        epoch: node.epoch,
-        batch,
-    }))
 }

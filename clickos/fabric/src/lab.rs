@@ -7,11 +7,12 @@ use click::{Limits, Nanos, Pool, Registry};
 use proto::message::Call;
 use serde::Deserialize;
 
+use crate::briefing::Briefing;
 use crate::clock::{Clock, ClockKind};
 use crate::compile::{self, Faults};
 use crate::fault::Fault;
 use crate::handover::{self, PlannedGuest};
-use crate::plan::{Config, Plan};
+use crate::plan::{Config, Link, Plan};
 use crate::routing::Routes;
 use crate::traffic::Traffic;
 use crate::worker::Worker;
@@ -31,7 +32,9 @@ pub struct Options {
 
 pub struct Network {
     pub plan: Arc<Plan>,
-    pub routes: Arc<Routes>,
+    pub briefing: Briefing,
+    /// By link, whether it has been set down.
+    pub cut: Vec<bool>,
     pub worker: Worker,
     /// On the real clock, how long has been spent on events.
     pub busy: Nanos,
@@ -44,7 +47,7 @@ pub struct Lab {
     pub swapped_in: HashMap<usize, Config>,
     pub registry: Arc<Registry>,
     pub limits: Limits,
-    bound_for_xen: HashSet<usize>,
+    pub bound_for_xen: HashSet<usize>,
 }
 
 impl Options {
@@ -53,21 +56,30 @@ impl Options {
     }
 }
 
+/// By link, whether it carries frames.
+pub fn carriers(plan: &Plan, cut: &[bool], is_stopped: impl Fn(usize) -> bool) -> Vec<bool> {
+    let is_dead = |link: &Link| link.removed || link.ends.iter().any(|end| is_stopped(end.node));
+    plan.links.iter().zip(cut).map(|(link, &is_cut)| !is_cut && !is_dead(link)).collect()
+}
+
 impl Lab {
     /// Configures every node in this process, also those that are to run elsewhere: that finds their faults before
     /// any guest is built.
     pub fn new(plan: Plan, options: &Options, registry: &Registry) -> Result<Self, Fault> {
         let plan = Arc::new(plan);
         let clock = Clock::start(options.clock, !options.guests.is_empty());
-        let routes = Arc::new(Routes::new(plan.clone()));
-        handover::prepare_tables(&plan, &routes, &options.guests);
+        let cut: Vec<_> = plan.links.iter().map(|link| link.down).collect();
+        let briefing = Briefing::new(plan.clone(), carriers(&plan, &cut, |_| false), clock.epoch());
+        handover::prepare_tables(&plan, &briefing.given, &options.guests);
         let guests = options.guests.iter().map(|guest| guest.node);
         let bound_for_xen = guests.chain(options.would_be_guests.iter().copied()).collect();
         let limits = options.limits();
-        let routers = compile::routers(&plan, &routes, registry, limits, clock.epoch(), &bound_for_xen)?;
-        let worker = Worker::new(&plan, routers, clock, Pool::new(options.buffer_bytes));
+        let routers = compile::routers(&briefing, 0..plan.nodes.len(), registry, limits, &bound_for_xen)?;
+        let mut worker = Worker::new(clock, Pool::new(options.buffer_bytes), limits.batch);
+        worker.extend(&plan, routers);
+        worker.set_carriers(&briefing.carriers);
         Ok(Self {
-            network: Network { plan, routes, worker, busy: 0 },
+            network: Network { plan, briefing, cut, worker, busy: 0 },
             traffic: Traffic::default(),
             swapped_in: HashMap::new(),
             registry: Arc::new(registry.clone()),
@@ -78,33 +90,43 @@ impl Lab {
 
     /// Initialises every node. Nothing moves in this process until `step`.
     pub fn initialize(&mut self) -> Result<(), Fault> {
+        // The nodes' timers count from now, not from before they were configured.
+        self.network.worker.step(self.network.worker.wall());
+        self.start_nodes(&Vec::from_iter(0..self.network.plan.nodes.len()))
+    }
+
+    /// Lets nodes run that have been configured, and starts the captures that the plan has and the lab has not.
+    pub fn start_nodes(&mut self, nodes: &[usize]) -> Result<(), Fault> {
         let network = &mut self.network;
         let (plan, began) = (network.plan.clone(), network.worker.wall());
-        // The nodes' timers count from now, not from before they were configured.
-        network.worker.step(began);
-        let guests: Vec<_> = (0..plan.nodes.len()).filter(|&node| network.worker.is_guest(node)).collect();
+        let guests: Vec<_> = nodes.iter().copied().filter(|&node| network.worker.is_guest(node)).collect();
         guests.iter().for_each(|&node| network.start_guest(node));
-        self.check()?;
-        self.network.worker.files().release();
+        let checked = self.check(nodes).and_then(|()| self.network.start_planned_captures());
+        let files = self.network.worker.files();
+        if checked.is_ok() {
+            files.release()
+        } else {
+            files.discard()
+        }
         let mut faults = Faults::default();
         for node in guests {
             faults.add(&plan.nodes[node].name, self.network.await_guest(node, began)?);
         }
-        faults.into_result()?;
-        (0..plan.nodes.len()).try_for_each(|node| self.network.update_sockets(node))
+        checked.and(faults.into_result())?;
+        nodes.iter().try_for_each(|&node| self.network.update_sockets(node))
     }
 
-    /// Initialises the nodes that run in this process, and holds back the files that they create.
-    pub fn check(&mut self) -> Result<(), Fault> {
+    /// Initialises those of `nodes` that run in this process, and holds back the files that they create.
+    pub fn check(&mut self, nodes: &[usize]) -> Result<(), Fault> {
         let network = &mut self.network;
         let plan = network.plan.clone();
         network.worker.files().hold();
         let mut faults = Faults::default();
-        for (number, node) in plan.nodes.iter().enumerate() {
-            if network.worker.nodes()[number].router().is_some() && !self.bound_for_xen.contains(&number) {
+        for &node in nodes {
+            if network.worker.nodes()[node].router().is_some() && !self.bound_for_xen.contains(&node) {
                 faults.add(
-                    &node.name,
-                    network.worker.initialize(number).ok_or_else(|| network.stopped(number))?,
+                    &plan.nodes[node].name,
+                    network.worker.initialize(node).ok_or_else(|| network.stopped(node))?,
                 );
             }
         }
@@ -127,6 +149,11 @@ impl Lab {
     #[inline]
     pub fn poll(&mut self) {
         self.traffic.poll(&mut self.network);
+        while let Some((entry, change)) = self.traffic.next_change() {
+            let outcome = self.change(change);
+            self.traffic.end_change(&mut self.network, entry, outcome);
+            self.traffic.poll(&mut self.network);
+        }
         if !self.network.worker.hotconfigs().is_empty() {
             self.swap_as_asked();
         }
@@ -134,9 +161,15 @@ impl Lab {
 }
 
 impl Network {
+    /// The paths that traffic is expected to take.
+    pub fn routes(&self) -> &Routes {
+        &self.briefing.expected
+    }
+
     pub fn stopped(&self, node: usize) -> Fault {
         let (name, node) = (&self.plan.nodes[node].name, &self.worker.nodes()[node]);
-        let mut message = format!("node {name} has stopped: {}", node.failure.as_deref().unwrap_or_default());
+        let Some(cause) = &node.failure else { return Fault::Lab(format!("node {name} has been stopped")) };
+        let mut message = format!("node {name} has stopped: {cause}");
         message.extend(
             node.console.iter().flat_map(|console| console.lines()).flat_map(|line| ["\n  | ", line]),
         );

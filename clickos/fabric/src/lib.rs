@@ -1,6 +1,10 @@
 //! The fabric: one process that runs one lab. The toolstack starts it and talks to it; see `control`.
 
+mod apply;
+mod briefing;
+mod capture;
 mod catalog;
+mod change;
 mod clock;
 mod compile;
 mod control;

@@ -42,6 +42,11 @@ impl Outlets {
         outcome
     }
 
+    pub fn close(&mut self, node: usize) {
+        self.sockets.remove(&node);
+        self.tunnels.remove(&node);
+    }
+
     fn take_sockets(&mut self, node: usize, graph: &Graph) -> Option<ControlSockets> {
         let callers = self.callers.as_ref()?;
         self.sockets

@@ -1,9 +1,10 @@
 //! What the toolstack's planner hands over: a lab with every name resolved and every address chosen.
 
 use std::collections::BTreeMap;
-use std::net::Ipv4Addr;
+use std::net::{IpAddr, Ipv4Addr};
 
-use click::{Mac, Prefix};
+use click::args::Prefix6;
+use click::{IpPrefix, Mac, Prefix, derive_seed};
 use elements::link::WireSettings;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
@@ -13,6 +14,10 @@ pub struct Plan {
     pub(crate) seed: u64,
     pub(crate) routing: Routing,
     pub(crate) arp: Arp,
+    /// Static routes keep clear of the links that are down.
+    pub(crate) reroute: bool,
+    /// Routers spread flows over next hops that are equally good.
+    pub(crate) ecmp: bool,
     /// The topology's parameters, for configurations that are swapped in.
     #[serde(default)]
     pub(crate) params: BTreeMap<String, String>,
@@ -25,6 +30,7 @@ pub struct Plan {
 #[serde(rename_all = "lowercase")]
 pub enum Routing {
     Static,
+    Rip,
     None,
 }
 
@@ -36,7 +42,7 @@ pub enum Arp {
 }
 
 /// Click text, and where its first line stands.
-#[derive(Deserialize, Serialize)]
+#[derive(Clone, Deserialize, Serialize)]
 pub struct Config {
     pub file: String,
     pub line: u32,
@@ -61,6 +67,8 @@ pub enum Kind {
     Switch,
     Hub,
     External,
+    /// `apply` has removed it. It keeps its number, and has no ports.
+    Removed,
 }
 
 /// What runs a switch.
@@ -89,8 +97,8 @@ pub struct Node {
     pub interfaces: Vec<Interface>,
     #[serde(default)]
     pub routes: Vec<GivenRoute>,
-    #[serde(default, deserialize_with = "prefixes")]
-    pub advertise: Vec<Prefix>,
+    #[serde(default)]
+    pub advertise: Vec<IpPrefix>,
     #[serde(default)]
     pub engine: Engine,
     /// The port of an external node.
@@ -98,6 +106,10 @@ pub struct Node {
 }
 
 impl Node {
+    pub fn uses_netmap(&self) -> bool {
+        self.netmap.is_some() || self.engine == Engine::Vale
+    }
+
     pub fn addresses(&self) -> impl Iterator<Item = Ipv4Addr> + '_ {
         self.interfaces.iter().flat_map(|interface| &interface.addresses).map(|own| own.address)
     }
@@ -109,14 +121,24 @@ pub struct Interface {
     pub mac: Mac,
     #[serde(deserialize_with = "prefixes")]
     pub addresses: Vec<Prefix>,
+    #[serde(default, deserialize_with = "prefixes6")]
+    pub addresses6: Vec<Prefix6>,
+}
+
+impl Interface {
+    /// Its addresses of one version of IP, each with its subnet.
+    pub fn addresses_in(&self, is_ipv6: bool) -> impl Iterator<Item = (IpAddr, IpPrefix)> + Clone {
+        let four = self.addresses.iter().map(|&own| (own.address.into(), own.into()));
+        let six = self.addresses6.iter().map(|&own| (own.address.into(), own.into()));
+        four.filter(move |_| !is_ipv6).chain(six.filter(move |_| is_ipv6))
+    }
 }
 
 #[derive(Deserialize)]
 pub struct GivenRoute {
-    #[serde(deserialize_with = "prefix")]
-    pub to: Prefix,
+    pub to: IpPrefix,
     pub port: u32,
-    pub via: Ipv4Addr,
+    pub via: IpAddr,
 }
 
 /// A node, and one of its ports.
@@ -132,18 +154,37 @@ pub struct Link {
     pub ends: [End; 2],
     /// The subnet that it is part of.
     pub segment: usize,
+    /// The further subnets that it carries, in VLANs with tags.
+    #[serde(default)]
+    pub tagged: Vec<usize>,
     pub cost: u64,
     pub routed: bool,
     /// Out of use, to cut a loop of switches.
     pub blocked: bool,
     /// From the first end to the second, and back.
     pub ways: [WireSettings; 2],
+    /// It starts so.
+    #[serde(default)]
+    pub down: bool,
+    pub capture: Option<String>,
+    /// `apply` has removed it. It keeps its number, and its ends mean nothing.
+    #[serde(default)]
+    pub removed: bool,
 }
 
 /// One direction of a link: twice the link's number, plus one for the way back.
 pub type WayId = usize;
 
 impl Plan {
+    /// The links that have not been removed, with their numbers.
+    pub(crate) fn present_links(&self) -> impl Iterator<Item = (usize, &Link)> {
+        self.links.iter().enumerate().filter(|(_, link)| !link.removed)
+    }
+
+    pub(crate) fn node_seed(&self, node: usize) -> u64 {
+        derive_seed(self.seed, &format!("node {}", self.nodes[node].name))
+    }
+
     pub(crate) fn way_source(&self, way: WayId) -> End {
         self.links[way / 2].ends[way % 2]
     }
@@ -159,7 +200,7 @@ impl Plan {
     /// By node and port, the way that leads out.
     pub(crate) fn ways_out(&self) -> Vec<Vec<Option<WayId>>> {
         let mut ways: Vec<_> = self.nodes.iter().map(|node| vec![None; node.interfaces.len()]).collect();
-        for way in 0..2 * self.links.len() {
+        for way in self.present_links().flat_map(|(link, _)| [2 * link, 2 * link + 1]) {
             let End { node, port } = self.way_source(way);
             ways[node][port] = Some(way);
         }
@@ -169,25 +210,27 @@ impl Plan {
     /// By segment, the interfaces that have addresses on it.
     pub(crate) fn segments(&self) -> Vec<Vec<End>> {
         let mut segments =
-            vec![Vec::new(); self.links.iter().map(|link| link.segment + 1).max().unwrap_or(0)];
-        for link in &self.links {
+            vec![Vec::new(); self.present_links().map(|(_, link)| link.segment + 1).max().unwrap_or(0)];
+        for (_, link) in self.present_links() {
+            let has_address = |own: &Interface| !own.addresses.is_empty() || !own.addresses6.is_empty();
             segments[link.segment]
-                .extend(link.ends.into_iter().filter(|&end| !self.interface(end).addresses.is_empty()));
+                .extend(link.ends.into_iter().filter(|&end| has_address(self.interface(end))));
         }
         segments
     }
 }
 
-fn parse_prefix<E: Error>(text: &str) -> Result<Prefix, E> {
-    Prefix::parse(text).ok_or_else(|| E::custom(format!("'{text}' is no prefix")))
-}
-
-fn prefix<'de, D: Deserializer<'de>>(input: D) -> Result<Prefix, D::Error> {
-    parse_prefix(&String::deserialize(input)?)
+fn each<'de, D: Deserializer<'de>, T>(input: D, parse: fn(&str) -> Option<T>) -> Result<Vec<T>, D::Error> {
+    let parse = |text: &String| parse(text).ok_or_else(|| D::Error::custom(format!("'{text}' is no prefix")));
+    Vec::<String>::deserialize(input)?.iter().map(parse).collect()
 }
 
 fn prefixes<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<Prefix>, D::Error> {
-    Vec::<String>::deserialize(input)?.iter().map(|text| parse_prefix(text)).collect()
+    each(input, Prefix::parse)
+}
+
+fn prefixes6<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<Prefix6>, D::Error> {
+    each(input, Prefix6::parse)
 }
 
 fn mac<'de, D: Deserializer<'de>>(input: D) -> Result<Mac, D::Error> {

@@ -20,6 +20,7 @@ pub struct Order {
     info: NodeInfo,
     is_guest: bool,
     plan: Arc<Plan>,
+    carrier_changes: u64,
     registry: Arc<Registry>,
     limits: Limits,
 }
@@ -27,12 +28,14 @@ pub struct Order {
 pub struct Prepared {
     node: usize,
     config: Config,
+    plan: Arc<Plan>,
+    carrier_changes: u64,
     router: Router,
 }
 
 impl Order {
     pub fn prepare(self) -> Result<Prepared, Fault> {
-        let Self { node, config, info, is_guest, plan, registry, limits } = self;
+        let Self { node, config, info, is_guest, plan, carrier_changes, registry, limits } = self;
         let configure = || {
             let graph = compile::successor(&plan, node, &config, &registry)?;
             let mut router = Router::new(graph, info, limits)?;
@@ -42,7 +45,7 @@ impl Order {
             Ok(router)
         };
         match catch_unwind(AssertUnwindSafe(configure)) {
-            Ok(Ok(router)) => Ok(Prepared { node, config, router }),
+            Ok(Ok(router)) => Ok(Prepared { node, config, plan, carrier_changes, router }),
             Ok(Err(diagnostics)) => Err(Faults::of(&plan.nodes[node].name, diagnostics)),
             Err(_) => {
                 Err(Fault::input(format!("{}: an element panicked while being configured", config.file)))
@@ -55,9 +58,9 @@ impl Lab {
     pub fn order_swap(&self, node: usize, config: Config) -> Result<Order, Fault> {
         let (plan, worker) = (&self.network.plan, &self.network.worker);
         let Some(info) = worker.info(node) else {
-            return Err(match worker.nodes()[node].failure {
-                Some(_) => self.network.stopped(node),
-                None => Fault::input(format!(
+            return Err(match worker.nodes()[node].is_running() {
+                false => self.network.stopped(node),
+                true => Fault::input(format!(
                     "{} is a node of netmap's, and runs no Click",
                     plan.nodes[node].name
                 )),
@@ -69,15 +72,32 @@ impl Lab {
             info: info.clone(),
             is_guest: worker.is_guest(node),
             plan: plan.clone(),
+            carrier_changes: self.network.briefing.changes,
             registry: self.registry.clone(),
             limits: self.limits,
         })
     }
 
     /// After a fault in the input, the node runs on as it was.
-    pub fn swap(&mut self, Prepared { node, config, mut router }: Prepared) -> Result<(), Fault> {
+    pub fn swap(
+        &mut self,
+        Prepared { node, config, plan, carrier_changes, router }: Prepared,
+    ) -> Result<(), Fault> {
+        // The lab may have changed while the router was being prepared.
+        if !Arc::ptr_eq(&plan, &self.network.plan) {
+            return self.swap(self.order_swap(node, config)?.prepare()?);
+        }
+        self.replace_router(node, router)?;
+        if carrier_changes != self.network.briefing.changes {
+            self.network.worker.update_node(node, self.network.briefing.info(node));
+        }
+        self.swapped_in.insert(node, config);
+        Ok(())
+    }
+
+    pub fn replace_router(&mut self, node: usize, mut router: Router) -> Result<(), Fault> {
         let Self { network, traffic, .. } = self;
-        let orphans = traffic.read_orphans(network, node, router.graph());
+        let orphans = traffic.read_orphans(network, node, Some(router.graph()));
         let graph = router.graph().clone();
         let listening =
             network.worker.outlets().add_sockets(node, &graph, &mut |call| trial::call(&mut router, call));
@@ -87,8 +107,8 @@ impl Lab {
         };
         let sockets = network.update_sockets(node);
         outcome.map_err(|diagnostics| Faults::of(&network.plan.nodes[node].name, diagnostics))?;
-        traffic.adopt(network, orphans);
-        self.swapped_in.insert(node, config);
+        let cause = format!("a hot swap has removed the TrafficSource of {}", network.plan.nodes[node].name);
+        traffic.adopt(network, orphans, cause);
         sockets
     }
 

@@ -22,7 +22,7 @@ pub use header::{Header, Transcript};
 pub use ring::Nonsense;
 
 /// Changes with anything in this crate that either side can see.
-pub const PROTOCOL: u32 = 2;
+pub const PROTOCOL: u32 = 3;
 
 pub const PAGE: usize = 4096;
 /// Xen's tools keep the grant references below this for themselves.

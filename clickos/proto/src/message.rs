@@ -5,8 +5,8 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use click::lang::Diagnostic;
-use click::{Access, Host, Interface, Layout, Nanos, Route, Router};
-use elements::link::WireSettings;
+use click::{Access, Host, Interface, Layout, Nanos, Route, Route6, Router};
+use elements::link::LinkPace;
 use serde::{Deserialize, Serialize};
 
 use crate::{Nonsense, TscClock};
@@ -28,28 +28,30 @@ pub enum Request<'a> {
     /// Initialises the router, and lets it run.
     Start {
         clock: TscClock,
-        links: Vec<WireSettings>,
+        links: Vec<LinkPace>,
     },
-    /// A port's link has changed.
+    /// A port's link has changed, or is new.
     Link {
         port: usize,
-        settings: WireSettings,
+        pace: LinkPace,
     },
     Call(#[serde(borrow)] Call<'a>),
     /// A call without a reply.
     Post(Call<'a>),
     Drops,
-    /// Makes the guest blank again, for another fabric to take over.
+    /// Makes the guest blank again: its node is stopped, or another fabric is to take it over.
     Wipe,
     /// Only to see that the guest still reads.
     Nothing,
-    /// Replaces the configuration of a guest that is running.
-    Swap(Cow<'a, Layout>),
+    /// Replaces the configuration of a guest that is running, and what it knows of its node.
+    Swap(Cow<'a, Layout>, Node<'a>),
+    /// Its links' states, its routes or its neighbours have changed.
+    Update(Node<'a>),
 }
 
 impl Request<'_> {
     pub fn has_reply(&self) -> bool {
-        !matches!(self, Self::Graph(_) | Self::Link { .. } | Self::Post(_) | Self::Nothing)
+        !matches!(self, Self::Graph(_) | Self::Link { .. } | Self::Post(_) | Self::Nothing | Self::Update(_))
     }
 }
 
@@ -57,8 +59,8 @@ impl Request<'_> {
 #[derive(Serialize, Deserialize)]
 pub struct Node<'a> {
     pub interfaces: Cow<'a, [Interface]>,
-    /// The aggregated table, for a host or router.
-    pub routes: Option<Vec<Route>>,
+    /// The aggregated tables, for a host or router.
+    pub routes: Option<(Vec<Route>, Vec<Route6>)>,
     pub seed: u64,
     pub epoch: Nanos,
     pub batch: usize,
@@ -71,6 +73,7 @@ pub enum Call<'a> {
     /// Only finds out whether `Read` would find the handler.
     CheckRead(&'a str),
     Write(&'a str, &'a str),
+    CheckWrite(&'a str),
 }
 
 impl Call<'_> {
@@ -79,6 +82,7 @@ impl Call<'_> {
             Self::Read(handler) => router.read(host, handler),
             Self::CheckRead(handler) => router.check_read(host, handler).map(|()| String::new()),
             Self::Write(handler, value) => router.write(host, handler, value).map(|()| String::new()),
+            Self::CheckWrite(handler) => router.check_write(host, handler).map(|()| String::new()),
         }
     }
 }

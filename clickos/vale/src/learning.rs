@@ -3,7 +3,7 @@
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 
-use click::{Mac, Nanos, Packet, PlannedStations, SECOND};
+use click::{CompactSort, Mac, Nanos, NodeInfo, Packet, PlannedStations, SECOND};
 use hashbrown::HashTable;
 
 use crate::{Destination, Forwarding};
@@ -39,7 +39,7 @@ impl Learning {
     pub fn stations(&self, now: Nanos) -> Vec<(Mac, u32)> {
         let fresh = self.stations.iter().filter(|station| now - station.heard < self.timeout);
         let mut stations: Vec<_> = fresh.map(|station| (station.mac, station.port)).collect();
-        stations.sort_unstable();
+        stations.compact_sort();
         stations
     }
 
@@ -90,5 +90,11 @@ impl Forwarding for Learning {
 
     fn take_state(&mut self, old: &mut Self) {
         self.stations = core::mem::take(&mut old.stations);
+    }
+
+    /// Stations may have moved, so it forgets them, as a bridge does after a change of topology.
+    fn node_changed(&mut self, node: &NodeInfo) {
+        self.stations.clear();
+        self.planned.clone_from(&node.stations);
     }
 }

@@ -10,10 +10,10 @@ extern crate alloc;
 mod learning;
 mod switch;
 
-use click::{Nanos, Packet};
+use click::{Nanos, NodeInfo, Packet};
 
 pub use learning::Learning;
-pub use switch::Switch;
+pub use switch::{FILTERED, Switch};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Destination {
@@ -30,6 +30,9 @@ pub trait Forwarding: Send + 'static {
 
     /// Takes over from the function of a switch with the same ports that this one replaces.
     fn take_state(&mut self, _old: &mut Self) {}
+
+    /// A link of the switch, or the lab's plan, has changed.
+    fn node_changed(&mut self, _node: &NodeInfo) {}
 }
 
 /// A hub's forwarding function.

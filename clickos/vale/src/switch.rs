@@ -12,7 +12,7 @@ use click::{Batch, Context, Element, MAX_BATCH, Reason, Setup, Verdict};
 use crate::{Destination, Forwarding};
 
 /// The forwarding function refused the frame, or its way on is the way it came.
-const FILTERED: Reason = Reason(&"filtered");
+pub const FILTERED: Reason = Reason(&"filtered");
 
 /// Input N and output N are port N. There may be any number.
 pub struct Switch<F> {
@@ -91,6 +91,10 @@ impl<F: Forwarding> Element for Switch<F> {
             self.send(cx, input, &mut run, alike);
         }
         cx.pool().recycle(run);
+    }
+
+    fn node_changed(&self, cx: &mut Context) {
+        self.forwarding.borrow_mut().node_changed(cx.node());
     }
 
     fn take_state(&self, _: &mut Context, old: &dyn Any) {

@@ -5,7 +5,9 @@ use core::any::Any;
 use core::cell::{Cell, RefCell};
 
 use click::args::{ElementId, FromArg, Interval};
-use click::{Annotations, Batch, Context, Element, Nanos, Packet, Ports, SECOND, Verdict, element};
+use click::{
+    Annotations, Batch, CompactSort, Context, Element, Nanos, Packet, Ports, SECOND, Verdict, element,
+};
 
 use super::flow_table::{Flow, FlowTable, Side, Timeouts};
 use super::waiting::{Hosts, Label, Waiter, Waiting, hosts};
@@ -287,7 +289,7 @@ impl AggregateIpFlows {
 
 fn in_order<'a>(flows: impl Iterator<Item = &'a Flow>) -> impl Iterator<Item = &'a Flow> {
     let mut flows: Vec<_> = flows.collect();
-    flows.sort_unstable_by_key(|flow| flow.number);
+    flows.compact_sort_by_key(|flow| flow.number);
     flows.into_iter()
 }
 

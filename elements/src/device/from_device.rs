@@ -59,6 +59,8 @@ element! {
             read kernel_drops: |_, _| "??";
             /// `ETHER`.
             read encap: |_, _| "ETHER";
+            /// Whether the interface's link is up. Not in Click.
+            read carrier: |device, cx| !cx.node().interfaces[device.device as usize].is_down;
             /// How the driver is to open the interface.
             read _device: |device, _| json(&device.usage());
         },

@@ -34,6 +34,8 @@ element! {
             read count: |device, _| device.count.get();
             /// Sets `count` to zero.
             write reset_counts: |device, _, ()| device.count.set(0);
+            /// Whether the interface's link is up. Not in Click.
+            read carrier: |device, cx| !cx.node().interfaces[device.device.0].is_down;
             /// How the driver is to open the interface.
             read _device: |to, _| json(&DeviceUse { device: to.device.0, ..DeviceUse::default() });
         },

@@ -7,7 +7,7 @@ use core::any::Any;
 use core::ops::Range;
 
 use click::args::{Bytes, Raw};
-use click::{Context, Ports, Reason, element, text};
+use click::{CompactSort, Context, Ports, Reason, element, text};
 
 use super::reader::Reader;
 use super::replay::{Record, Replay, Settings, Trace};
@@ -140,7 +140,7 @@ impl SummaryTrace {
         let fields: Vec<_> = text::split_words(names).into_iter().map(Field::named).collect();
         self.columns = fields.iter().map(|field| field.as_ref().ok().copied()).collect();
         self.order = (0..fields.len()).collect();
-        self.order.sort_unstable_by_key(|&column| (self.columns[column].map(Field::stage), column));
+        self.order.compact_sort_by_key(|&column| (self.columns[column].map(Field::stage), column));
         fields.into_iter().try_for_each(|field| field.map(drop))
     }
 

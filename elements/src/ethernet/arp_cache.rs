@@ -10,7 +10,7 @@ use alloc::vec::Vec;
 use core::net::Ipv4Addr;
 
 use click::args::Interval;
-use click::{Batch, MILLISECOND, Mac, Nanos, Packet, SECOND};
+use click::{Batch, CompactSort, MILLISECOND, Mac, Nanos, Packet, SECOND};
 
 use crate::support::show;
 
@@ -127,7 +127,7 @@ pub struct Known {
 pub struct ArpCache {
     pub policy: Policy,
     /// Sorted. These never age, and stand behind `entries`.
-    neighbours: Arc<[(Ipv4Addr, Mac)]>,
+    pub neighbours: Arc<[(Ipv4Addr, Mac)]>,
     entries: BTreeMap<Ipv4Addr, Entry>,
     next_rank: i64,
     waiting: usize,
@@ -283,7 +283,7 @@ impl ArpCache {
         self.remove_expired(now, lost);
         let mut entries: Vec<_> =
             self.entries.values_mut().filter(|entry| !entry.waiting.is_empty()).collect();
-        entries.sort_unstable_by_key(|entry| entry.seniority());
+        entries.compact_sort_by_key(|entry| entry.seniority());
         for entry in entries {
             let count = entry.waiting.len().min(self.waiting.saturating_sub(self.policy.packets_kept));
             lost.extend(entry.waiting.drain(..count));
@@ -355,7 +355,7 @@ impl ArpCache {
         };
         let mut entries: Vec<_> =
             self.entries.iter().filter(|&(&address, entry)| !is_hidden(address, entry)).collect();
-        entries.sort_unstable_by_key(|(_, entry)| entry.seniority());
+        entries.compact_sort_by_key(|(_, entry)| entry.seniority());
         let line = |address, usable: bool, mac, age| {
             format!("{address} {} {mac} {}\n", u8::from(usable), show::timestamp(age))
         };

@@ -3,12 +3,13 @@ use alloc::string::String;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::any::Any;
-use core::cell::Cell;
+use core::cell::{Cell, RefCell};
 use core::net::Ipv4Addr;
 
 use click::args::{ElementId, Interval, Raw};
 use click::{
-    Batch, Context, Element, Interface, Mac, Nanos, Packet, Ports, Prefix, Reason, SECOND, Setup, element,
+    Batch, Context, Element, Interface, Mac, Nanos, NodeInfo, Packet, Ports, Prefix, Reason, SECOND, Setup,
+    element,
 };
 
 use super::arp_cache::{ArpCache, Known, NEVER, Policy, limit};
@@ -138,6 +139,8 @@ struct ArpQuerier {
     polling: Cell<Polling>,
     own_table: ArpTable,
     shared_table: Option<ElementId>,
+    /// What the host last said of the neighbours, which handlers may since have changed in the table.
+    planned: RefCell<Arc<[(Ipv4Addr, Mac)]>>,
     counts: Counts,
 }
 
@@ -146,10 +149,9 @@ fn header(source: Mac, destination: Mac) -> EthernetHeader {
 }
 
 /// The node's interface that has the address `ip`, and its subnet there. If several have it, `mac` decides.
-fn own_interface<'a>(setup: &'a Setup, ip: Ipv4Addr, mac: Mac) -> Option<(&'a Interface, Prefix)> {
+fn own_interface(node: &NodeInfo, ip: Ipv4Addr, mac: Mac) -> Option<(&Interface, Prefix)> {
     let subnet = |interface: &Interface| interface.addresses.iter().copied().find(|own| own.address == ip);
-    let candidates =
-        setup.node().interfaces.iter().filter_map(|interface| Some((interface, subnet(interface)?)));
+    let candidates = node.interfaces.iter().filter_map(|interface| Some((interface, subnet(interface)?)));
     candidates.min_by_key(|(interface, _)| interface.mac != mac)
 }
 
@@ -179,7 +181,7 @@ impl ArpQuerier {
         shared_table: Option<ElementId>,
     ) -> Result<Self, String> {
         let (subnet, mac) = own_addresses(setup, addresses)?;
-        let interface = own_interface(setup, subnet.address, mac);
+        let interface = own_interface(setup.node(), subnet.address, mac);
         let broadcast = broadcast.or(broadcast_address(subnet)).or_else(|| broadcast_address(interface?.1));
         let neighbours = interface.map_or_else(Arc::default, |(interface, _)| interface.neighbours.clone());
         Ok(Self {
@@ -190,6 +192,7 @@ impl ArpQuerier {
             mac: Cell::new(mac),
             broadcast: Cell::new(broadcast.unwrap_or(Ipv4Addr::BROADCAST)),
             polling: Cell::new(polling),
+            planned: neighbours.clone().into(),
             own_table: ArpTable::new(policy, neighbours),
             shared_table,
             counts: Counts::default(),
@@ -396,6 +399,15 @@ impl Element for ArpQuerier {
         self.fresh_until.set(0);
         self.reset_timer(cx);
         Ok(())
+    }
+
+    fn node_changed(&self, cx: &mut Context) {
+        if let Some((interface, _)) = own_interface(cx.node(), self.ip.get(), self.mac.get())
+            && self.planned.replace(interface.neighbours.clone()) != interface.neighbours
+        {
+            self.own_table.cache.borrow_mut().neighbours = interface.neighbours.clone();
+            self.fresh_until.set(0);
+        }
     }
 
     fn take_state(&self, cx: &mut Context, old: &dyn Any) {

@@ -2,12 +2,14 @@
 
 mod arp;
 pub mod checksum;
+mod flow;
 pub(crate) mod names;
 pub(crate) mod options;
 
 use core::net::Ipv4Addr;
 
 pub use arp::{ArpFrame, ArpMessage};
+pub use flow::FlowKey;
 use zerocopy::network_endian::{U16, U32};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
 
@@ -42,6 +44,13 @@ impl EthernetHeader {
     pub const ARP: u16 = 0x0806;
     pub const VLAN: u16 = 0x8100;
     pub const IPV6: u16 = 0x86dd;
+
+    /// Where the IPv4 or IPv6 packet of a frame starts, behind any VLAN tag.
+    pub fn ip_offset(frame: &[u8]) -> Option<usize> {
+        let ethertype = |at: usize| Some(u16::from_be_bytes(*frame.get(at..)?.first_chunk()?));
+        let at = if ethertype(12)? == Self::VLAN { 16 } else { 12 };
+        matches!(ethertype(at)?, Self::IPV4 | Self::IPV6).then_some(at + 2)
+    }
 }
 
 /// RFC 791, without the options.
@@ -115,6 +124,14 @@ impl Ipv4Header {
     #[inline]
     pub fn is_fragment(&self) -> bool {
         self.fragment.get() & (Self::MORE_FRAGMENTS | Self::OFFSET_MASK) != 0
+    }
+
+    /// Keeps the checksum right.
+    #[inline]
+    pub fn set_tos(&mut self, tos: u8) {
+        let word = |tos| u16::from_be_bytes([self.version_and_length, tos]);
+        self.checksum = checksum::update(self.checksum.get(), word(self.tos), word(tos)).into();
+        self.tos = tos;
     }
 
     /// Splits a packet into its header, with the options, and the rest. None if the header length is impossible.

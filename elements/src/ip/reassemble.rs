@@ -6,7 +6,7 @@ use core::any::Any;
 use core::cell::RefCell;
 use core::net::Ipv4Addr;
 
-use click::{Batch, Context, Element, Nanos, Packet, Ports, SECOND, element};
+use click::{Batch, CompactSort, Context, Element, Nanos, Packet, Ports, SECOND, element};
 
 use super::fragment::FRAGMENT_UNIT;
 use super::partial::Partial;
@@ -106,7 +106,7 @@ impl Held {
     fn evict(&mut self, must_go: &dyn Fn(usize, &Partial) -> bool) -> Vec<Partial> {
         let mut by_age: Vec<_> =
             self.partials.iter().map(|(&key, partial)| (partial.last_heard, key)).collect();
-        by_age.sort_unstable();
+        by_age.compact_sort();
         let evicted: Vec<_> = by_age
             .into_iter()
             .filter_map(|(_, key)| {

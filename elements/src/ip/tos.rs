@@ -9,7 +9,7 @@ use click::args::{FromArg, Raw, Scope};
 use click::{Context, Element, Packet, Ports, Reason, Verdict, element};
 
 use super::{NOT_IP, same_class};
-use crate::headers::{Ipv4Header, View, checksum};
+use crate::headers::{Ipv4Header, View};
 use crate::support::tally::Tally;
 
 const ECN: u8 = 0b11;
@@ -89,18 +89,11 @@ fn ecn_bits(text: &str) -> Result<u8, String> {
     }
 }
 
-#[inline]
-fn set_tos(ip: &mut Ipv4Header, tos: u8) {
-    let word = |tos| u16::from_be_bytes([ip.version_and_length, tos]);
-    ip.checksum = checksum::update(ip.checksum.get(), word(ip.tos), word(tos)).into();
-    ip.tos = tos;
-}
-
 impl Element for SetBits {
     #[inline]
     fn process(&self, _: &mut Context, packet: &mut Packet) -> Verdict {
         let Some(ip) = Ipv4Header::view_mut(packet.network_mut()) else { return Verdict::Drop(NOT_IP) };
-        set_tos(ip, ip.tos & !self.mask | self.bits.get());
+        ip.set_tos(ip.tos & !self.mask | self.bits.get());
         Verdict::PASS
     }
 
@@ -144,7 +137,7 @@ impl Element for MarkIpCe {
                 self.drops.add();
                 return Verdict::Drop(Reason(&"not_ecn"));
             }
-            _ => set_tos(ip, ip.tos | ECN),
+            _ => ip.set_tos(ip.tos | ECN),
         }
         Verdict::PASS
     }

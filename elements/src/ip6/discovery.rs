@@ -18,6 +18,7 @@ const OPTION_UNIT: usize = 8;
 
 const ROUTER: u8 = 0x80;
 const SOLICITED: u8 = 0x40;
+const OVERRIDE: u8 = 0x20;
 
 /// No router has forwarded a packet that still has this hop limit.
 const ON_LINK: u8 = 255;
@@ -77,6 +78,16 @@ impl Frame {
             asker => ((asker, Mac(self.ethernet.source)), ROUTER | SOLICITED),
         };
         Self::new(ADVERTISEMENT, flags, (self.target(), mac), to, self.target())
+    }
+
+    /// This advertisement, as the owner of its target sends it.
+    pub fn owned(mut self, is_router: bool) -> Self {
+        self.flags[0] = self.flags[0] & SOLICITED | OVERRIDE | if is_router { ROUTER } else { 0 };
+        self
+    }
+
+    pub fn sender(&self) -> Station {
+        (self.ip.source(), Mac(self.ethernet.source))
     }
 
     /// This frame as a packet that answers or stands for `cause`, with its sender's Ethernet address as an option.

@@ -5,7 +5,7 @@ use core::net::Ipv6Addr;
 use zerocopy::network_endian::{U16, U32};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
 
-use crate::headers::checksum;
+use crate::headers::{Ipv4Header, View, checksum};
 
 /// RFC 8200, without extension headers.
 #[derive(Clone, Copy, FromBytes, IntoBytes, KnownLayout, Immutable, Unaligned)]
@@ -23,6 +23,11 @@ impl Ipv6Header {
     pub const ETHERTYPE: u16 = 0x86dd;
     pub const ICMP: u8 = 58;
 
+    // Types of ICMPv6.
+    pub const TIME_EXCEEDED: u8 = 3;
+    pub const ECHO: u8 = 128;
+    pub const ECHO_REPLY: u8 = 129;
+
     /// With a traffic class and flow label of 0.
     pub fn new(
         next_header: u8,
@@ -39,6 +44,10 @@ impl Ipv6Header {
             source: source.octets(),
             destination: destination.octets(),
         }
+    }
+
+    pub fn class(&self) -> u8 {
+        (self.version_class_and_flow.get() >> 20) as u8
     }
 
     pub fn set_class(&mut self, class: u8) {
@@ -59,6 +68,28 @@ impl Ipv6Header {
     #[inline]
     pub fn destination(&self) -> Ipv6Addr {
         self.destination.into()
+    }
+
+    /// Computes the checksum of the ICMPv6, TCP or UDP message that directly follows the header of `packet`.
+    pub fn set_checksum(packet: &mut [u8]) -> Option<()> {
+        let ip = *Self::view(packet)?;
+        let at = ip.checksum_offset()?;
+        let message = &mut packet[Self::LEN..];
+        message.get_mut(at..at + 2)?.fill(0);
+        // To UDP, zero means none.
+        let sum = Some(ip.checksum(message)).filter(|&sum| sum != 0 || ip.next_header != Ipv4Header::UDP);
+        message[at..at + 2].copy_from_slice(&sum.unwrap_or(0xffff).to_be_bytes());
+        Some(())
+    }
+
+    /// Where the message that follows has its checksum.
+    pub fn checksum_offset(&self) -> Option<usize> {
+        match self.next_header {
+            Self::ICMP => Some(2),
+            Ipv4Header::UDP => Some(6),
+            Ipv4Header::TCP => Some(16),
+            _ => None,
+        }
     }
 
     /// The checksum field for a whole ICMPv6, TCP or UDP `message`. If that holds a right one, it is 0.

@@ -22,7 +22,8 @@ element! {
     ///
     /// A parameter problem's pointer comes from the ICMP_PARAMPROB annotation, and a redirect's better next hop from
     /// the destination annotation. Two of Click's faults are kept, and standard hosts ignore those messages: Packet Too
-    /// Big has 1500 in the wrong byte order for its MTU, and a redirect quotes the packet without an option header.
+    /// Big has 1500 in the wrong byte order, unless MTU is given, and a redirect quotes the packet without an option
+    /// header.
     pub static ICMP6_ERROR = "ICMP6Error" for IcmpError {
         inputs: Ports::AGNOSTIC,
         outputs: Ports::AGNOSTIC,
@@ -33,9 +34,11 @@ element! {
             required r#type: u8;
             /// The message's code.
             required code: u8;
+            /// For Packet Too Big: the MTU to report, in the right byte order. Not in Click.
+            keyword mtu: Option<u32> = None;
         },
         new: |_| match r#type {
-            UNREACHABLE..=PARAMETER_PROBLEM | REDIRECT => Ok(IcmpError { source: src, kind: r#type, code }),
+            UNREACHABLE..=PARAMETER_PROBLEM | REDIRECT => Ok(IcmpError { source: src, kind: r#type, code, mtu }),
             other => Err(format!("TYPE: {other} is not an error (1 to 4) or a redirect (137)")),
         },
     }
@@ -43,7 +46,6 @@ element! {
 
 const UNREACHABLE: u8 = 1;
 const TOO_BIG: u8 = 2;
-const TIME_EXCEEDED: u8 = 3;
 const PARAMETER_PROBLEM: u8 = 4;
 const FIRST_INFORMATIONAL: u8 = 128;
 const REDIRECT: u8 = 137;
@@ -58,6 +60,7 @@ struct IcmpError {
     source: Ipv6Addr,
     kind: u8,
     code: u8,
+    mtu: Option<u32>,
 }
 
 /// The type of the ICMPv6 message that `payload` holds, after any extension headers.
@@ -98,7 +101,7 @@ impl IcmpError {
             (UNREACHABLE, 0) => Some(NO_ROUTE),
             (UNREACHABLE, 4) => Some(Reason(&"no_port")),
             (TOO_BIG, _) => Some(click::reason::MTU),
-            (TIME_EXCEEDED, 0) => Some(TTL),
+            (Ipv6Header::TIME_EXCEEDED, 0) => Some(TTL),
             _ => Some(Reason(&"icmp_error")),
         }
     }
@@ -108,7 +111,7 @@ impl IcmpError {
         let addresses = [address::destination(cause).octets(), original.destination];
         let addresses = if self.kind == REDIRECT { addresses.as_flattened() } else { &[] };
         let field = match (self.kind, self.code) {
-            (TOO_BIG, 0) => CLICK_MTU,
+            (TOO_BIG, 0) => self.mtu.map_or(CLICK_MTU, u32::to_be_bytes),
             (PARAMETER_PROBLEM, _) => [0, 0, 0, cause.annotations().bytes[Annotations::ICMP_PARAMPROB]],
             _ => [0; 4],
         };

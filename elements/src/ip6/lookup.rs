@@ -3,18 +3,22 @@
 use alloc::collections::BinaryHeap;
 use alloc::format;
 use alloc::string::String;
+use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::cell::RefCell;
 use core::cmp::Reverse;
 use core::net::Ipv6Addr;
 
 use click::args::{FromArg, Prefix6, Raw, Scope};
-use click::{Batch, Context, Element, Ports, Verdict, element, text};
+use click::{
+    Batch, Context, Element, FlowHash, NextHop, PlannedRoutes, Ports, Route6, Verdict, element, text,
+};
 
 use super::address;
 use super::prefix_map::Prefix6Map;
 use super::print::Shown;
 use crate::ip::NO_ROUTE;
+use crate::route::{first_hops, flow_hash, planned_routes};
 
 element! {
     /// Routes packets by the longest prefix that matches their IPv6 destination annotation.
@@ -25,14 +29,21 @@ element! {
         inputs: Ports::PUSH,
         outputs: Ports::PUSH.at_least(0),
         args: {
-            /// Each is `PREFIX [GATEWAY] OUTPUT`, and a gateway of `::` is none. Of two routes for one prefix the last
-            /// counts.
-            rest routes: Vec<Route>;
+            /// Each is `PREFIX [GATEWAY] OUTPUT`, or `$ROUTES6` for the routes planned for this node, which work as
+            /// `$ROUTES` does in RadixIPLookup. A gateway of `::` is none. Of two written routes for one prefix the
+            /// last counts.
+            rest routes: Vec<RouteArg>;
         },
         new: |setup| {
             let mut table = Routes::default();
             for route in routes {
-                table.set(route.checked(setup.outputs())?);
+                match route {
+                    RouteArg::Written(route) => table.set(route.checked(setup.outputs())?),
+                    RouteArg::Planned => table.planned = Some(planned_routes(setup, "ROUTES6")?),
+                }
+            }
+            if table.slots.iter().flatten().any(|route| route.prefix.len > 0) {
+                table.copy_planned();
             }
             Ok(RouteTable(table.into()))
         },
@@ -49,7 +60,18 @@ element! {
     }
 }
 
-#[derive(Clone, Copy)]
+enum RouteArg {
+    Written(Route),
+    Planned,
+}
+
+impl FromArg for RouteArg {
+    fn from_arg(text: &str, scope: &Scope) -> Result<Self, String> {
+        if text == "PLANNED" { Ok(Self::Planned) } else { Route::from_arg(text, scope).map(Self::Written) }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
 struct Route {
     prefix: Prefix6,
     /// Unspecified if the destination is on the link.
@@ -76,6 +98,12 @@ impl FromArg for Route {
     }
 }
 
+impl From<Route6> for Route {
+    fn from(Route6 { prefix, next_hop }: Route6) -> Self {
+        Self { prefix, gateway: next_hop.gateway.unwrap_or(Ipv6Addr::UNSPECIFIED), output: next_hop.port }
+    }
+}
+
 impl Route {
     fn checked(self, outputs: usize) -> Result<Self, String> {
         let Self { prefix: Prefix6 { address, len }, output, .. } = self;
@@ -88,11 +116,18 @@ impl Route {
 }
 
 #[derive(Default)]
-struct Routes {
+pub struct Routes {
     /// In the order of `table`. As in Click, a new route fills the first gap.
     slots: Vec<Option<Route>>,
     gaps: BinaryHeap<Reverse<usize>>,
     index: Prefix6Map,
+    /// The planned routes are consulted until the table is changed, and then copied.
+    planned: Option<Arc<dyn PlannedRoutes>>,
+    copied: Option<Arc<dyn PlannedRoutes>>,
+}
+
+fn listed(planned: &dyn PlannedRoutes) -> impl Iterator<Item = Route> + use<> {
+    first_hops(planned.table6()).map(Route::from)
 }
 
 impl Routes {
@@ -112,14 +147,65 @@ impl Routes {
         }
     }
 
+    fn get(&self, prefix: Prefix6) -> Option<Route> {
+        self.slots[self.index.get(prefix)?]
+    }
+
+    fn copy_planned(&mut self) {
+        if let Some(planned) = self.planned.take() {
+            listed(&*planned).for_each(|route| self.set(route));
+            self.copied = Some(planned);
+        }
+    }
+
+    /// Takes new planned routes. Where they were copied, the routes that a handler has set stay.
+    fn replan(&mut self, new: &Arc<dyn PlannedRoutes>) {
+        if let Some(planned) = &mut self.planned {
+            *planned = new.clone();
+        } else if let Some(old) = self.copied.take_if(|old| !Arc::ptr_eq(old, new)) {
+            for route in listed(&*old) {
+                if self.get(route.prefix) == Some(route) {
+                    self.remove(route.prefix);
+                }
+            }
+            for route in listed(&**new) {
+                if self.get(route.prefix).is_none() {
+                    self.set(route);
+                }
+            }
+            self.copied = Some(new.clone());
+        }
+    }
+
+    /// Whether there is a route for exactly this prefix.
+    pub fn has(&mut self, prefix: Prefix6) -> bool {
+        self.copy_planned();
+        self.get(prefix).is_some()
+    }
+
+    /// Sets or removes one route, whose output must exist.
+    pub fn put(&mut self, prefix: Prefix6, next_hop: Option<NextHop<Ipv6Addr>>) {
+        self.copy_planned();
+        match next_hop {
+            Some(next_hop) => self.set(Route6 { prefix, next_hop }.into()),
+            None => self.remove(prefix),
+        }
+    }
+
     #[inline]
-    fn lookup(&self, destination: Ipv6Addr) -> Option<Route> {
-        self.slots[self.index.lookup(destination)?]
+    fn lookup(&self, destination: Ipv6Addr, flow: FlowHash) -> Option<NextHop<Ipv6Addr>> {
+        self.planned.as_ref().and_then(|planned| planned.lookup6(destination, flow)).or_else(|| {
+            let Route { gateway, output, .. } = self.slots[self.index.lookup(destination)?]?;
+            Some(NextHop { port: output, gateway: Some(gateway).filter(|gateway| !gateway.is_unspecified()) })
+        })
     }
 
     fn table(&self) -> String {
+        let mut routes: Vec<_> = self.planned.iter().flat_map(|planned| listed(&**planned)).collect();
+        let has_default = routes.iter().any(|route| route.prefix.len == 0);
+        routes.extend(self.slots.iter().flatten().filter(|_| !has_default));
         let mut text = String::from("# Active routes\n");
-        for &Route { prefix, gateway, output } in self.slots.iter().flatten() {
+        for Route { prefix, gateway, output } in routes {
             text += &format!("{}/{}\t{}\t{output}\n", Shown(prefix.address), prefix.len, Shown(gateway));
         }
         text
@@ -131,7 +217,7 @@ enum Change {
     Remove(Prefix6),
 }
 
-struct RouteTable(RefCell<Routes>);
+pub struct RouteTable(pub RefCell<Routes>);
 
 impl RouteTable {
     fn change(&self, cx: &Context, lines: &[(&str, &str)]) -> Result<(), String> {
@@ -143,6 +229,7 @@ impl RouteTable {
         let changes: Result<Vec<_>, _> =
             lines.iter().filter(|(verb, _)| !verb.is_empty()).map(parse).collect();
         for change in changes? {
+            self.0.borrow_mut().copy_planned();
             match change {
                 Change::Add(route) => self.0.borrow_mut().set(route),
                 Change::Remove(prefix) => self.0.borrow_mut().remove(prefix),
@@ -154,14 +241,17 @@ impl RouteTable {
 
 impl Element for RouteTable {
     fn push(&self, cx: &mut Context, _: usize, batch: &mut Batch) {
-        cx.dispatch(batch, |_, packet| {
-            let Some(route) = self.0.borrow().lookup(address::destination(packet)) else {
-                return Verdict::Drop(NO_ROUTE);
-            };
-            if !route.gateway.is_unspecified() {
-                address::set_destination(packet, route.gateway);
+        cx.dispatch(batch, |cx, packet| {
+            let found = self.0.borrow().lookup(address::destination(packet), &mut || flow_hash(cx, packet));
+            let Some(NextHop { port, gateway }) = found else { return Verdict::Drop(NO_ROUTE) };
+            if let Some(gateway) = gateway {
+                address::set_destination(packet, gateway);
             }
-            Verdict::To(route.output as usize)
+            Verdict::To(port as usize)
         });
+    }
+
+    fn node_changed(&self, cx: &mut Context) {
+        cx.node().routes.iter().for_each(|planned| self.0.borrow_mut().replan(planned));
     }
 }

@@ -1,19 +1,23 @@
 //! IPv6 and neighbour discovery.
 
-mod address;
+pub(crate) mod address;
 mod advertiser;
 mod check;
 mod discovery;
 mod encap;
 pub(crate) mod header;
+mod host;
 mod icmp_error;
 mod lookup;
 mod neighbours;
+mod on_link;
 mod prefix_map;
 mod print;
 mod solicitor;
 
 use click::Class;
+pub(crate) use lookup::RouteTable;
+pub use prefix_map::Prefix6Map;
 
 pub(crate) static CLASSES: &[&Class] = &[
     &address::GET_IP6_ADDRESS,
@@ -25,8 +29,12 @@ pub(crate) static CLASSES: &[&Class] = &[
     &check::MARK_IP6_HEADER,
     &encap::IP6_ENCAP,
     &encap::UDP_IP6_ENCAP,
+    &host::CHECK_IP6_CHECKSUM,
+    &host::FIX_IP6_SRC,
+    &host::ICMP6_PING_RESPONDER,
     &icmp_error::ICMP6_ERROR,
     &lookup::LOOKUP_IP6_ROUTE,
+    &on_link::IP6_NEIGHBORS,
     &print::IP6_PRINT,
     &solicitor::IP6_ND_SOLICITOR,
 ];

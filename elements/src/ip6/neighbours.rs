@@ -6,7 +6,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use core::net::Ipv6Addr;
 
-use click::{Batch, Mac, Nanos, Packet, SECOND};
+use click::{Batch, CompactSort, Mac, Nanos, Packet, SECOND};
 
 use super::print::Shown;
 
@@ -108,7 +108,7 @@ impl Neighbours {
             .iter()
             .filter_map(|(&address, entry)| Some((key(address, entry)?, address)))
             .collect();
-        keyed.sort_unstable();
+        keyed.compact_sort();
         keyed.into_iter().map(|(_, address)| address).collect()
     }
 

@@ -8,7 +8,7 @@ use alloc::vec::Vec;
 use core::net::Ipv4Addr;
 
 use click::args::{FromArg, Scope};
-use click::{NextHop, Prefix, Route, text};
+use click::{CompactSort, NextHop, Prefix, Route, text};
 
 use super::association::{Association, Identity, Tunnel};
 use crate::route::PrefixMap;
@@ -146,7 +146,7 @@ impl Routes {
         let outcomes = self.outcomes(changes, outputs)?;
         let mut released: Vec<_> =
             outcomes.iter().filter_map(|&(prefix, _)| Some(self.entries.get(prefix)?.spi)).collect();
-        released.sort_unstable();
+        released.compact_sort();
         self.check_keys(&outcomes, &released)?;
         outcomes.into_iter().for_each(|outcome| self.commit(outcome));
         for spi in released {
@@ -187,7 +187,7 @@ impl Routes {
     fn check_keys(&self, outcomes: &[Outcome], released: &[u32]) -> Result<(), String> {
         let mut wanted: Vec<_> =
             outcomes.iter().filter_map(|(_, new)| Some((*new)?.tunnel?.identity)).collect();
-        wanted.sort_unstable();
+        wanted.compact_sort();
         let differs_from_one_that_stays = |new: &&Identity| {
             let leaving = released.partition_point(|&spi| spi <= new.spi)
                 - released.partition_point(|&spi| spi < new.spi);
@@ -222,7 +222,7 @@ impl Routes {
     /// The routes, in Click's layout.
     pub fn table(&self) -> String {
         let mut entries: Vec<_> = self.entries.iter().collect();
-        entries.sort_unstable_by_key(|(_, entry)| entry.rank);
+        entries.compact_sort_by_key(|(_, entry)| entry.rank);
         let line = |(prefix, Entry { next_hop, spi, .. }): (Prefix, Entry)| {
             let keys = self.association(spi).map(|found| describe(found.tunnel.identity)).unwrap_or_default();
             format!("{}{keys}\n", columns(Route { prefix, next_hop }))

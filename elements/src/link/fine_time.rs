@@ -1,6 +1,6 @@
 //! Time in fractions of a nanosecond. A small frame lasts 67.2 ns at 10 Gb/s, so whole ones would drift.
 
-use core::ops::{Add, AddAssign, Mul, Sub};
+use core::ops::{Add, AddAssign, Div, Mul, Sub};
 
 use click::{Nanos, SECOND};
 
@@ -25,6 +25,11 @@ impl FineTime {
     /// `nanos / divisor`, or no time if the divisor is 0.
     pub fn fraction(nanos: Nanos, divisor: u64) -> Self {
         if divisor == 0 { Self::ZERO } else { Self(Self::from_nanos(nanos).0.div_ceil(divisor.into())) }
+    }
+
+    /// To the 53 bits of a float.
+    pub fn scaled(self, factor: f64) -> Self {
+        Self((self.0 as f64 * factor) as u128)
     }
 
     /// Rounded down.
@@ -71,5 +76,13 @@ impl Mul<u64> for FineTime {
     #[inline]
     fn mul(self, factor: u64) -> Self {
         Self(self.0.saturating_mul(factor.into()))
+    }
+}
+
+impl Div<u64> for FineTime {
+    type Output = Self;
+
+    fn div(self, divisor: u64) -> Self {
+        Self(self.0.div_ceil(divisor.into()))
     }
 }

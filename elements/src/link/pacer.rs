@@ -1,9 +1,9 @@
 //! How much a sender may hand to a link without making a frame wait.
 
 use click::{Credit, Nanos, Packet};
+use serde::{Deserialize, Serialize};
 
-use super::wire::size;
-use super::{FineTime, WireSettings, wire_bytes};
+use super::{FineTime, WireSettings, size, wire_bytes};
 
 /// How many frames of any size can start by `now` on a wire that is free at `free_at`, if they are there from
 /// `earliest` on.
@@ -22,6 +22,19 @@ pub(super) fn credit(
     Credit::Packets(usize::try_from(span.periods(longest)).unwrap_or(usize::MAX).saturating_add(1))
 }
 
+/// What a sender needs to know of a link.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct LinkPace {
+    rate_bps: u64,
+    mtu: usize,
+}
+
+impl From<&WireSettings> for LinkPace {
+    fn from(settings: &WireSettings) -> Self {
+        Self { rate_bps: settings.mean_bps(), mtu: settings.mtu }
+    }
+}
+
 /// Keeps step with a [`Wire`](super::Wire) that is out of reach, as a link is from a Xen guest.
 pub struct Pacer {
     byte_time: FineTime,
@@ -30,12 +43,12 @@ pub struct Pacer {
 }
 
 impl Pacer {
-    pub fn new(settings: WireSettings) -> Self {
-        Self { byte_time: FineTime::per_byte(settings.rate_bps), mtu: settings.mtu, free_at: FineTime::ZERO }
+    pub fn new(link: LinkPace) -> Self {
+        Self { byte_time: FineTime::per_byte(link.rate_bps), mtu: link.mtu, free_at: FineTime::ZERO }
     }
 
-    pub fn configure(&mut self, settings: WireSettings) {
-        *self = Self { free_at: self.free_at, ..Self::new(settings) };
+    pub fn configure(&mut self, link: LinkPace) {
+        *self = Self { free_at: self.free_at, ..Self::new(link) };
     }
 
     pub fn credit(&self, earliest: Nanos, now: Nanos) -> Credit {

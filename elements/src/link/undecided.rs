@@ -29,6 +29,10 @@ impl Undecided {
         }
     }
 
+    pub fn drain(&mut self) -> impl Iterator<Item = Packet> {
+        self.0.drain(..).map(|(_, frame)| frame)
+    }
+
     /// The earliest frame, if the wire `is_free` or it has waited long enough.
     pub fn next(&mut self, now: Nanos, is_free: bool) -> Option<Packet> {
         let &((due, _), _) = self.0.front()?;

@@ -15,7 +15,7 @@ use crate::support::tally::Tally;
 use crate::support::trace::Time;
 use crate::support::{settings, show};
 
-const STANDING_QUEUE: Reason = Reason(&"standing_queue");
+pub(crate) const STANDING_QUEUE: Reason = Reason(&"standing_queue");
 
 element! {
     /// Drops packets that are pulled from a queue, ever more often, while they keep waiting too long in it.

@@ -21,6 +21,9 @@ use click::{Class, Nanos, Packet};
 
 pub(crate) use unqueue::{MAX_TURN, allowance, pull_turn};
 
+pub(crate) use codel::STANDING_QUEUE;
+pub(crate) use red::EARLY_DROP;
+
 pub(crate) static CLASSES: &[&Class] = &[
     &codel::CODEL,
     &delay::DELAY_SHAPER,

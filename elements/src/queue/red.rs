@@ -14,7 +14,7 @@ use crate::support::chance::{Dice, Probability};
 use crate::support::tally::Tally;
 use crate::support::{average, settings, show};
 
-const EARLY_DROP: Reason = Reason(&"early_drop");
+pub(crate) const EARLY_DROP: Reason = Reason(&"early_drop");
 
 /// The binary places of the average.
 const SCALE: u32 = 10;

@@ -8,9 +8,10 @@ use core::cell::{Cell, RefCell, RefMut};
 use core::net::Ipv4Addr;
 
 use click::args::Raw;
-use click::{Batch, Class, Context, Element, NextHop, Ports, Setup, Verdict, element, text};
+use click::{Batch, Class, Context, Element, NextHop, Packet, Ports, Setup, Verdict, element, text};
 
 use super::direct::Answer;
+use super::flow_hash;
 use super::order::Lines;
 use super::routes::{RouteArg, Routes};
 use super::text::Change;
@@ -24,6 +25,9 @@ element! {
     /// A packet leaves by the route's output, and the route's gateway, if any, becomes its destination annotation.
     /// A packet without a route is dropped. A table of 4,096 routes or more is expanded for speed, which takes
     /// up to 128 MB: about 60 MB for a million prefixes.
+    ///
+    /// Where the planned routes have several next hops, each flow takes one of them. That needs a marked IP header,
+    /// and ends once the table has any other route but a default one.
     pub static RADIX_IP_LOOKUP = "RadixIPLookup" for RouteTable {
         inputs: Ports::PUSH,
         outputs: Ports::PUSH.at_least(0),
@@ -88,7 +92,7 @@ struct Found {
     output: u32,
 }
 
-struct RouteTable {
+pub struct RouteTable {
     /// The next packet is often of the same flow.
     last: Cell<Option<Found>>,
     routes: RefCell<Routes>,
@@ -109,26 +113,25 @@ impl RouteTable {
         })
     }
 
-    #[inline]
-    fn lookup(&self, destination: Ipv4Addr) -> Option<NextHop> {
-        self.routes.borrow().lookup(destination)
-    }
-
     #[inline(never)]
-    fn find(&self, destination: Ipv4Addr) -> Option<Found> {
-        let NextHop { port, gateway } = self.lookup(destination)?;
+    fn find(&self, cx: &Context, packet: &Packet) -> Option<Found> {
+        let (destination, mut is_by_flow) = (packet.annotations().dst_ip(), false);
+        let NextHop { port, gateway } = self.routes.borrow().lookup(destination, &mut || {
+            is_by_flow = true;
+            flow_hash(cx, packet)
+        })?;
         let found = Some(Found { destination, next_hop: gateway.unwrap_or(destination), output: port });
-        self.last.set(found);
+        self.last.set(found.filter(|_| !is_by_flow));
         found
     }
 
-    fn routes_mut(&self) -> RefMut<'_, Routes> {
+    pub(crate) fn routes_mut(&self) -> RefMut<'_, Routes> {
         self.last.set(None);
         self.routes.borrow_mut()
     }
 
     fn describe(&self, destination: Ipv4Addr) -> String {
-        match self.lookup(destination) {
+        match self.routes.borrow().lookup(destination, &mut || 0) {
             Some(NextHop { port, gateway: Some(gateway) }) => format!("{port} {gateway}"),
             Some(NextHop { port, gateway: None }) => port.to_string(),
             None => "-1".into(),
@@ -167,7 +170,7 @@ impl RouteTable {
             let next_hop = match answer {
                 Some(Answer::Route(next_hop)) => Some(next_hop),
                 Some(Answer::NoRoute) => None,
-                Some(Answer::Unknown) | None => routes.lookup(destination),
+                Some(Answer::Unknown) | None => routes.lookup(destination, &mut || 0),
             };
             let Some(NextHop { port, gateway }) = next_hop else {
                 self.miss(cx, destination);
@@ -188,12 +191,16 @@ impl Element for RouteTable {
         cx.dispatch(batch, |cx, packet| {
             let destination = packet.annotations().dst_ip();
             let remembered = self.last.get().filter(|last| last.destination == destination);
-            let Some(found) = remembered.or_else(|| self.find(destination)) else {
+            let Some(found) = remembered.or_else(|| self.find(cx, packet)) else {
                 self.miss(cx, destination);
                 return Verdict::Drop(NO_ROUTE);
             };
             packet.annotations_mut().set_dst_ip(found.next_hop);
             Verdict::To(found.output as usize)
         });
+    }
+
+    fn node_changed(&self, cx: &mut Context) {
+        cx.node().routes.iter().for_each(|planned| self.routes_mut().replan(planned));
     }
 }

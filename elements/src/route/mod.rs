@@ -7,8 +7,13 @@ mod prefix_map;
 mod routes;
 pub(crate) mod text;
 
-use click::Class;
+use click::{Class, Context, Packet};
+pub(crate) use lookup::RouteTable;
 pub use prefix_map::PrefixMap;
+pub use routes::first_hops;
+pub(crate) use routes::planned_routes;
+
+use crate::headers::FlowKey;
 
 pub(crate) static CLASSES: &[&Class] = &[
     &lookup::DIRECT_IP_LOOKUP,
@@ -18,3 +23,8 @@ pub(crate) static CLASSES: &[&Class] = &[
     &lookup::SORTED_IP_LOOKUP,
     &lookup::STATIC_IP_LOOKUP,
 ];
+
+/// Picks among equal next hops. Each node hashes differently, or the flows that one has kept together would never part.
+pub(crate) fn flow_hash(cx: &Context, packet: &Packet) -> u64 {
+    FlowKey::of(packet.network()).map_or(0, |flow| flow.hash(cx.node().seed))
+}

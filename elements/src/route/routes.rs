@@ -9,7 +9,7 @@ use alloc::vec::Vec;
 use core::net::Ipv4Addr;
 
 use click::args::{FromArg, Scope};
-use click::{NextHop, PlannedRoutes, Route, Setup};
+use click::{FlowHash, NextHop, PlannedRoutes, Prefix, Route, Setup};
 
 use super::PrefixMap;
 use super::direct::DirectTable;
@@ -50,11 +50,13 @@ pub struct Routes {
     lines: Lines,
     direct: Option<Box<DirectTable>>,
     planned: Option<Planned>,
+    /// The planned routes that have been copied into `own`.
+    copied: Option<Arc<dyn PlannedRoutes>>,
 }
 
 impl Routes {
     fn empty(lines: Lines) -> Self {
-        Self { own: PrefixMap::default(), lines, direct: None, planned: None }
+        Self { own: PrefixMap::default(), lines, direct: None, planned: None, copied: None }
     }
 
     pub fn new(arguments: &[RouteArg], lines: Lines, setup: &Setup) -> Result<Self, String> {
@@ -67,10 +69,10 @@ impl Routes {
                     check_output(route, setup.outputs())?;
                     routes.add_if_new(route);
                 }
-                RouteArg::Planned if must_copy => routes.copy(&*planned_routes(setup)?),
+                RouteArg::Planned if must_copy => routes.copy(planned_routes(setup, "ROUTES")?),
                 RouteArg::Planned => {
                     routes.planned = Some(Planned {
-                        routes: planned_routes(setup)?,
+                        routes: planned_routes(setup, "ROUTES")?,
                         follow_default: routes.lines.in_use() > 0,
                     });
                 }
@@ -105,8 +107,8 @@ impl Routes {
     }
 
     #[inline]
-    pub fn lookup(&self, destination: Ipv4Addr) -> Option<NextHop> {
-        let planned = self.planned.as_ref().and_then(|planned| planned.routes.lookup(destination));
+    pub fn lookup(&self, destination: Ipv4Addr, flow: FlowHash) -> Option<NextHop> {
+        let planned = self.planned.as_ref().and_then(|planned| planned.routes.lookup(destination, flow));
         planned.or_else(|| Some(self.own.lookup(destination)?.next_hop))
     }
 
@@ -121,8 +123,49 @@ impl Routes {
         }
     }
 
-    fn copy(&mut self, planned: &dyn PlannedRoutes) {
-        planned.table().into_iter().for_each(|route| self.set(route));
+    fn copy(&mut self, planned: Arc<dyn PlannedRoutes>) {
+        first_hops(planned.table()).for_each(|route| self.set(route));
+        self.copied = Some(planned);
+    }
+
+    fn remove(&mut self, prefix: Prefix) {
+        self.own.remove(prefix).into_iter().for_each(|old| self.lines.release(old.line));
+    }
+
+    /// Takes new planned routes. Where they were copied, the routes that a handler has set stay.
+    pub fn replan(&mut self, new: &Arc<dyn PlannedRoutes>) {
+        if let Some(planned) = &mut self.planned {
+            planned.routes = new.clone();
+        } else if let Some(old) = self.copied.take_if(|old| !Arc::ptr_eq(old, new)) {
+            for route in first_hops(old.table()) {
+                if self.own.get(route.prefix).is_some_and(|entry| entry.next_hop == route.next_hop) {
+                    self.remove(route.prefix);
+                }
+            }
+            first_hops(new.table()).for_each(|route| self.add_if_new(route));
+            (self.copied, self.direct) = (Some(new.clone()), None);
+            self.refresh_direct(&[]);
+        }
+    }
+
+    fn expand(&mut self) {
+        if let Some(expanded) = self.expanded() {
+            *self = expanded;
+        }
+    }
+
+    /// Whether there is a route for exactly this prefix.
+    pub fn has(&mut self, prefix: Prefix) -> bool {
+        self.expand();
+        self.own.get(prefix).is_some()
+    }
+
+    /// Sets or removes one route, whose output must exist.
+    pub fn put(&mut self, prefix: Prefix, next_hop: Option<NextHop>) {
+        self.expand();
+        self.make(&[
+            next_hop.map_or(Change::Remove(prefix, None), |next_hop| Change::Set(Route { prefix, next_hop }))
+        ]);
     }
 
     /// The same routes with the planned ones copied, if they are not yet.
@@ -132,7 +175,7 @@ impl Routes {
         if planned.follow_default {
             self.listed().for_each(|route| routes.set(route));
         }
-        routes.copy(&*planned.routes);
+        routes.copy(planned.routes.clone());
         self.listed().for_each(|route| routes.add_if_new(route));
         Some(routes)
     }
@@ -155,16 +198,18 @@ impl Routes {
                 pending.entry(prefix).or_insert_with(|| self.own.get(prefix).map(|old| old.next_hop));
             *next_hop = change.applied_to(*next_hop, outputs)?;
         }
+        self.make(changes);
+        Ok(())
+    }
+
+    fn make(&mut self, changes: &[Change]) {
         for &change in changes {
             match change {
                 Change::Add(route) | Change::Set(route) => self.set(route),
-                Change::Remove(prefix, _) => {
-                    self.own.remove(prefix).into_iter().for_each(|old| self.lines.release(old.line));
-                }
+                Change::Remove(prefix, _) => self.remove(prefix),
             }
         }
         self.refresh_direct(changes);
-        Ok(())
     }
 
     /// One line for each route, in Click's columns.
@@ -174,11 +219,22 @@ impl Routes {
     }
 }
 
-fn planned_routes(setup: &Setup) -> Result<Arc<dyn PlannedRoutes>, String> {
-    let routes = setup.node().routes.clone().ok_or("this node has no planned routes ($ROUTES)")?;
+/// A table of its own has one next hop for each prefix.
+pub fn first_hops<P: PartialEq, A>(mut routes: Vec<Route<P, A>>) -> impl Iterator<Item = Route<P, A>> {
+    routes.dedup_by(|later, first| later.prefix == first.prefix);
+    routes.into_iter()
+}
+
+/// `variable` is what a configuration calls them.
+pub fn planned_routes(setup: &Setup, variable: &str) -> Result<Arc<dyn PlannedRoutes>, String> {
+    let routes = setup
+        .node()
+        .routes
+        .clone()
+        .ok_or_else(|| format!("this node has no planned routes (${variable})"))?;
     let (needed, outputs) = (routes.ports(), setup.outputs());
     if needed > outputs {
-        return Err(format!("the planned routes ($ROUTES) need {needed} outputs, and it has {outputs}"));
+        return Err(format!("the planned routes (${variable}) need {needed} outputs, and it has {outputs}"));
     }
     Ok(routes)
 }

@@ -59,3 +59,8 @@ impl Dice {
         }
     }
 }
+
+/// A draw from the exponential distribution with a mean of 1.
+pub fn exponential(random: &mut Random) -> f64 {
+    -libm::log(random.fraction())
+}

@@ -7,7 +7,9 @@ use core::any::Any;
 use core::cell::{Cell, RefCell};
 
 use click::args::Interval;
-use click::{Batch, Context, Element, Mac, Nanos, Packet, Ports, Reason, SECOND, Setup, element};
+use click::{
+    Batch, CompactSort, Context, Element, Mac, Nanos, Packet, Ports, Reason, SECOND, Setup, element,
+};
 use hashbrown::HashTable;
 
 use crate::headers::{EthernetHeader, View};
@@ -108,7 +110,7 @@ impl Table {
 
     fn lines(&self) -> String {
         let mut stations: Vec<_> = self.stations.iter().map(|station| (station.mac, station.port)).collect();
-        stations.sort_unstable();
+        stations.compact_sort();
         stations.into_iter().map(|(mac, port)| format!("{mac} {port}\n")).collect()
     }
 }

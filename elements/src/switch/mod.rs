@@ -1,6 +1,7 @@
 //! Ethernet switches and the hub.
 
 mod ether_switch;
+mod vlan_switch;
 
 use alloc::format;
 use alloc::string::String;
@@ -10,8 +11,13 @@ use click::args::Interval;
 use click::{Class, Nanos, Ports, SECOND, element};
 use vale::{Learning, Repeating, Switch};
 
-pub(crate) static CLASSES: &[&Class] =
-    &[&ether_switch::ETHER_SWITCH, &ether_switch::LISTEN_ETHER_SWITCH, &VALE_SWITCH, &VALE_HUB];
+pub(crate) static CLASSES: &[&Class] = &[
+    &ether_switch::ETHER_SWITCH,
+    &ether_switch::LISTEN_ETHER_SWITCH,
+    &VALE_SWITCH,
+    &VALE_HUB,
+    &vlan_switch::VLAN_SWITCH,
+];
 
 element! {
     /// A learning Ethernet switch with any number of ports. Input N and output N are port N.

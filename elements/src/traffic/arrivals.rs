@@ -2,12 +2,12 @@
 
 use alloc::collections::{BTreeMap, VecDeque};
 use alloc::vec::Vec;
-use core::net::Ipv4Addr;
+use core::net::IpAddr;
 
 use click::Nanos;
 use serde::{Deserialize, Serialize};
 
-use super::Histogram;
+use super::{Histogram, Progress};
 
 /// A packet from before this many gaps ago counts as a duplicate.
 const MAX_GAPS: usize = 1 << 14;
@@ -16,9 +16,9 @@ const MAX_ADDRESSES: usize = 1 << 16;
 /// The ICMP errors of one kind from one address.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct IcmpErrors {
-    pub from: Ipv4Addr,
-    pub kind: u8,
-    pub code: u8,
+    pub from: IpAddr,
+    /// The time to live ran out. Any other error is a refusal.
+    pub is_expired: bool,
     pub count: u64,
     /// Of the first.
     pub round_trip: Nanos,
@@ -28,6 +28,8 @@ pub struct IcmpErrors {
 pub struct Arrivals {
     /// Duplicates are not counted here, nor in any figure but their own.
     pub received: u64,
+    /// As a link's rate counts them; for TCP, those of the stream.
+    pub bytes: u64,
     /// Those that came after a later one.
     pub reordered: u64,
     pub duplicated: u64,
@@ -40,7 +42,7 @@ pub struct Arrivals {
     pub first_sent: Nanos,
     pub last_sent: Nanos,
     pub latency: Histogram,
-    pub sources: BTreeMap<Ipv4Addr, u64>,
+    pub sources: BTreeMap<IpAddr, u64>,
     pub errors: Vec<IcmpErrors>,
     /// One past the highest sequence number so far.
     next: u64,
@@ -49,6 +51,10 @@ pub struct Arrivals {
 }
 
 impl Arrivals {
+    pub fn progress(&self) -> Progress {
+        Progress { sent: 0, received: self.received, bytes: self.bytes, latencies: self.latency.total() }
+    }
+
     /// Whether the packet with this sequence number has arrived.
     pub fn has(&self, sequence: u64) -> bool {
         sequence < self.next && self.gap_of(sequence).is_none()
@@ -102,14 +108,14 @@ impl Arrivals {
         true
     }
 
-    pub(super) fn count_source(&mut self, source: Ipv4Addr, packets: u64) {
+    pub(super) fn count_source(&mut self, source: IpAddr, packets: u64) {
         if packets > 0 && (self.sources.len() < MAX_ADDRESSES || self.sources.contains_key(&source)) {
             *self.sources.entry(source).or_default() += packets;
         }
     }
 
     pub(super) fn count_error(&mut self, error: IcmpErrors) {
-        let key = |error: &IcmpErrors| (error.from, error.kind, error.code);
+        let key = |error: &IcmpErrors| (error.from, error.is_expired);
         match self.errors.binary_search_by_key(&key(&error), key) {
             Ok(found) => self.errors[found].count += error.count,
             Err(place) if self.errors.len() < MAX_ADDRESSES => self.errors.insert(place, error),

@@ -76,13 +76,18 @@ impl Histogram {
         self.buckets.iter().map(|&(count, _)| count).sum()
     }
 
+    /// How many times it holds, and their sum.
+    pub fn total(&self) -> (u64, f64) {
+        (self.count(), self.buckets.iter().map(|&(_, sum)| sum).sum())
+    }
+
     /// The least and the greatest time.
     pub fn range(&self) -> Option<(Nanos, Nanos)> {
         self.range
     }
 
     pub fn mean(&self) -> Option<f64> {
-        self.range.map(|_| self.buckets.iter().map(|&(_, sum)| sum).sum::<f64>() / self.count() as f64)
+        self.range.map(|_| self.total().1 / self.count() as f64)
     }
 
     /// The time that `percent` of the samples do not exceed.

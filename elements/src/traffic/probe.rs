@@ -4,17 +4,19 @@ use alloc::format;
 use alloc::string::String;
 use alloc::vec;
 use alloc::vec::Vec;
-use core::net::Ipv4Addr;
+use core::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use click::{Context, Nanos, Packet, Tag};
 use zerocopy::network_endian::{U16, U32, U64};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
 
-use super::{Flow, Protocol};
+use super::{Flow, Protocol, Size, source_port};
 use crate::headers::{EthernetHeader, IcmpHeader, Ipv4Header, UdpHeader, View, checksum};
+use crate::ip6::address::set_destination;
+use crate::ip6::header::Ipv6Header;
 
-const MAGIC: u16 = 0xc11c;
-const FIRST_SOURCE_PORT: u16 = 49152;
+pub(super) const MAGIC: u16 = 0xc11c;
+const FCS: usize = 4;
 
 /// Fills the 18 bytes that the smallest frame has to spare.
 #[derive(Clone, Copy, FromBytes, IntoBytes, KnownLayout, Immutable, Unaligned)]
@@ -35,9 +37,9 @@ impl Stamp {
 }
 
 #[derive(FromBytes, IntoBytes, KnownLayout, Immutable, Unaligned)]
-#[repr(C)]
-struct Head {
-    ip: Ipv4Header,
+#[repr(C, packed)]
+struct Head<Ip> {
+    ip: Ip,
     transport: [u8; UdpHeader::LEN],
     stamp: Stamp,
 }
@@ -46,8 +48,9 @@ struct Head {
 pub(super) struct Probes {
     /// A whole frame, so that the Ethernet header added later shares a cache line with the rest.
     blank: Vec<u8>,
+    size: Size,
     payload_sum: u64,
-    pairs: Vec<(Ipv4Addr, Ipv4Addr)>,
+    pairs: Vec<(IpAddr, IpAddr)>,
     next_pair: usize,
     /// For UDP: the destination port, and how many source ports.
     udp: Option<(u16, u16)>,
@@ -62,18 +65,20 @@ impl Probes {
         let (udp, payload) = match &flow.protocol {
             Protocol::Echo => (None, ""),
             Protocol::Udp { port, source_ports, payload } => (Some((*port, *source_ports)), payload.as_str()),
+            Protocol::Tcp { .. } => return Err("TCP is for a TCPEndpoint".into()),
         };
-        let mut blank = vec![0; usize::from(flow.size).saturating_sub(4)];
-        let start = EthernetHeader::LEN + Head::LEN;
-        let space = blank.get_mut(start..start + payload.len());
-        space
-            .ok_or_else(|| format!("a size of {} is too small", flow.size))?
-            .copy_from_slice(payload.as_bytes());
-        if flow.pairs.is_empty() {
-            return Err("the flow has no addresses".into());
+        let is_ipv6 = flow.pairs.first().ok_or("the flow has no addresses")?.0.is_ipv6();
+        let start =
+            EthernetHeader::LEN + if is_ipv6 { Head::<Ipv6Header>::LEN } else { Head::<Ipv4Header>::LEN };
+        let least = flow.size.round().min().unwrap_or(0);
+        if usize::from(least) < start + payload.len() + FCS {
+            return Err(format!("a size of {least} is too small"));
         }
+        let mut blank = vec![0; usize::from(flow.size.largest()) - FCS];
+        blank[start..][..payload.len()].copy_from_slice(payload.as_bytes());
         Ok(Self {
             blank,
+            size: flow.size,
             payload_sum: checksum::sum(payload.as_bytes()),
             pairs: flow.pairs.clone(),
             next_pair: 0,
@@ -88,53 +93,98 @@ impl Probes {
     /// The next packet, as an IP packet that is ready for a route lookup.
     #[inline]
     pub fn make(&mut self, cx: &mut Context, sequence: u64, sent: Nanos, ip_id: u16) -> Option<Packet> {
-        let (source, destination) = self.pairs[self.next_pair];
+        let pair = self.pairs[self.next_pair];
         self.next_pair = if self.next_pair + 1 < self.pairs.len() { self.next_pair + 1 } else { 0 };
-        let ip_len = (self.blank.len() - EthernetHeader::LEN) as u16;
-        let protocol = if self.udp.is_some() { Ipv4Header::UDP } else { Ipv4Header::ICMP };
-        let mut ip = Ipv4Header::new(protocol, source, destination, self.ttl, ip_len);
-        let sequence = sequence as u32;
-        // The sums are taken of the values, since reading back bytes just written in pieces stalls the processor.
-        let addresses = u64::from(source.to_bits()) + u64::from(destination.to_bits());
-        let fields =
-            0x4500 + u64::from(ip_len) + u64::from(ip_id) + (u64::from(self.ttl) << 8) + u64::from(protocol);
-        ip.id.set(ip_id);
-        ip.checksum.set(checksum::finish(addresses + fields));
-        let stamp_sum = u64::from(MAGIC)
-            + u64::from(self.flow)
-            + u64::from(sequence)
-            + (sent >> 32)
-            + (sent & 0xffff_ffff);
-        let data_sum = self.payload_sum + stamp_sum;
-
-        let mut packet = cx.packet(&self.blank)?;
+        let mut packet = cx.packet(&self.blank[..usize::from(self.size.of(sequence)) - FCS])?;
         packet.strip(EthernetHeader::LEN);
-        let head = Head::view_mut(packet.data_mut())?;
-        head.ip = ip;
-        head.stamp = Stamp {
-            magic: MAGIC.into(),
-            flow: self.flow.into(),
-            sequence: sequence.into(),
-            sent: sent.into(),
-        };
-        head.transport = match self.udp {
-            Some(ports) => zerocopy::transmute!(self.udp_header(ports, ip_len - 20, addresses + data_sum)),
-            None => zerocopy::transmute!(self.echo_header(sequence as u16, data_sum)),
-        };
-        packet.mark_network(0, Ipv4Header::LEN);
-        packet.annotations_mut().set_dst_ip(destination);
+        match pair {
+            (IpAddr::V4(from), IpAddr::V4(to)) => {
+                self.fill(&mut packet, (from, to), sequence as u32, sent, ip_id)?
+            }
+            (IpAddr::V6(from), IpAddr::V6(to)) => {
+                self.fill6(&mut packet, (from, to), sequence as u32, sent)?
+            }
+            _ => return None,
+        }
         packet.annotations_mut().timestamp = cx.timestamp();
         cx.pool().set_tag(&mut packet, self.tag);
         Some(packet)
     }
 
     #[inline]
-    fn udp_header(&mut self, (port, source_ports): (u16, u16), len: u16, other_sum: u64) -> UdpHeader {
-        let source_port = match FIRST_SOURCE_PORT.wrapping_add(self.next_port) {
-            // Port 0 means none, and so its place goes to the one port that the others leave out.
-            0 => FIRST_SOURCE_PORT - 1,
-            port => port,
+    fn stamp(&self, sequence: u32, sent: Nanos) -> Stamp {
+        Stamp { magic: MAGIC.into(), flow: self.flow.into(), sequence: sequence.into(), sent: sent.into() }
+    }
+
+    #[inline]
+    fn fill(
+        &mut self,
+        packet: &mut Packet,
+        (source, destination): (Ipv4Addr, Ipv4Addr),
+        sequence: u32,
+        sent: Nanos,
+        ip_id: u16,
+    ) -> Option<()> {
+        let ip_len = packet.len() as u16;
+        let protocol = if self.udp.is_some() { Ipv4Header::UDP } else { Ipv4Header::ICMP };
+        let mut ip = Ipv4Header::new(protocol, source, destination, self.ttl, ip_len);
+        // The sums are taken of the values, since reading back bytes just written in pieces stalls the processor.
+        let addresses = u64::from(source.to_bits()) + u64::from(destination.to_bits());
+        let fields =
+            0x4500 + u64::from(ip_len) + u64::from(ip_id) + (u64::from(self.ttl) << 8) + u64::from(protocol);
+        ip.id.set(ip_id);
+        ip.checksum.set(checksum::finish(addresses + fields));
+        let data_sum = self.data_sum(sequence, sent);
+        let head = Head::view_mut(packet.data_mut())?;
+        (head.ip, head.stamp) = (ip, self.stamp(sequence, sent));
+        head.transport = match self.udp {
+            Some(ports) => zerocopy::transmute!(self.udp_header(ports, ip_len - 20, addresses + data_sum)),
+            None => zerocopy::transmute!(self.echo_header(IcmpHeader::ECHO, sequence as u16, data_sum)),
         };
+        packet.mark_network(0, Ipv4Header::LEN);
+        packet.annotations_mut().set_dst_ip(destination);
+        Some(())
+    }
+
+    #[inline(never)]
+    fn fill6(
+        &mut self,
+        packet: &mut Packet,
+        (source, destination): (Ipv6Addr, Ipv6Addr),
+        sequence: u32,
+        sent: Nanos,
+    ) -> Option<()> {
+        let len = packet.len().checked_sub(Ipv6Header::LEN)? as u16;
+        let sum = checksum::sum(&source.octets())
+            + checksum::sum(&destination.octets())
+            + self.data_sum(sequence, sent);
+        let (protocol, transport) = match self.udp {
+            Some(ports) => (Ipv4Header::UDP, zerocopy::transmute!(self.udp_header(ports, len, sum))),
+            None => {
+                let sum = sum + u64::from(len) + u64::from(Ipv6Header::ICMP);
+                (
+                    Ipv6Header::ICMP,
+                    zerocopy::transmute!(self.echo_header(Ipv6Header::ECHO, sequence as u16, sum)),
+                )
+            }
+        };
+        let ip = Ipv6Header::new(protocol, source, destination, self.ttl, len);
+        *Head::view_mut(packet.data_mut())? = Head { ip, transport, stamp: self.stamp(sequence, sent) };
+        packet.mark_network(0, Ipv6Header::LEN);
+        set_destination(packet, destination);
+        Some(())
+    }
+
+    /// The partial sum of the stamp and the payload.
+    #[inline]
+    fn data_sum(&self, sequence: u32, sent: Nanos) -> u64 {
+        let stamp_sum = u64::from(MAGIC) + u64::from(self.flow) + u64::from(sequence);
+        self.payload_sum + stamp_sum + (sent >> 32) + (sent & 0xffff_ffff)
+    }
+
+    #[inline]
+    fn udp_header(&mut self, (port, source_ports): (u16, u16), len: u16, other_sum: u64) -> UdpHeader {
+        let source_port = source_port(self.next_port);
         self.next_port = if self.next_port + 1 < source_ports { self.next_port + 1 } else { 0 };
         // The length is in both the header and the pseudo-header.
         let sum = other_sum
@@ -154,11 +204,11 @@ impl Probes {
         }
     }
 
-    fn echo_header(&self, sequence: u16, data_sum: u64) -> IcmpHeader {
+    fn echo_header(&self, kind: u8, sequence: u16, other_sum: u64) -> IcmpHeader {
         let identifier = self.flow as u16;
-        let sum = data_sum + (u64::from(IcmpHeader::ECHO) << 8) + u64::from(identifier) + u64::from(sequence);
+        let sum = other_sum + (u64::from(kind) << 8) + u64::from(identifier) + u64::from(sequence);
         IcmpHeader {
-            kind: IcmpHeader::ECHO,
+            kind,
             code: 0,
             checksum: checksum::finish(sum).into(),
             identifier: identifier.into(),

@@ -2,21 +2,23 @@ use alloc::collections::BTreeMap;
 use alloc::collections::btree_map::Entry;
 use core::any::Any;
 use core::cell::RefCell;
-use core::net::Ipv4Addr;
+use core::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use click::{Batch, Context, Element, Nanos, Packet, Ports, element};
 
 use super::probe::Stamp;
 use super::{Arrivals, IcmpErrors, report};
 use crate::headers::{IcmpHeader, Ipv4Header, View};
+use crate::ip6::header::Ipv6Header;
+use crate::link::wire_bytes;
 
 const MAX_FLOWS: usize = 1 << 16;
 
 element! {
     /// Measures test traffic: its sequence, its rate and, by the lab's clock, its latency.
     ///
-    /// It takes IP packets with a marked header, and keeps the UDP from a TrafficSource and all ICMP. The rest goes
-    /// to the output, if that is connected. Its handlers are the lab's, not for users' programs.
+    /// It takes IPv4 or IPv6 packets with a marked header, and keeps the UDP from a TrafficSource and all ICMP. The rest
+    /// goes to the output, if that is connected. Its handlers are the lab's, not for users' programs.
     pub static TRAFFIC_SINK = "TrafficSink" for TrafficSink {
         inputs: Ports::PUSH,
         outputs: Ports::PUSH.between(0, 1),
@@ -24,6 +26,8 @@ element! {
         handlers: {
             /// What has arrived of a flow. A flow is announced at its first packet.
             query _report: |sink, _, id: u32| report(sink.flows.borrow().get(&id), id);
+            /// The flow's running totals.
+            query _progress: |sink, _, id: u32| report(sink.flows.borrow().get(&id).map(Arrivals::progress).as_ref(), id);
             /// Removes a flow.
             write _forget: |sink, _, id: u32| drop(sink.flows.borrow_mut().remove(&id));
         },
@@ -35,32 +39,57 @@ struct TrafficSink {
     flows: RefCell<BTreeMap<u32, Arrivals>>,
 }
 
+/// The Ethernet header and the FCS.
+const FRAMING: u64 = 18;
+
+#[inline]
+fn is_ipv6(packet: &Packet) -> bool {
+    packet.network().first().is_some_and(|first| first >> 4 == 6)
+}
+
 /// The source and stamp of a UDP probe, or of the reply to an echo probe.
 #[inline]
 fn probe(packet: &Packet) -> Option<(Ipv4Addr, &Stamp)> {
     let (ip, transport) = (Ipv4Header::view(packet.network())?, packet.transport());
     let is_reply = || ip.protocol == Ipv4Header::ICMP && transport.first() == Some(&IcmpHeader::ECHO_REPLY);
-    let is_measured = (ip.protocol == Ipv4Header::UDP || is_reply()) && !ip.is_fragment();
+    let is_measured = (ip.protocol == Ipv4Header::UDP || is_reply()) && !ip.is_fragment() && !is_ipv6(packet);
     Some((ip.source(), Stamp::after(transport).filter(|_| is_measured)?))
+}
+
+fn probe6(packet: &Packet) -> Option<(Ipv6Addr, &Stamp)> {
+    let (ip, transport) = (Ipv6Header::view(packet.network())?, packet.transport());
+    let is_reply = ip.next_header == Ipv6Header::ICMP && transport.first() == Some(&Ipv6Header::ECHO_REPLY);
+    let is_measured = (ip.next_header == Ipv4Header::UDP || is_reply) && is_ipv6(packet);
+    Some((ip.source(), Stamp::after(transport).filter(|_| is_measured)?))
+}
+
+/// The source of an ICMP or ICMPv6 packet, and the message.
+fn icmp(packet: &[u8]) -> Option<(IpAddr, &[u8])> {
+    if packet.first()? >> 4 == 6 {
+        let ip = Ipv6Header::view(packet).filter(|ip| ip.next_header == Ipv6Header::ICMP)?;
+        Some((ip.source().into(), &packet[Ipv6Header::LEN..]))
+    } else {
+        let ip = Ipv4Header::view(packet).filter(|ip| ip.protocol == Ipv4Header::ICMP)?;
+        Some((ip.source().into(), packet.get(ip.header_len()..).unwrap_or_default()))
+    }
 }
 
 /// The flow and the description of an ICMP error that answers an echo probe.
 fn echo_error(packet: &Packet, now: Nanos) -> Option<(u32, IcmpErrors)> {
-    let (ip, icmp) = (Ipv4Header::view(packet.network())?, IcmpHeader::view(packet.transport())?);
-    let is_fatal = [IcmpHeader::UNREACHABLE, IcmpHeader::TIME_EXCEEDED, IcmpHeader::PARAMETER_PROBLEM]
-        .contains(&icmp.kind);
-    let quote = &packet.transport()[IcmpHeader::LEN..];
-    let quoted_ip = Ipv4Header::view(quote).filter(|quoted| quoted.protocol == Ipv4Header::ICMP)?;
-    let stamp = Stamp::after(quote.get(quoted_ip.header_len()..)?).filter(|_| is_fatal && is_icmp(packet))?;
+    let (from, message) = icmp(packet.network())?;
+    let is_expired = match (from, *message.first()?) {
+        (IpAddr::V4(_), IcmpHeader::TIME_EXCEEDED) | (IpAddr::V6(_), Ipv6Header::TIME_EXCEEDED) => true,
+        (IpAddr::V4(_), IcmpHeader::UNREACHABLE | IcmpHeader::PARAMETER_PROBLEM) => false,
+        (IpAddr::V6(_), ..Ipv6Header::ECHO) => false,
+        _ => return None,
+    };
+    let stamp = Stamp::after(icmp(message.get(IcmpHeader::LEN..)?)?.1)?;
     let round_trip = now.saturating_sub(stamp.sent.get());
-    Some((
-        stamp.flow.get(),
-        IcmpErrors { from: ip.source(), kind: icmp.kind, code: icmp.code, count: 1, round_trip },
-    ))
+    Some((stamp.flow.get(), IcmpErrors { from, is_expired, count: 1, round_trip }))
 }
 
-fn is_icmp(packet: &Packet) -> bool {
-    Ipv4Header::view(packet.network()).is_some_and(|ip| ip.protocol == Ipv4Header::ICMP)
+fn is_kept(packet: &Packet) -> bool {
+    probe(packet).is_some() || probe6(packet).is_some() || icmp(packet.network()).is_some()
 }
 
 impl TrafficSink {
@@ -78,19 +107,27 @@ impl TrafficSink {
     }
 
     /// Records the probes at the start of `packets` that are of one flow and source, and returns how many they are.
-    fn record_run(&self, cx: &mut Context, packets: &[Packet], now: Nanos) -> usize {
+    fn record_run<Address: Copy + PartialEq + Into<IpAddr>>(
+        &self,
+        cx: &mut Context,
+        packets: &[Packet],
+        now: Nanos,
+        probe: impl Fn(&Packet) -> Option<(Address, &Stamp)>,
+    ) -> usize {
         let Some((source, first)) = probe(&packets[0]) else { return 0 };
         let mut length = 0;
         self.with_flow(cx, first.flow.get(), |flow| {
             let mut fresh = 0;
-            for (from, stamp) in packets.iter().map_while(probe) {
-                if from != source || stamp.flow != first.flow {
-                    break;
-                }
+            for packet in packets {
+                let belongs = |&(from, stamp): &(Address, &Stamp)| from == source && stamp.flow == first.flow;
+                let Some((_, stamp)) = probe(packet).filter(belongs) else { break };
                 length += 1;
-                fresh += u64::from(flow.arrive(stamp.sequence.get(), stamp.sent.get(), now));
+                if flow.arrive(stamp.sequence.get(), stamp.sent.get(), now) {
+                    fresh += 1;
+                    flow.bytes += wire_bytes(packet.network().len() as u64 + FRAMING);
+                }
             }
-            flow.count_source(source, fresh);
+            flow.count_source(source.into(), fresh);
         });
         length.max(1)
     }
@@ -108,7 +145,10 @@ impl Element for TrafficSink {
         let mut index = 0;
         let mut any_other = false;
         while index < batch.len() {
-            let run = self.record_run(cx, &batch[index..], now);
+            let run = match &batch[index..] {
+                rest if is_ipv6(&rest[0]) => self.record_run(cx, rest, now, probe6),
+                rest => self.record_run(cx, rest, now, probe),
+            };
             if run == 0 {
                 any_other = true;
                 if let Some((id, error)) = echo_error(&batch[index], now) {
@@ -119,7 +159,7 @@ impl Element for TrafficSink {
         }
         let mut others = cx.pool().batch();
         if any_other {
-            others.extend(batch.extract(|packet| probe(packet).is_none() && !is_icmp(packet)));
+            others.extend(batch.extract(|packet| !is_kept(packet)));
         }
         cx.pool().free_batch(batch);
         cx.push(0, &mut others);

@@ -11,7 +11,8 @@ use click::{
 };
 
 use super::probe::Probes;
-use super::{Flow, Json, Pace, PaceChange, Protocol, Sent, report};
+use super::rhythm::Beat;
+use super::{Flow, Json, Pace, PaceChange, Protocol, Rhythm, Sent, Size, report};
 use crate::link::{FineTime, wire_bytes};
 
 /// UDP that is further behind than this is dropped, so that an impossible load still ends on time. It is well above
@@ -23,7 +24,8 @@ const SLIP_AFTER: Nanos = 250 * MICROSECOND;
 const STALL: Nanos = 5 * MILLISECOND;
 
 element! {
-    /// Sends the test traffic of `ping`, `pingall`, `traceroute` and `udp`, as IP packets ready for a route lookup.
+    /// Sends the test traffic of `ping`, `pingall`, `traceroute`, `udp` and `rfc2544`, as IPv4 or IPv6 packets ready
+    /// for a route lookup.
     ///
     /// The lab finds this element by its class and drives it. Its handlers are the lab's, not for users' programs.
     pub static TRAFFIC_SOURCE = "TrafficSource" for TrafficSource {
@@ -41,6 +43,10 @@ element! {
             write _release: |source, cx, id: u32| source.release(cx, id);
             /// How much of a flow has been sent.
             query _report: |source, _, id: u32| report(source.flows.borrow().get(&id).map(|flow| &flow.sent), id);
+            /// The flow's running totals.
+            query _progress: |source, _, id: u32| {
+                report(source.flows.borrow().get(&id).map(|flow| flow.sent.progress()).as_ref(), id)
+            };
             /// Stops a flow, and removes it.
             write _forget: |source, _, id: u32| drop(source.flows.borrow_mut().remove(&id));
         },
@@ -64,10 +70,13 @@ struct TrafficSource {
 struct Sending {
     seed: u64,
     probes: Probes,
-    size: u16,
+    size: Size,
+    /// None for a steady flow of one size.
+    beat: Option<Beat>,
     sheds: bool,
     is_held: bool,
     pace: Pace,
+    /// The mean gap.
     interval: FineTime,
     next: FineTime,
     /// The times of the packets after the next, last first.
@@ -86,10 +95,12 @@ impl TrafficSource {
             seed: self.last_seed.get(),
             probes: Probes::new(flow)?,
             size: flow.size,
+            beat: (flow.rhythm != Rhythm::default() || flow.size.round().count() > 1)
+                .then(|| Beat::new(flow.rhythm, self.last_seed.get(), flow.start)),
             sheds: matches!(flow.protocol, Protocol::Udp { .. }),
             is_held: false,
             pace: flow.pace,
-            interval: interval(flow.pace, flow.size),
+            interval: mean_interval(flow.pace, flow.size),
             next: FineTime::from_nanos(timetable.pop().unwrap_or(flow.start)),
             timetable,
             count: flow.count,
@@ -104,7 +115,7 @@ impl TrafficSource {
 
     fn change_pace(&self, cx: &mut Context, change: PaceChange) {
         if let Some(flow) = self.flows.borrow_mut().get_mut(&change.flow).filter(|flow| flow.has_more()) {
-            (flow.pace, flow.interval) = (change.pace, interval(change.pace, flow.size));
+            (flow.pace, flow.interval) = (change.pace, mean_interval(change.pace, flow.size));
             if change.wait > 0 {
                 flow.next += FineTime::from_nanos(change.wait);
                 flow.end = flow.end.saturating_add(change.wait);
@@ -148,6 +159,11 @@ impl TrafficSource {
         agenda.extend(served.drain(..));
         self.served.set(served);
     }
+}
+
+fn mean_interval(pace: Pace, size: Size) -> FineTime {
+    let round = size.round().fold(FineTime::ZERO, |sum, size| sum + interval(pace, size));
+    round / size.round().count() as u64
 }
 
 fn interval(pace: Pace, size: u16) -> FineTime {
@@ -201,7 +217,7 @@ impl Sending {
         // A flow without a pace is always due.
         let horizon = if self.pace == Pace::UpTo(0) { clock } else { cx.now() };
         // A guest has few buffers, and the packets on their way through it need some too.
-        let room = (cx.pool().capacity_for(self.size.into()) / 4).saturating_sub(batch.len());
+        let room = (cx.pool().capacity_for(self.size.largest().into()) / 4).saturating_sub(batch.len());
         for _ in 0..room.clamp(1, MAX_BATCH) {
             let due = self.next.nanos();
             if due > horizon || !self.has_more() {
@@ -215,8 +231,11 @@ impl Sending {
             ip_id.update(|id| id.wrapping_add(1));
             self.sent.first = if self.sent.packets == 0 { due } else { self.sent.first };
             self.sent.last = due;
+            self.next = match &mut self.beat {
+                Some(beat) => beat.next(self.next, interval(self.pace, self.size.of(self.sent.packets))),
+                None => self.timetable.pop().map_or(self.next + self.interval, FineTime::from_nanos),
+            };
             self.sent.packets += 1;
-            self.next = self.timetable.pop().map_or(self.next + self.interval, FineTime::from_nanos);
         }
     }
 }

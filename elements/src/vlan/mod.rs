@@ -20,7 +20,7 @@ pub(crate) static CLASSES: &[&Class] = &[
 pub(crate) const VLAN_TCI: Range<usize> = 20..22;
 
 /// A tag lies after the two addresses of a frame. It is a type, and then the tag control information.
-const TAG: Range<usize> = 12..16;
+pub(crate) const TAG: Range<usize> = 12..16;
 
 #[inline]
 fn annotation(packet: &Packet) -> u16 {

@@ -12,14 +12,15 @@ from clicknet import installed
 from clicknet.cli import render, status
 from clicknet.cli.faults import with_click_faults
 from clicknet.cli.progress import progress_line
-from clicknet.errors import InputError, LabError, Place, Problem
+from clicknet.errors import InputError, LabError
 from clicknet.fabric import daemon, folders
 from clicknet.fabric.connection import Connection
-from clicknet.lab import Lab, find_running, place_nodes
+from clicknet.lab import Lab, find_running
 from clicknet.plan import make_plan
+from clicknet.plan.rip import beyond_reach
 from clicknet.topology import Topology
 from clicknet.topology.files import write_atomically
-from clicknet.xen.guests import GUEST_KINDS, as_guest
+from clicknet.xen.guests import GUEST_KINDS, as_guest, place_nodes
 
 # How many of the nodes' last log lines `run` shows.
 _LOG_TAIL = 50
@@ -30,9 +31,12 @@ _SECONDS_TO_ANSWER = 2
 def run(options: Namespace) -> int:
     topology = _load(options)
     if options.out is not None:
-        _make_folder(options.out)
+        from clicknet.series import make_folder
+
+        # Before the run, so that its result is not lost to a bad path.
+        make_folder(options.out)
     with Lab(topology, **_choices(options)) as lab, progress_line() as progress:
-        result = lab.run(progress)
+        result = lab.run(progress, series=options.out, interval=options.interval)
         log = lab.logs()
     if options.out is not None:
         write_atomically(os.path.join(options.out, "result.json"), json.dumps(result, indent=2) + "\n")
@@ -42,7 +46,7 @@ def run(options: Namespace) -> int:
     _report(options, result, lambda result: render.run(result, expectations))
     if options.json and result.overloaded:
         print(render.overload(result.lag_us), file=sys.stderr)
-    return status.LAB_FAILED if result.failures else status.SUCCESS if result.ok else status.UNMET
+    return status.of_run(result)
 
 
 @with_click_faults
@@ -56,9 +60,68 @@ def check(options: Namespace) -> int:
     topology = _load(options)
     plan = make_plan(topology)
     guests = place_nodes(topology, plan, options.backend, options.clock)
-    daemon.check(plan, topology.traffic, options.clock, guests)
+    daemon.check(plan, topology.traffic, topology._contents.events, options.clock, guests)
     counts = {"nodes": len(topology.nodes), "links": len(topology.links), "traffic": len(topology.traffic)}
-    return _report(options, {"lab": topology.name, "ok": True, **counts}, render.checked)
+    warnings = [warning] if topology.routing == "rip" and (warning := beyond_reach(plan)) else []
+    sys.stderr.writelines(f"{options.topology}: warning: {warning}\n" for warning in warnings)
+    return _report(
+        options, {"lab": topology.name, "ok": True, **counts, "warnings": warnings}, render.checked
+    )
+
+
+@with_click_faults
+def apply(options: Namespace) -> int:
+    topology = Topology.load(options.topology, dict(options.set))
+    with Lab.attach(options.lab) as lab:
+        changes = lab.apply(topology, dry_run=options.dry_run)
+    return _report(options, changes, lambda changes: render.applied(changes, options.dry_run))
+
+
+def link(options: Namespace) -> int:
+    ends = [word for word in options.words if "=" not in word]
+    if len(ends) not in (1, 2) or len(ends) == len(options.words):
+        raise InputError("give two nodes or the name of a link, and then settings: link r1 r2 delay=5ms")
+    settings: dict[str, Any] = {}
+    for path, _, value in [word.partition("=") for word in options.words if "=" in word]:
+        *outer, key = _keys_of(path)
+        mapping = settings
+        for step in outer:
+            # So `qdisc=codel qdisc.target=2ms` means what it seems to.
+            if isinstance(mapping.get(step), str):
+                mapping[step] = {"type" if step == "qdisc" else "loss": mapping[step]}
+            mapping = mapping.setdefault(step, {})
+        mapping[key] = value
+    with Lab.attach(options.lab) as lab:
+        changed = lab.link(*ends)
+        changed.set(**settings)
+    return _report(options, {"link": changed.name, "set": settings}, lambda _: "")
+
+
+def _keys_of(path: str) -> list[str]:
+    """The keys of a path with dots. What follows `weights` is one key, since it may be an address."""
+    head, weights, flows = path.partition(".weights.")
+    return head.split(".") + (["weights", flows] if weights else [])
+
+
+def node(options: Namespace) -> int:
+    with Lab.attach(options.lab) as lab:
+        getattr(lab[options.node], options.action)()
+    return _report(options, {"node": options.node, "action": options.action}, lambda _: "")
+
+
+def capture(options: Namespace) -> int:
+    from clicknet.cli.capture import capture_until_stopped
+
+    with Lab.attach(options.lab) as lab:
+        tally = capture_until_stopped(lab, options.where, options.write, options.duration)
+    print(json.dumps(tally) if options.json else render.captured(tally), file=sys.stderr)
+    return status.LAB_FAILED if tally.error else status.SUCCESS
+
+
+def sweep(options: Namespace) -> int:
+    from clicknet.cli.sweep import run_sweep
+
+    return run_sweep(options, _choices(options))
 
 
 def down(options: Namespace) -> int:
@@ -104,7 +167,7 @@ def logs(options: Namespace) -> int:
 
 
 def play(options: Namespace) -> int:
-    keys = {key: getattr(options, key) for key in options.keys}
+    keys = {key: getattr(options, key) for key in options.keys if getattr(options, key) is not None}
     with Lab.attach(options.lab) as lab, progress_line() as progress:
         result = lab.start(options.type, options.source, options.to, **keys).wait(progress)
     _report(options, result, render.on_demand)
@@ -112,6 +175,7 @@ def play(options: Namespace) -> int:
         return status.LAB_FAILED
     unanswered = result.get("unreachable") or result.get("reached") is False
     unanswered = unanswered or (result.type == "ping" and result.received == 0)
+    unanswered = unanswered or result.get("completed") is False
     return status.UNMET if unanswered or not result.ok else status.SUCCESS
 
 
@@ -125,7 +189,7 @@ def _xl_config(lab: Lab, name: str) -> str:
     from clicknet.xen import xl
 
     index = lab._node_index(name)
-    node = lab._plan["nodes"][index]
+    node = lab._view.plan()["nodes"][index]
     if node["kind"] not in GUEST_KINDS:
         raise InputError(f"{name} runs in the fabric, as all {node['kind']} nodes do, and has no domain")
     return xl.explained(installed.image(), as_guest(index, node), f"{lab.name}.{name}", node["interfaces"])
@@ -201,17 +265,6 @@ def _load(options: Namespace) -> Topology:
     if options.seed is not None:
         topology.seed = options.seed
     return topology
-
-
-def _make_folder(path: str) -> None:
-    """Before the run, so that its result is not lost to a bad path."""
-    try:
-        os.makedirs(path, exist_ok=True)
-        cause = None if os.access(path, os.W_OK | os.X_OK) else "permission denied"
-    except OSError as error:
-        cause = (error.strerror or str(error)).lower()
-    if cause:
-        raise InputError([Problem(Place(path), f"cannot write results there: {cause}")])
 
 
 def _report(options: Namespace, report: Any, describe: Callable[[Any], str]) -> int:

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from clicknet.errors import ClicknetError, InputError, Problem
 from clicknet.fabric import daemon
-from clicknet.plan.planner import users_configs
+from clicknet.plan.configs import users_configs
 from clicknet.topology import loader
 
 Command = Callable[[Namespace], int]

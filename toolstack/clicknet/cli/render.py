@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from clicknet.results import Result
-from clicknet.units import exact_rate, exact_time, format_rate, format_time
+from clicknet.topology.link_settings import UNSET, written
+from clicknet.units import format_rate, format_time
 
 # Longer lists are cut in text; the JSON has all.
 _MOST_LISTED = 20
@@ -19,7 +20,33 @@ def run(result: Result, expectations: int) -> str:
     verdict = f"ok: {_count(expectations, 'expectation')} met" if expectations and result.ok else ""
     if unmet:
         verdict = f"FAILED: {unmet} of {_count(len(result.traffic), 'traffic entry', 'traffic entries')}"
-    return _paragraphs(heading, *_traffic(result.traffic), *_health(result, _MOST_LISTED), verdict)
+    events = [
+        f"the event at {format_time(event.at_s * 1e9)} FAILED: {event.error}"
+        for event in result.events
+        if event.error
+    ]
+    captures = [f"{capture.file}: {captured(capture)}" for capture in result.captures]
+    health = _health(result, _MOST_LISTED)
+    return _paragraphs(
+        heading, *_traffic(result.traffic), "\n".join(events), "\n".join(captures), *health, verdict
+    )
+
+
+def captured(tally: Result) -> str:
+    return f"{_count(tally.packets, 'frame')} captured, {tally.missed:,} missed" + (
+        f": {tally.error}" if tally.error else ""
+    )
+
+
+def applied(changes: Result, is_dry_run: bool) -> str:
+    lines = [
+        f"{'would be ' * is_dry_run}{kind}: {_count(len(names), what.removesuffix('s'))}: "
+        f"{', '.join(names[:_MOST_LISTED])}{_more(len(names[_MOST_LISTED:]), ', ')}"
+        for kind, both in changes.items()
+        for what, names in both.items()
+        if names
+    ]
+    return "\n".join(lines) or "the nodes and links are as the topology has them"
 
 
 def on_demand(entry: Result) -> str:
@@ -68,14 +95,20 @@ def labs(running: list[dict[str, Any]]) -> str:
 
 def show(lab: Result) -> str:
     nodes = [
-        (node.name, node.kind, interface.name, " ".join(interface.addresses), interface.mac)
+        (
+            node.name,
+            _kind(node),
+            interface.name,
+            " ".join(interface.addresses + interface.get("addresses6", [])),
+            interface.mac,
+        )
         for node in lab.nodes
         for interface in node.interfaces
         if interface.addresses or node.kind == "click"
     ]
     listed = {row[0] for row in nodes}
     nodes += [
-        (node.name, node.kind, _count(len(node.interfaces), "port"), "", "")
+        (node.name, _kind(node), _count(len(node.interfaces), "port"), "", "")
         for node in lab.nodes
         if node.name not in listed
     ]
@@ -110,14 +143,14 @@ def doctor(report: dict[str, Any]) -> str:
 
 
 def _traffic(entries: Sequence[Result]) -> list[str]:
-    sent = [entry for entry in entries if entry.type != "read"]
+    sent = [entry for entry in entries if "sent" in entry]
     rows = [
         (
             _title(entry),
             "-" if entry.sent is None else f"{entry.sent:,}",
             f"{entry.received:,}",
             "-" if entry.loss is None else _percent(entry.loss),
-            "-" if entry.get("bps") is None else format_rate(entry.bps),
+            "-" if (bps := entry.get("bps", entry.get("goodput_bps"))) is None else format_rate(bps),
             "-" if entry.get("pps") is None else f"{entry.pps:,.0f}",
             *(_micros(entry.latency_us and entry.latency_us[key]) for key in ("mean", "p99")),
             "" if entry.ok else "FAILED",
@@ -138,7 +171,7 @@ def _traffic(entries: Sequence[Result]) -> list[str]:
     return [
         _table(("traffic", ">sent", ">received", ">loss", ">rate", ">pps", ">latency", ">p99", ""), rows),
         _table(("node", "handler", "value", ""), reads),
-        *map(_details, sent),
+        *map(_details, entries),
         "\n".join(failures),
     ]
 
@@ -151,10 +184,22 @@ def _details(entry: Result) -> str:
         ]
         heading = f"{_title(entry)}{'' if entry.reached else ' (not reached)'}"
         return f"{heading}\n{_table(('>hop', 'node', 'address', '>latency'), rows)}"
+    if entry.type == "rfc2544":
+        trials = [
+            (size.size, f"{size.pps:,.0f}", format_rate(size.bps), _micros(size.latency_us), size.limited_by)
+            for size in entry.sizes
+        ]
+        return f"{_title(entry)}\n{_table(('>size', '>pps', '>rate', '>latency', 'limited by'), trials)}"
+    if entry.type == "tcp":
+        again = _count(entry.retransmitted or 0, "segment")
+        end = "" if entry.completed else ", not completed"
+        return f"{_title(entry)}: {_count(entry.bytes, 'byte')}, {again} sent again{end}"
     if entry.get("unreachable"):
         pairs = [f"{source} -> {target}" for source, target in entry.unreachable[:_MOST_LISTED]]
         return f"unreachable: {', '.join(pairs)}{_more(len(entry.unreachable) - len(pairs), ', ')}"
     disorder = [f"{entry[key]:,} {key}" for key in ("reordered", "duplicated") if entry.get(key)]
+    if entry.get("outage_us") and entry.loss:
+        disorder.append(f"longest gap {_micros(entry.outage_us)}")
     return f"{_title(entry)}: {', '.join(disorder)}" if disorder else ""
 
 
@@ -192,27 +237,41 @@ def _actual(failure: Result) -> str:
         return repr(value)
     if "latency" in field or "outage" in field:
         return _micros(value)
-    return {"loss": _percent, "bps": format_rate}.get(field, lambda number: f"{number:,.10g}")(value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    if field.endswith(("bps", "goodput")):
+        return format_rate(value)
+    return _percent(value) if field == "loss" else f"{value:,.10g}"
+
+
+def _kind(node: Result) -> str:
+    return str(node.kind) if node.state == "running" else f"{node.kind} ({node.state})"
 
 
 def _link_settings(link: Result) -> str:
     def describe(way: Result) -> str:
-        queue = f"{way.queue.packets}" if "packets" in way.queue else f"{way.queue.bytes}B"
-        settings = (
-            way.rate_bps and f"rate {exact_rate(way.rate_bps)}, queue {queue}",
-            way.delay_ns and f"delay {exact_time(way.delay_ns)}",
-            way.loss and f"loss {_percent(way.loss)}",
-            way.mtu != 1500 and f"mtu {way.mtu}",
-        )
-        return ", ".join(filter(None, settings)) or "unlimited"
+        is_limited = way.rate_bps or way.trace
+        shown = {
+            field: value
+            for field, value in way.items()
+            if value != UNSET[field] or (field == "queue" and is_limited)
+        }
+        return ", ".join(f"{key} {_plain(value)}" for key, value in written(shown).items()) or "unlimited"
 
     parts = (
         describe(link.forward),
         link.reverse != link.forward and f"back: {describe(link.reverse)}",
         link.cost != 1 and f"cost {link.cost}",
+        link.state == "down" and "down",
         link.blocked and "blocked, to cut a loop",
     )
     return "; ".join(part for part in parts if part)
+
+
+def _plain(value: object) -> str:
+    if not isinstance(value, dict):
+        return str(value).lower() if isinstance(value, bool) else str(value)
+    return "{" + ", ".join(f"{key}: {_plain(inner)}" for key, inner in value.items()) + "}"
 
 
 def _table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -14,6 +14,7 @@ from clicknet.errors import InputError, LabError
 from clicknet.fabric import folders, messages
 from clicknet.plan import Plan, TrafficResolver
 from clicknet.plan.schema import PlannedConfig
+from clicknet.topology.events import Event
 from clicknet.traffic import Traffic
 from clicknet.units import parse_bytes, parse_integer
 from clicknet.xen.guests import Guest
@@ -36,12 +37,15 @@ folders.release(name)
 """
 
 
-def check(plan: Plan, traffic: Sequence[Traffic], clock: str, guests: Sequence[Guest] = ()) -> None:
+def check(
+    plan: Plan, traffic: Sequence[Traffic], events: Sequence[Event], clock: str, guests: Sequence[Guest] = ()
+) -> None:
     """Raises InputError for the faults of the Click configurations, or else for those of the traffic."""
     message = _start_message(plan, clock, ())
-    message["traffic"] = TrafficResolver(plan).resolve(traffic)
+    message["traffic"] = TrafficResolver(plan).resolve(traffic, events)
     message["options"]["would_be_guests"] = [guest.node for guest in guests]
-    messages.decode(_ask("check", messages.encode(message)), [entry.place for entry in traffic])
+    places = [event.place for event in events] + [entry.place for entry in traffic]
+    messages.decode(_ask("check", messages.encode(message)), places)
 
 
 def check_syntax(configs: list[PlannedConfig]) -> None:
@@ -88,7 +92,7 @@ def start(
                 arguments = [installed.PACKAGES, folders.root(), name]
                 message["sweeper"] = [sys.executable, "-c", _SWEEPER, *arguments]
             process = _spawn(["serve", folder], log, [lock])
-            _hand_over(process, message, log, partial(launch.build, name, lock) if launch else None)
+            _hand_over(process, message, log, partial(launch.build, name, [lock]) if launch else None)
     except BaseException:
         if process is not None:
             process.kill()

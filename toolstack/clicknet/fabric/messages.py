@@ -7,7 +7,7 @@ from typing import Any
 
 from clicknet.errors import InputError, LabError, Place, Problem
 
-PROTOCOL = 1
+PROTOCOL = 2
 
 
 def encode(message: object) -> bytes:

@@ -1,6 +1,7 @@
 """Gives every interface its MAC and IP addresses."""
 
-from itertools import count
+from collections.abc import Mapping, Sequence
+from itertools import chain, count
 from typing import NamedTuple
 
 from clicknet.errors import Place
@@ -13,6 +14,8 @@ from clicknet.topology.reader import Problems, elsewhere
 # Locally administered and unicast. Below it come 24 bits for the node and 16 for the port.
 _MAC_BASE = 0x02 << 40
 _SPARE_MAC_BASE = 0x06 << 40
+# Unique local addresses (RFC 4193). The IPv4 subnet fills the next 32 bits of a /64.
+_IPV6_BASE = 0xFD00 << 112
 
 
 class _Claim(NamedTuple):
@@ -24,13 +27,13 @@ class _Claim(NamedTuple):
     owner: str
 
 
-def assign_macs(wiring: Wiring, problems: Problems) -> list[list[int]]:
-    """By node and port."""
+def assign_macs(wiring: Wiring, numbers: Sequence[int], problems: Problems) -> list[list[int]]:
+    """By node and port. `numbers` are those that the nodes have in the lab."""
     given = {mac.mac for node in wiring.nodes for mac in node.macs}
     spares = (mac for mac in count(_SPARE_MAC_BASE + 1) if mac not in given)
     macs = []
     for index, (node, ports) in enumerate(zip(wiring.nodes, wiring.attached, strict=True)):
-        first = _MAC_BASE | (index + 1) << 16
+        first = _MAC_BASE | (numbers[index] + 1) << 16
         own = [next(spares) if mac in given else mac for mac in range(first, first + len(ports))]
         for wanted in node.macs:
             if _has_interface(wiring, index, wanted, problems):
@@ -40,20 +43,22 @@ def assign_macs(wiring: Wiring, problems: Problems) -> list[list[int]]:
 
 
 def assign_addresses(
-    wiring: Wiring, pool: Prefix, pool_place: Place, problems: Problems
+    wiring: Wiring, pool: Prefix, pool_place: Place, kept: Mapping[End, Prefix], problems: Problems
 ) -> dict[End, list[Prefix]]:
-    """The addresses of each interface that has any."""
-    given: dict[End, list[GivenAddress]] = {}
-    for index, node in enumerate(wiring.nodes):
-        for address in node.addresses:
-            if _has_interface(wiring, index, address, problems):
-                given.setdefault((index, address.port), []).append(address)
+    """The IPv4 addresses of each interface that has any. Those in `kept` stay where they can."""
+    given = _given(wiring, False, problems)
     members = _members(wiring, given)
     fixed, claims = _given_subnets(wiring, members, given, problems)
     _find_overlaps(claims, problems)
+    _keep_subnets(members, kept, fixed, claims)
 
     open_segments = [segment for segment in members if segment not in fixed]
-    advertised = [prefix for node in wiring.nodes for prefix in node.advertise if prefix.length > pool.length]
+    advertised = [
+        prefix
+        for node in wiring.nodes
+        for prefix in node.advertise
+        if pool.length < prefix.length and not prefix.is_ipv6
+    ]
     linked = [len(members[segment]) for segment in open_segments if segment >= 0]
     reserved = [claim.subnet for claim in claims] + advertised
     allocated = allocate_subnets(pool, reserved, linked, len(open_segments) - len(linked))
@@ -71,16 +76,81 @@ def assign_addresses(
     taken |= {prefix.address for node in wiring.nodes for prefix in node.advertise if prefix.length == 32}
     for segment, ends in members.items():
         subnet = subnets[segment]
+        for end in ends if kept else ():
+            if (
+                end not in given
+                and end in kept
+                and kept[end].subnet == subnet
+                and kept[end].address not in taken
+            ):
+                addresses[end] = [kept[end]]
+                taken.add(kept[end].address)
         free = (address for address in subnet.hosts if address not in taken)
         for end in ends:
-            if end in given:
+            if end in addresses:
                 continue
             if (chosen := next(free, None)) is None:
-                message = f"the subnet {subnet} is too small for the {len(ends)} interfaces on it"
-                problems.add(fixed[segment].place, message)
+                problems.add(fixed[segment].place, _too_small(subnet, ends))
                 break
             addresses[end] = [Prefix(chosen, subnet.length)]
     return addresses
+
+
+def assign_addresses6(
+    wiring: Wiring, ipv4: Mapping[End, list[Prefix]], problems: Problems
+) -> dict[End, list[Prefix]]:
+    """Unless they are given, an interface has the subnet and the host number that its IPv4 address has."""
+    given = _given(wiring, True, problems)
+    members = _members(wiring, {end: [] for end in ipv4} | given)
+    fixed, claims = _given_subnets(wiring, members, given, problems)
+    addresses = {end: [address.prefix for address in own] for end, own in given.items()}
+    taken = {prefix.address for own in addresses.values() for prefix in own}
+    for segment, ends in members.items():
+        for end in [end for end in ends if end not in given and end in ipv4]:
+            twin, node = ipv4[end][0], wiring.nodes[end[0]]
+            if segment not in fixed:
+                subnet = Prefix(_IPV6_BASE | twin.subnet.address << 64, 64, 128)
+                fixed[segment] = _Claim(subnet, segment, node.place, f"{node.name}:eth{end[1]}")
+                claims.append(fixed[segment])
+            subnet = fixed[segment].subnet
+            wanted = chain([subnet.address + twin.address - twin.subnet.address], subnet.hosts)
+            if (
+                chosen := next((one for one in wanted if one in subnet.hosts and one not in taken), None)
+            ) is None:
+                problems.add(fixed[segment].place, _too_small(subnet, ends))
+                break
+            addresses[end] = [subnet._replace(address=chosen)]
+            taken.add(chosen)
+    _find_overlaps(claims, problems)
+    return addresses
+
+
+def _too_small(subnet: Prefix, ends: list[End]) -> str:
+    return f"the subnet {subnet} is too small for the {len(ends)} interfaces on it"
+
+
+def _given(wiring: Wiring, is_ipv6: bool, problems: Problems) -> dict[End, list[GivenAddress]]:
+    given: dict[End, list[GivenAddress]] = {}
+    for index, node in enumerate(wiring.nodes):
+        for address in node.addresses:
+            if address.prefix.is_ipv6 == is_ipv6 and _has_interface(wiring, index, address, problems):
+                given.setdefault((index, address.port), []).append(address)
+    return given
+
+
+def _keep_subnets(
+    members: dict[int, list[End]], kept: Mapping[End, Prefix], fixed: dict[int, _Claim], claims: list[_Claim]
+) -> None:
+    """Fixes a segment at the subnet that one of its interfaces has had, if that is free and large enough."""
+    given, used = [claim.subnet for claim in claims], set()
+    for segment, ends in members.items() if kept else ():
+        for subnet in [kept[end].subnet for end in ends if end in kept]:
+            if segment in fixed or subnet in used or len(subnet.hosts) < len(ends):
+                continue
+            if not any((subnet.address ^ other.address) < max(subnet.size, other.size) for other in given):
+                fixed[segment] = _Claim(subnet, segment, Place(), "")
+                claims.append(fixed[segment])
+                used.add(subnet)
 
 
 def _has_interface(wiring: Wiring, index: int, wanted: GivenAddress | GivenMac, problems: Problems) -> bool:

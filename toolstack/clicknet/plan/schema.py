@@ -4,6 +4,8 @@ from typing import NotRequired, TypedDict
 
 from clicknet.topology.link_settings import Way
 
+REMOVED = "removed"
+
 
 class PlannedConfig(TypedDict):
     """Click text, and where its first line stands. A built-in one has a file such as `<router>`."""
@@ -17,6 +19,7 @@ class PlannedInterface(TypedDict):
     mac: str
     # With prefix lengths. The first is in the subnet of the interface's segment.
     addresses: list[str]
+    addresses6: NotRequired[list[str]]
 
 
 class PlannedRoute(TypedDict):
@@ -27,6 +30,7 @@ class PlannedRoute(TypedDict):
 
 class PlannedNode(TypedDict):
     name: str
+    # REMOVED for one that `apply` has taken out.
     kind: str
     # An index into the plan's `configs`.
     config: int
@@ -56,6 +60,12 @@ class PlannedLink(TypedDict):
     blocked: bool
     # From the first end to the second, then back.
     ways: list[Way]
+    # These are there only where they hold. `tagged` are the further segments that it carries in VLANs.
+    tagged: NotRequired[list[int]]
+    down: NotRequired[bool]
+    capture: NotRequired[str]
+    # `apply` has taken it out, and its ends mean nothing.
+    removed: NotRequired[bool]
 
 
 class Plan(TypedDict):
@@ -63,8 +73,19 @@ class Plan(TypedDict):
     seed: int
     routing: str
     arp: str
+    reroute: bool
+    ecmp: bool
     # The topology's, if it has any, for configurations that are swapped in.
     params: NotRequired[dict[str, str]]
     configs: list[PlannedConfig]
     nodes: list[PlannedNode]
     links: list[PlannedLink]
+
+
+def present_nodes(plan: Plan) -> dict[str, int]:
+    """The index of each node, by its name."""
+    return {node["name"]: index for index, node in enumerate(plan["nodes"]) if node["kind"] != REMOVED}
+
+
+def present_links(plan: Plan) -> dict[int, PlannedLink]:
+    return {index: link for index, link in enumerate(plan["links"]) if "removed" not in link}

@@ -8,6 +8,7 @@ from types import MappingProxyType
 from clicknet.topology import files, loader
 from clicknet.topology.contents import Contents
 from clicknet.topology.document import from_python
+from clicknet.topology.events import read_event
 from clicknet.topology.links import Link
 from clicknet.topology.nodes import Node
 from clicknet.topology.reader import Reader
@@ -68,6 +69,14 @@ class Topology:
         assert entry is not None
         self._contents.traffic.append(entry)
 
+    def add_event(self, at: str, **keys: object) -> None:
+        """Adds an entry to `events`: a change to a `link` or a `node`, at a time such as `"2s"`."""
+        reader = self._contents.new_reader()
+        event = read_event(reader, from_python({"at": at, **keys}))
+        reader.problems.raise_any()
+        assert event is not None
+        self._contents.events.append(event)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a topology file, with ranges, defaults and the base spelled out."""
         from clicknet.topology.writer import to_yaml
@@ -111,7 +120,7 @@ class Topology:
 
     @property
     def routing(self) -> str:
-        """`static` or `none`."""
+        """`static`, `rip` or `none`."""
         return self._contents.routing
 
     @routing.setter
@@ -126,6 +135,30 @@ class Topology:
     @arp.setter
     def arp(self, arp: str) -> None:
         self._set("arp", arp)
+
+    @property
+    def ipv6(self) -> bool:
+        return self._contents.ipv6
+
+    @ipv6.setter
+    def ipv6(self, ipv6: bool) -> None:
+        self._set("ipv6", ipv6)
+
+    @property
+    def reroute(self) -> bool:
+        return self._contents.reroute
+
+    @reroute.setter
+    def reroute(self, reroute: bool) -> None:
+        self._set("reroute", reroute)
+
+    @property
+    def ecmp(self) -> bool:
+        return self._contents.ecmp
+
+    @ecmp.setter
+    def ecmp(self, ecmp: bool) -> None:
+        self._set("ecmp", ecmp)
 
     def __repr__(self) -> str:
         return f"<Topology {self.name!r}: {len(self.nodes)} nodes, {len(self.links)} links>"

@@ -7,6 +7,7 @@ from clicknet.topology import names
 from clicknet.topology.addresses import Prefix
 from clicknet.topology.base import Base
 from clicknet.topology.document import Item
+from clicknet.topology.events import Event
 from clicknet.topology.link_settings import Way, Ways
 from clicknet.topology.links import LinkTable, Settings
 from clicknet.topology.nodes import Node, NodeReader, Text, node_keys
@@ -22,12 +23,18 @@ class Contents:
         self.seed = 1
         self.routing = "static"
         self.arp = "static"
+        self.ipv6 = False
+        self.reroute = False
+        self.ecmp = True
+        # The timers that are given, in nanoseconds.
+        self.rip: dict[str, int] = {}
         self.pool = DEFAULT_POOL
         self.pool_place = Place()
         self.params: dict[str, Text] = {}
         self.nodes: dict[str, Node] = {}
         self.link_table = LinkTable(self.nodes)
         self.traffic: list[Traffic] = []
+        self.events: list[Event] = []
         self.node_reader = NodeReader()
         # The kinds of the base's nodes that no entry has amended yet.
         self._amendable: dict[str, str] = {}

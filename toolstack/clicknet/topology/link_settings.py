@@ -1,33 +1,80 @@
 """What a link does to packets, in each direction."""
 
 import re
-from collections.abc import Mapping
-from typing import Literal, NamedTuple, TypedDict, cast
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from clicknet import units
-from clicknet.topology.document import Item, from_python
+from clicknet.topology import burst_loss, qdisc, trace
+from clicknet.topology.document import Item
 from clicknet.topology.reader import Reader
 
 DEFAULT_MTU = 1500
 MAX_MTU = 9000
 
-WAY_KEYS = ("rate", "delay", "queue", "loss", "mtu", "qdisc")
-LATER_KEYS = (
-    *("jitter", "distribution", "burst_loss", "ber", "duplicate", "reorder", "corrupt"),
-    *("phantom", "capture"),
-)
-_Queue = dict[Literal["packets", "bytes"], int]
-_UNSET = {"rate_bps": 0, "delay_ns": 0, "queue": {"packets": 1000}, "loss": 0.0, "mtu": DEFAULT_MTU}
+# One direction of a link, by the fabric's fields. A field that is not set is left out.
+Way = dict[str, Any]
 
 
-class Way(TypedDict, total=False):
-    """One direction of a link. A key that is not set is left out."""
+class Setting(NamedTuple):
+    field: str
+    unset: object
+    read: Callable[[Reader, Item, str], Any]
+    # The value for a topology file.
+    write: Callable[[Any], object]
 
-    rate_bps: int
-    delay_ns: int
-    queue: _Queue
-    loss: float
-    mtu: int
+
+def _scalar(parse: Callable[[str], object]) -> Callable[[Reader, Item, str], Any]:
+    return lambda reader, item, key: reader.value(item, key, parse)
+
+
+def _percentage(field: str) -> Setting:
+    return Setting(field, 0.0, _scalar(units.parse_percentage), units.exact_percentage)
+
+
+def _parse_queue(text: str) -> dict[str, int]:
+    number, unit = units.split_quantity(text, "a queue's length", "100 (packets) or 64kB")
+    if not number.digits and not unit:
+        return {"packets": 1000}
+    if re.fullmatch(r"(?i)|p|pkts?|packets?", unit):
+        return {"packets": units.parse_integer(text.removesuffix(unit), 1, 10**9)}
+    size = units.parse_bytes(text)
+    if size < 64:
+        raise ValueError(f"{text} has no room for the smallest frame, of 64 bytes")
+    return {"bytes": size}
+
+
+def _parse_mtu(text: str) -> int:
+    return DEFAULT_MTU if text == "0" else units.parse_integer(text, 68, MAX_MTU)  # IPv4 needs 68 (RFC 791).
+
+
+def _read_distribution(reader: Reader, item: Item, key: str) -> str | None:
+    return "uniform" if item.data == "0" else reader.choice(item, key, ("uniform", "normal", "pareto"))
+
+
+SETTINGS = {
+    "rate": Setting("rate_bps", 0, _scalar(units.parse_rate), units.exact_rate),
+    "trace": Setting("trace", None, trace.read, lambda read: read["file"] if read else 0),
+    "queue": Setting(
+        "queue",
+        {"packets": 1000},
+        _scalar(_parse_queue),
+        lambda queue: queue.get("packets") or f"{queue['bytes']}B",
+    ),
+    "qdisc": Setting("qdisc", qdisc.FIFO, qdisc.read, qdisc.write),
+    "delay": Setting("delay_ns", 0, _scalar(units.parse_time), units.exact_time),
+    "jitter": Setting("jitter_ns", 0, _scalar(units.parse_time), units.exact_time),
+    "distribution": Setting("distribution", "uniform", _read_distribution, str),
+    "loss": _percentage("loss"),
+    "burst_loss": Setting("burst_loss", None, burst_loss.read, burst_loss.write),
+    "ber": Setting("ber", 0.0, _scalar(units.parse_probability), repr),
+    "duplicate": _percentage("duplicate"),
+    "reorder": _percentage("reorder"),
+    "corrupt": _percentage("corrupt"),
+    "phantom": Setting("phantom_bps", 0, _scalar(units.parse_rate), units.exact_rate),
+    "mtu": Setting("mtu", DEFAULT_MTU, _scalar(_parse_mtu), int),
+}
+UNSET = {setting.field: setting.unset for setting in SETTINGS.values()}
 
 
 class Ways(NamedTuple):
@@ -38,57 +85,30 @@ class Ways(NamedTuple):
         forward, reverse = self.forward | other.forward, self.reverse | other.reverse
         if not forward.keys() <= reverse.keys():
             # A file can override a forward setting in reverse but not unset it, so it is spelled out.
-            reverse = cast(Way, {key: _UNSET[key] for key in forward}) | reverse
+            reverse = {field: UNSET[field] for field in forward} | reverse
         return Ways(forward, reverse)
 
 
-def read_link_settings(settings: Mapping[str, object]) -> tuple[Way, Way]:
-    """Checks a change to a running link, and returns what it sets forward and in reverse.
-
-    A rate of zero stands for no limit. Raises InputError.
-    """
-    reader = Reader()
-    keys = reader.keys(from_python(settings), "a link", (*WAY_KEYS, "reverse", "state"), LATER_KEYS)
-    forward, reverse = read_ways(reader, keys)
-    reader.problems.raise_any()
-    return forward, reverse
-
-
 def read_ways(reader: Reader, keys: dict[str, Item]) -> Ways:
-    if "state" in keys:
-        reader.choice(keys["state"], "state", ("up",), later=("down",))
     both = _read_way(reader, keys)
     if "reverse" not in keys:
         return Ways(both, both.copy())
-    return Ways(both, both | _read_way(reader, reader.keys(keys["reverse"], "reverse", WAY_KEYS, LATER_KEYS)))
+    return Ways(both, both | _read_way(reader, reader.keys(keys["reverse"], "reverse", SETTINGS)))
+
+
+def read_is_down(reader: Reader, keys: dict[str, Item]) -> bool | None:
+    state = reader.choice(keys["state"], "state", ("up", "down")) if "state" in keys else None
+    return None if state is None else state == "down"
+
+
+def written(way: Way) -> dict[str, object]:
+    """The keys that would give `way`."""
+    return {key: write(way[field]) for key, (field, _, _, write) in SETTINGS.items() if field in way}
 
 
 def _read_way(reader: Reader, keys: dict[str, Item]) -> Way:
-    way: Way = {}
-    if "rate" in keys and (rate := reader.value(keys["rate"], "rate", units.parse_rate)) is not None:
-        way["rate_bps"] = rate
-    if "delay" in keys and (delay := reader.value(keys["delay"], "delay", units.parse_time)) is not None:
-        way["delay_ns"] = delay
-    if "queue" in keys and (queue := reader.value(keys["queue"], "queue", _parse_queue)) is not None:
-        way["queue"] = queue
-    if "loss" in keys and (loss := reader.value(keys["loss"], "loss", units.parse_percentage)) is not None:
-        way["loss"] = loss
-    if "mtu" in keys and (mtu := reader.value(keys["mtu"], "mtu", _parse_mtu)) is not None:
-        way["mtu"] = mtu
-    if "qdisc" in keys:
-        reader.choice(keys["qdisc"], "qdisc", ("fifo",), later=("red", "codel", "fq_codel", "wf2q"))
-    return way
-
-
-def _parse_queue(text: str) -> _Queue:
-    unit = units.split_quantity(text, "a queue's length", "100 (packets) or 64kB")[1]
-    if re.fullmatch(r"(?i)|p|pkts?|packets?", unit):
-        return {"packets": units.parse_integer(text.removesuffix(unit), 1, 10**9)}
-    size = units.parse_bytes(text)
-    if size < 64:
-        raise ValueError(f"{text} has no room for the smallest frame, of 64 bytes")
-    return {"bytes": size}
-
-
-def _parse_mtu(text: str) -> int:
-    return units.parse_integer(text, 68, MAX_MTU)  # IPv4 needs 68 (RFC 791).
+    way, problems_before = {}, len(reader.problems)
+    for key, item in keys.items():
+        if key in SETTINGS:
+            way[SETTINGS[key].field] = SETTINGS[key].read(reader, item, key)
+    return way if len(reader.problems) == problems_before else {}

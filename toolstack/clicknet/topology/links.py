@@ -1,5 +1,6 @@
 """Links, and how entries add and amend them."""
 
+import os
 import re
 from collections.abc import Collection
 from itertools import pairwise
@@ -7,16 +8,16 @@ from typing import NamedTuple
 
 from clicknet import units
 from clicknet.errors import Place
-from clicknet.topology import names
+from clicknet.topology import files, names
 from clicknet.topology.document import Item
-from clicknet.topology.link_settings import LATER_KEYS, WAY_KEYS, Ways, read_ways
+from clicknet.topology.link_settings import SETTINGS, Ways, read_is_down, read_ways
 from clicknet.topology.reader import Reader, elsewhere, one_or_many
 
 MAX_COST = 2**24 - 1
 
 _FORMS = ("endpoints", "chain", "star", "link")
-_SETTING_KEYS = (*WAY_KEYS, "reverse", "cost", "routed", "state")
-_KEYS = (*_FORMS, "name", *_SETTING_KEYS)
+_SETTING_KEYS = (*SETTINGS, "reverse", "cost", "routed", "state")
+_KEYS = (*_FORMS, "name", "vlan", "capture", *_SETTING_KEYS)
 _TOO_MANY = f"a topology has at most {names.MAX_LINKS:,} links"
 _DASHES = re.compile(r"(?<=\s)--(?=\s)")
 
@@ -32,6 +33,11 @@ class Link(NamedTuple):
     routed: bool
     ways: Ways
     place: Place
+    is_down: bool = False
+    # The one VLAN of an access link, or those that a trunk carries with tags.
+    vlan: int | tuple[int, ...] | None = None
+    # An absolute path.
+    capture: str | None = None
 
     def __repr__(self) -> str:
         return f"Link(name={self.name!r}, endpoints={self.endpoints!r})"
@@ -48,6 +54,9 @@ class Settings(NamedTuple):
     name: str | None = None
     cost: int | None = None
     routed: bool | None = None
+    is_down: bool | None = None
+    vlan: int | tuple[int, ...] | None = None
+    capture: str | None = None
 
     def applied_to(self, link: Link, backwards: bool = False) -> Link:
         ways = Ways(self.ways.reverse, self.ways.forward) if backwards else self.ways
@@ -59,6 +68,9 @@ class Settings(NamedTuple):
             link.routed if self.routed is None else self.routed,
             link.ways.overridden_by(ways) if ways.forward or ways.reverse else link.ways,
             link.place,
+            link.is_down if self.is_down is None else self.is_down,
+            self.vlan or link.vlan,
+            self.capture or link.capture,
         )
 
 
@@ -91,7 +103,7 @@ class LinkTable:
         self._between: dict[tuple[str, str], list[int]] = {}
 
     def set_defaults(self, reader: Reader, entry: Item) -> None:
-        keys = reader.keys(entry, "defaults.link", _SETTING_KEYS, LATER_KEYS)
+        keys = reader.keys(entry, "defaults.link", _SETTING_KEYS)
         self._default = _read_settings(reader, keys).applied_to(self._default)
 
     def append(self, a: str, b: str, ports: tuple[int | None, int | None], own: Settings, at: Place) -> None:
@@ -101,7 +113,7 @@ class LinkTable:
             self._named[own.name] = len(self.links)
         name = f"{a} -- {b}" if len(parallel) == 1 else f"{a} -- {b} ({len(parallel)})"
         default = self._default
-        link = Link(name, (a, b), ports, default.cost, default.routed, default.ways, at)
+        link = Link(name, (a, b), ports, default.cost, default.routed, default.ways, at, default.is_down)
         self.links.append(own.applied_to(link))
 
     def read_entry(self, reader: Reader, entry: Item) -> None:
@@ -220,7 +232,7 @@ def _form_and_keys(reader: Reader, entry: Item) -> tuple[str | None, dict[str, I
     if any("--" in key for key in entry.data):
         reader.problems.add(entry.place, "write a link with settings like {endpoints: [a, b], rate: 1Gbit}")
         return None, {}
-    keys = reader.keys(entry, "a link", _KEYS, LATER_KEYS)
+    keys = reader.keys(entry, "a link", _KEYS)
     forms = [key for key in keys if key in _FORMS]
     if len(forms) == 1:
         return forms[0], keys
@@ -266,10 +278,32 @@ def _join(form: str, groups: list[list[_End]], ends: list[_End]) -> list[tuple[_
 def _read_settings(reader: Reader, keys: dict[str, Item]) -> Settings:
     return Settings(
         read_ways(reader, keys),
-        reader.value(keys["name"], "name", _parse_name) if "name" in keys else None,
-        reader.value(keys["cost"], "cost", _parse_cost) if "cost" in keys else None,
-        reader.value(keys["routed"], "routed", units.parse_boolean) if "routed" in keys else None,
+        reader.optional(keys, "name", _parse_name),
+        reader.optional(keys, "cost", _parse_cost),
+        reader.optional(keys, "routed", units.parse_boolean),
+        read_is_down(reader, keys),
+        _read_vlan(reader, keys["vlan"]) if "vlan" in keys else None,
+        reader.optional(keys, "capture", lambda text: _parse_capture(text, keys["capture"].place)),
     )
+
+
+def _read_vlan(reader: Reader, item: Item) -> int | tuple[int, ...] | None:
+    ids = [
+        reader.value(one, "vlan", lambda text: units.parse_integer(text, 1, 4094))
+        for one in one_or_many(item)
+    ]
+    if not ids:
+        reader.problems.add(item.place, "vlan takes a number, or a list of them")
+    return tuple(sorted({id for id in ids if id})) if isinstance(item.data, list) else ids[0]
+
+
+def _parse_capture(text: str, at: Place) -> str:
+    path = files.absolute(os.path.join(os.path.dirname(at.file), text))
+    if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path)):
+        raise ValueError(
+            f"{text!r} is {'a folder' if os.path.isdir(path) else 'in a folder that does not exist'}"
+        )
+    return path
 
 
 def _parse_name(text: str) -> str:

@@ -10,16 +10,15 @@ from clicknet.topology import addresses, files, names, traffic
 from clicknet.topology.base import Base
 from clicknet.topology.contents import Contents
 from clicknet.topology.document import Item, from_python
+from clicknet.topology.events import read_event
 from clicknet.topology.generators import GENERATORS, generate, is_generator
 from clicknet.topology.nodes import Text, read_params
 from clicknet.topology.reader import Problems, Reader
 
 VERSION = 1
 _MAX_PARAM_LENGTH = 65_536
-_KEYS = (
-    *("version", "name", "seed", "params", "routing", "reroute", "arp", "ipv6", "pool"),
-    *("defaults", "base", "nodes", "links", "traffic", "events"),
-)
+_SETTINGS = ("name", "seed", "routing", "reroute", "ecmp", "rip", "arp", "ipv6", "pool")
+_KEYS = ("version", *_SETTINGS, "params", "defaults", "base", "nodes", "links", "traffic", "events")
 
 
 def load(source: str, may_be_generator: bool, overrides: Mapping[str, object]) -> tuple[Contents, Problems]:
@@ -41,14 +40,19 @@ def load(source: str, may_be_generator: bool, overrides: Mapping[str, object]) -
 
 
 def read_setting(reader: Reader, contents: Contents, key: str, item: Item) -> None:
-    """Sets the lab's `name`, `seed`, `routing`, `arp` or `pool`."""
+    """Sets one of the top-level keys that hold for the whole lab."""
     value: object
     if key == "name":
         value = reader.value(item, key, names.parse_lab_name)
     elif key == "seed":
         value = reader.value(item, key, lambda text: units.parse_integer(text, 0, 2**64 - 1))
     elif key == "routing":
-        value = reader.choice(item, key, ("static", "none"), later=("rip",))
+        value = reader.choice(item, key, ("static", "rip", "none"))
+    elif key in ("reroute", "ecmp", "ipv6"):
+        value = reader.value(item, key, units.parse_boolean)
+    elif key == "rip":
+        timers = reader.keys(item, key, ("update", "hold"))
+        value = {name: reader.value(timer, name, _parse_timer) for name, timer in timers.items()}
     elif key == "arp":
         value = reader.choice(item, key, ("static", "dynamic"))
     else:
@@ -101,10 +105,9 @@ def _read_document(reader: Reader, contents: Contents, root: Item, overrides: Ma
     keys = reader.keys(root, "a topology file", _KEYS)
     absent = Item("", root.place, style="")
     _read_params(reader, contents, keys.get("params", absent), overrides)
-    for key in ("name", "seed", "routing", "arp", "pool"):
+    for key in _SETTINGS:
         if key in keys:
             read_setting(reader, contents, key, keys[key])
-    _refuse_later_features(reader, keys)
 
     defaults = reader.keys(keys.get("defaults", absent), "defaults", ("node", "link"))
     if "node" in defaults:
@@ -127,6 +130,8 @@ def _read_document(reader: Reader, contents: Contents, root: Item, overrides: Ma
     contents.traffic = [entry for entry in entries if entry]
     if all(entries):
         traffic.find_predecessors(contents.traffic, reader.problems)
+    events = [read_event(reader, item) for item in reader.items(keys.get("events", absent), "events")]
+    contents.events = [event for event in events if event]
 
 
 def _check_version(item: Item) -> None:
@@ -159,12 +164,11 @@ def _read_params(reader: Reader, contents: Contents, item: Item, overrides: Mapp
         contents.params[name], values[name] = param, param.text
 
 
-def _refuse_later_features(reader: Reader, keys: dict[str, Item]) -> None:
-    for key in ("ipv6", "reroute"):
-        if key in keys and reader.value(keys[key], key, units.parse_boolean):
-            reader.problems.add(keys[key].place, f"'{key}: true' is not supported yet")
-    if "events" in keys and reader.items(keys["events"], "events"):
-        reader.problems.add(keys["events"].key_place, "'events' is not supported yet")
+def _parse_timer(text: str) -> int:
+    time = units.parse_time(text)
+    if time < 10_000_000:
+        raise ValueError(f"{text} is less than 10ms")
+    return time
 
 
 def _read_base(reader: Reader, contents: Contents, item: Item) -> None:

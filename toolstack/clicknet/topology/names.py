@@ -7,8 +7,8 @@ MAX_NODES = 100_000
 MAX_LINKS = 500_000
 MAX_PORTS = 65_536
 
-# NODE:IFACE:ip, :ipnet or :eth, anywhere in a text.
-ADDRESS_REFERENCE = re.compile(r"(?<![\w:-])([\w-]+):(eth[0-9]{1,9}):(ipnet|ip|eth)(?![\w:])", re.ASCII)
+# NODE:IFACE:ip, :ipnet, :ip6, :ip6net or :eth, anywhere in a text.
+ADDRESS_REFERENCE = re.compile(r"(?<![\w:-])([\w-]+):(eth[0-9]{1,9}):(ip6?net|ip6?|eth)(?![\w:])", re.ASCII)
 
 _NODE_NAME = re.compile(r"[A-Za-z0-9_-]+")
 

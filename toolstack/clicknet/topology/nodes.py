@@ -301,11 +301,11 @@ def _advertised(reader: Reader, item: Item) -> tuple[Prefix, ...]:
 def parse_destination(text: str) -> str:
     """Checks the form of a node's name, an address or `NODE:IFACE:ip`."""
     if reference := names.ADDRESS_REFERENCE.fullmatch(text):
-        if reference[3] != "ip":
+        if reference[3] not in ("ip", "ip6"):
             raise ValueError(f"{text!r} is not an IP address; write {reference[1]}:{reference[2]}:ip")
     elif re.fullmatch(r"[\w-]+:eth[0-9]+", text):
         raise ValueError(f"{text!r} is an interface; its address is {text}:ip")
-    elif re.match(r"[0-9]+\.", text) or text.count(":") >= 7 or "::" in text:
+    elif re.match(r"[0-9]+\.", text) or addresses.looks_like_ipv6(text):
         addresses.parse_address(text)
     else:
         names.parse_node_name(text)

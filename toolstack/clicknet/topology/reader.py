@@ -135,6 +135,9 @@ class Reader:
             self.problems.add(item.place, f"{what}: {error}")
             return None
 
+    def optional(self, keys: Mapping[str, Item], key: str, parse: Callable[[str], T]) -> T | None:
+        return self.value(keys[key], key, parse) if key in keys else None
+
     def choice(
         self, item: Item, what: str, choices: Collection[str], later: Collection[str] = ()
     ) -> str | None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from clicknet import units
 from clicknet.errors import Place
@@ -13,17 +13,18 @@ from clicknet.topology.link_settings import MAX_MTU
 from clicknet.topology.nodes import parse_destination
 from clicknet.topology.reader import Problems, Reader, elsewhere, one_or_many
 
-T = TypeVar("T")
-
 # The Ethernet header and the frame check sequence, which `size` counts and an MTU does not.
 FRAME_OVERHEAD = 18
 MIN_SIZE = 64
+# The stamp does not fit a smaller frame of IPv6.
+MIN_SIZE6 = 84
+RFC2544_SIZES = (64, 128, 256, 512, 1024, 1280, 1518)
 
-_PING = {"count": 3, "interval_ns": 100_000_000, "size": 102, "ttl": 255}
+_PING = {"count": 3, "interval_ns": 100_000_000, "size": 102, "ttl": 255, "ipv6": False}
 DEFAULTS: dict[str, dict[str, Any]] = {
     "ping": _PING,
     "traceroute": _PING,
-    "pingall": {"size": 102},
+    "pingall": {"size": 102, "ipv6": False},
     "udp": {
         "size": 1518,
         "ttl": 255,
@@ -33,10 +34,33 @@ DEFAULTS: dict[str, dict[str, Any]] = {
         "rate": "max",
         "count": None,
         "duration_ns": 1_000_000_000,
+        "pattern": "constant",
+        "on_ns": None,
+        "off_ns": None,
+        "ipv6": False,
+    },
+    "tcp": {
+        "bytes": None,
+        "duration_ns": 1_000_000_000,
+        "port": 5001,
+        "congestion": "cubic",
+        "window": 4 << 20,
+        "ipv6": False,
+    },
+    "rfc2544": {
+        "sizes": None,
+        "trial_ns": 2_000_000_000,
+        "tolerance": 0.0,
+        "bidirectional": False,
+        "rate": "max",
+        "port": 5001,
+        "flows": 1,
+        "ipv6": False,
     },
     "read": {"handler": None},
 }
-_LATER_TYPES = ("tcp", "rfc2544", "exec")
+_LATER_TYPES = ("exec",)
+_CHOICES = {"pattern": ("constant", "poisson"), "congestion": ("cubic", "reno")}
 _COMMON_KEYS = ("type", "name", "start", "after", "timeout", "expect")
 _REQUIRED_KEYS = {"pingall": (), "read": ("node", "handler")}
 
@@ -84,17 +108,14 @@ def read_entry(reader: Reader, entry: Item) -> Traffic | None:
     if missing := [key for key in required if key not in keys]:
         reader.problems.add(entry.place, f"{traffic_type} needs {' and '.join(map(repr, missing))}")
 
-    def optional(key: str, parse: Callable[[str], T]) -> T | None:
-        return reader.value(keys[key], key, parse) if key in keys else None
-
     return Traffic(
         traffic_type,
-        optional("node" if traffic_type == "read" else "from", names.parse_node_name),
-        optional("to", parse_destination),
-        optional("name", names.parse_label),
-        optional("after", names.parse_label),
-        optional("start", units.parse_time),
-        optional("timeout", _parse_span),
+        reader.optional(keys, "node" if traffic_type == "read" else "from", names.parse_node_name),
+        reader.optional(keys, "to", parse_destination),
+        reader.optional(keys, "name", names.parse_label),
+        reader.optional(keys, "after", names.parse_label),
+        reader.optional(keys, "start", units.parse_time),
+        reader.optional(keys, "timeout", units.parse_span),
         _read_settings(reader, traffic_type, keys),
         tuple(_read_expectations(reader, traffic_type, keys["expect"], "")) if "expect" in keys else (),
         entry.place,
@@ -143,17 +164,43 @@ def _read_settings(reader: Reader, traffic_type: str, keys: dict[str, Item]) -> 
         if key == "payload" and key in keys:
             settings[key] = reader.text(keys[key], key) or ""
         elif key in keys:
-            settings[setting] = reader.value(keys[key], key, _PARSERS[key])
-    if traffic_type == "udp" and "count" in keys:
+            settings[setting] = _read_setting(reader, traffic_type, key, keys[key])
+    amount = "bytes" if traffic_type == "tcp" else "count"
+    if amount in keys and "duration_ns" in settings:
         settings["duration_ns"] = None
         if "duration" in keys:
-            reader.problems.add(keys["duration"].place, "give count or duration, not both")
-    if "payload" in keys and settings["size"]:
-        needed = len(settings["payload"].encode()) + MIN_SIZE
-        if needed > settings["size"]:
-            message = f"this payload needs a size of at least {needed}, and the size is {settings['size']}"
-            reader.problems.add(keys["payload"].place, message)
+            reader.problems.add(keys["duration"].place, f"give {amount} or duration, not both")
+    if traffic_type == "udp":
+        _check_udp(reader, settings, keys)
     return settings
+
+
+def _read_setting(reader: Reader, traffic_type: str, key: str, item: Item) -> object:
+    if key in _CHOICES:
+        return reader.choice(item, key, _CHOICES[key])
+    if key == "sizes":
+        if item.data == []:
+            reader.problems.add(item.place, "sizes needs at least one size")
+        return [reader.value(size, key, _parse_size) for size in one_or_many(item)]
+    if (traffic_type, key) == ("udp", "size"):
+        return reader.value(item, key, lambda text: "imix" if text.lower() == "imix" else _parse_size(text))
+    return reader.value(item, key, _PARSERS[key])
+
+
+def _check_udp(reader: Reader, settings: dict[str, Any], keys: dict[str, Item]) -> None:
+    if "payload" in keys and settings["size"]:
+        needed, size = len(settings["payload"].encode()) + MIN_SIZE, settings["size"]
+        if needed > (MIN_SIZE if size == "imix" else size):
+            message = f"this payload needs a size of at least {needed}, and the size is {size}"
+            reader.problems.add(keys["payload"].place, message)
+    periods = [key for key in ("on", "off") if key in keys]
+    if len(periods) == 1:
+        reader.problems.add(keys[periods[0]].place, "give both on and off")
+    uneven = periods + ["pattern"] * (settings["pattern"] == "poisson")
+    if uneven and settings["rate"] == "max":
+        reader.problems.add(
+            keys[uneven[0]].place, f"with {uneven[0]!r} the traffic needs a rate other than max"
+        )
 
 
 def _read_expectations(reader: Reader, traffic_type: str, item: Item, prefix: str) -> Iterator[Expectation]:
@@ -177,11 +224,14 @@ def _read_expectations(reader: Reader, traffic_type: str, item: Item, prefix: st
                     reader.problems.add(comparison.place, f"{field}: {error}")
 
 
-def _parse_span(text: str) -> int:
-    span = units.parse_time(text)
-    if not span:
-        raise ValueError("it must be longer than zero")
-    return span
+def _parse_size(text: str) -> int:
+    return units.parse_integer(text, MIN_SIZE, MAX_MTU + FRAME_OVERHEAD)
+
+
+def _parse_amount(text: str, least: int, most: int) -> int:
+    """Bytes, with a unit or without."""
+    has_unit = bool(units.split_quantity(text, "a size", "10MB")[1])
+    return units.parse_integer(str(units.parse_bytes(text)) if has_unit else text, least, most)
 
 
 def _parse_rate(text: str) -> str | dict[str, float]:
@@ -194,7 +244,7 @@ def _parse_rate(text: str) -> str | dict[str, float]:
     return {"pps" if in_packets else "bps": rate}
 
 
-def _parse_handler(text: str) -> str:
+def parse_handler(text: str) -> str:
     if not re.match(r"[\w@/.]", text) or not text.isprintable():
         raise ValueError(f"{text!r} is not a handler, such as counter.count")
     return text
@@ -203,11 +253,19 @@ def _parse_handler(text: str) -> str:
 _PARSERS: dict[str, Callable[[str], object]] = {
     "count": lambda text: units.parse_integer(text, 1, 10**12),
     "interval": units.parse_time,
-    "size": lambda text: units.parse_integer(text, MIN_SIZE, MAX_MTU + FRAME_OVERHEAD),
+    "size": _parse_size,
     "ttl": lambda text: units.parse_integer(text, 1, 255),
     "port": lambda text: units.parse_integer(text, 1, 65_535),
     "flows": lambda text: units.parse_integer(text, 1, 65_535),
     "rate": _parse_rate,
-    "duration": _parse_span,
-    "handler": _parse_handler,
+    "duration": units.parse_span,
+    "handler": parse_handler,
+    "on": units.parse_span,
+    "off": units.parse_span,
+    "ipv6": units.parse_boolean,
+    "bytes": lambda text: _parse_amount(text, 1, 10**12),
+    "window": lambda text: _parse_amount(text, 9000, 256 << 20),
+    "trial": units.parse_span,
+    "tolerance": units.parse_percentage,
+    "bidirectional": units.parse_boolean,
 }

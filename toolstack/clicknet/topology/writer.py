@@ -1,7 +1,6 @@
 """A topology as the text of a topology file."""
 
 import os
-from decimal import Decimal
 from typing import Any
 
 import yaml
@@ -9,8 +8,9 @@ import yaml
 from clicknet import units
 from clicknet.topology.addresses import format_mac
 from clicknet.topology.contents import DEFAULT_POOL, Contents
+from clicknet.topology.events import Event
 from clicknet.topology.guest import MEBIBYTE
-from clicknet.topology.link_settings import Way
+from clicknet.topology.link_settings import Way, Ways, written
 from clicknet.topology.links import Link
 from clicknet.topology.loader import VERSION
 from clicknet.topology.nodes import Node
@@ -28,12 +28,17 @@ def to_yaml(contents: Contents, folder: str) -> str:
         "name": contents.name,
         "seed": contents.seed,
         "routing": contents.routing,
+        "reroute": contents.reroute or None,
+        "ecmp": None if contents.ecmp else False,
+        "rip": {timer: units.exact_time(time) for timer, time in contents.rip.items()},
         "arp": contents.arp,
+        "ipv6": contents.ipv6 or None,
         "pool": None if contents.pool == DEFAULT_POOL else str(contents.pool),
         "params": {name: param.text for name, param in contents.params.items()},
         "nodes": {name: _node(node, folder) for name, node in contents.nodes.items()},
-        "links": [_link(link) for link in contents.link_table.links],
+        "links": [_link(link, folder) for link in contents.link_table.links],
         "traffic": [_traffic(entry) for entry in contents.traffic],
+        "events": [_event(event, folder) for event in contents.events],
     }
     dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
     text: str = yaml.serialize(_yaml_node(_given(document), 0), Dumper=dumper, allow_unicode=True, width=4096)
@@ -84,17 +89,18 @@ def _node(node: Node, folder: str) -> object:
     return keys if len(keys) > 1 else node.kind
 
 
-def _link(link: Link) -> object:
+def _link(link: Link, folder: str) -> object:
     ends = zip(link.endpoints, link.ports, strict=True)
     endpoints = [node if port is None else f"{node}:eth{port}" for node, port in ends]
-    forward, reverse = _way(link.ways.forward), _way(link.ways.reverse)
     settings = _given(
         {
             "name": link.name if link.is_named else None,
             "cost": None if link.cost == 1 else link.cost,
             "routed": None if link.routed else False,
-            **forward,
-            "reverse": {key: value for key, value in reverse.items() if forward.get(key) != value},
+            "state": "down" if link.is_down else None,
+            "vlan": list(link.vlan) if isinstance(link.vlan, tuple) else link.vlan,
+            "capture": link.capture and os.path.relpath(link.capture, folder),
+            **_ways(link.ways, folder),
         }
     )
     # A name made of dashes would be taken for the dashes between the ends.
@@ -102,20 +108,26 @@ def _link(link: Link) -> object:
     return {"endpoints": pair, **settings} if settings else pair
 
 
-def _way(way: Way) -> dict[str, object]:
-    keys: dict[str, object] = {}
-    if "rate_bps" in way:
-        keys["rate"] = units.exact_rate(way["rate_bps"])
-    if "delay_ns" in way:
-        keys["delay"] = units.exact_time(way["delay_ns"])
-    if "queue" in way:
-        keys["queue"] = way["queue"].get("packets") or f"{way['queue']['bytes']}B"
-    if "loss" in way:
-        percent = Decimal(repr(way["loss"])).scaleb(2).normalize()
-        keys["loss"] = f"{percent:f}%" if percent >= 1 else f"{percent}%"
-    if "mtu" in way:
-        keys["mtu"] = way["mtu"]
-    return keys
+def _ways(ways: Ways, folder: str) -> dict[str, object]:
+    forward, reverse = _way(ways.forward, folder), _way(ways.reverse, folder)
+    return forward | {"reverse": {key: value for key, value in reverse.items() if forward.get(key) != value}}
+
+
+def _way(way: Way, folder: str) -> dict[str, object]:
+    trace = {"trace": os.path.relpath(way["trace"]["file"], folder)} if way.get("trace") else {}
+    return written(way) | trace
+
+
+def _event(event: Event, folder: str) -> dict[str, Any]:
+    keys: dict[str, Any] = {
+        "at": units.exact_time(event.at_ns),
+        "link" if event.link else "node": event.target,
+    }
+    if event.link:
+        state = {True: "down", False: "up", None: None}[event.link.is_down]
+        return _given(keys | {"state": state} | _ways(event.link.ways, folder))
+    write = {handler: _ClickText(value) for handler, value in event.write.items()}
+    return _given(keys | {"state": event.state, "write": write})
 
 
 def _traffic(entry: Traffic) -> dict[str, Any]:
@@ -133,7 +145,7 @@ def _traffic(entry: Traffic) -> dict[str, Any]:
         elif key == "rate":
             keys[key] = units.exact_rate(value["bps"]) if "bps" in value else f"{value['pps']!r}pps"
         else:
-            keys[key] = value
+            keys[key] = units.exact_percentage(value) if key == "tolerance" else value
     comparisons: dict[str, list[str]] = {}
     for expectation in entry.expect:
         comparisons.setdefault(expectation.field, []).append(expectation.expected)

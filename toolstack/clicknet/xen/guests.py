@@ -2,8 +2,10 @@
 
 from typing import NamedTuple
 
+from clicknet.errors import InputError, Place, Problem
 from clicknet.plan import Plan
 from clicknet.plan.schema import PlannedNode
+from clicknet.topology import Topology
 from clicknet.topology.guest import MEBIBYTE
 
 BUILDERS = ("direct", "xl")
@@ -33,3 +35,27 @@ def guests_of(plan: Plan, backend: str) -> list[Guest]:
 def as_guest(index: int, node: PlannedNode) -> Guest:
     usual = USUAL_MEMORY + max(len(node["interfaces"]) - 1, 0) // _PORTS_PER_MEBIBYTE * MEBIBYTE
     return Guest(index, node["name"], node.get("memory", usual), node.get("cpu"), node.get("pin"))
+
+
+def place_nodes(topology: Topology, plan: Plan, backend: str, clock: str) -> list[Guest]:
+    """The nodes that are Xen guests. Raises InputError if a node cannot run where it is to."""
+    guests, nodes = guests_of(plan, backend), topology._contents.nodes
+    problems = [
+        Problem(
+            nodes[guest.name].place, f"{guest.name} needs a memory of at least 4MB, as any Xen guest does"
+        )
+        for guest in guests
+        if guest.memory < LEAST_MEMORY
+    ]
+    if clock == "virtual":
+        advice = "runs only on the real clock; leave out --clock virtual, or"
+        if backend == "xen":
+            problems.append(Problem(Place(), f"the xen back end {advice} use --backend local"))
+        for name, node in nodes.items():
+            if node.backend == "xen" and backend != "xen":
+                problems.append(Problem(node.place, f"{name} is a Xen guest, which {advice} its `backend`"))
+            elif node.netmap or node.engine == "vale":
+                problems.append(Problem(node.place, f"{name} uses netmap, which {advice} do without it"))
+    if problems:
+        raise InputError(problems)
+    return guests

@@ -2,7 +2,10 @@
 
 use alloc::format;
 use alloc::string::String;
+use core::fmt;
 use core::net::Ipv6Addr;
+
+use serde::{Deserialize, Serialize};
 
 use super::{FromArg, Scope};
 
@@ -14,7 +17,7 @@ impl FromArg for Ipv6Addr {
 }
 
 /// An IPv6 address with a prefix length. The address may have host bits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Prefix6 {
     pub address: Ipv6Addr,
     /// At most 128.
@@ -22,6 +25,10 @@ pub struct Prefix6 {
 }
 
 impl Prefix6 {
+    pub fn host(address: Ipv6Addr) -> Self {
+        Self { address, len: 128 }
+    }
+
     /// `ADDRESS/LENGTH`, `ADDRESS/MASK` or a lone address; none if the mask has gaps.
     pub fn parse(text: &str) -> Option<Self> {
         Self::parse_with(text, &|address| address.parse().ok())
@@ -40,6 +47,16 @@ impl Prefix6 {
     pub fn network(self) -> Self {
         let host_bits = u128::MAX.checked_shr(self.len.into()).unwrap_or(0);
         Self { address: Ipv6Addr::from_bits(self.address.to_bits() & !host_bits), len: self.len }
+    }
+
+    pub fn contains(self, address: Ipv6Addr) -> bool {
+        Self { address, ..self }.network() == self.network()
+    }
+}
+
+impl fmt::Display for Prefix6 {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}/{}", self.address, self.len)
     }
 }
 

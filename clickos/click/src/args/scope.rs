@@ -20,7 +20,7 @@ pub struct Scope<'a> {
 
 impl Scope<'_> {
     /// The text of `word`, which is `NAME` or `NAME:KIND`, as a value of `kind`. Interfaces have the kinds `ip`,
-    /// `ips` (all addresses), `ipnet`, `bcast`, `gw` and `eth`.
+    /// `ips` (all addresses), `ipnet`, `bcast`, `gw`, `eth`, `ip6` and `ip6net`.
     pub fn lookup(&self, word: &str, kind: &str) -> Option<String> {
         let name = match word.split_once(':') {
             Some((name, suffix)) => (suffix == kind).then_some(name)?,
@@ -68,8 +68,11 @@ pub(crate) fn enclosing_compounds(element: &str) -> impl Iterator<Item = &str> {
 }
 
 fn describe(interface: &Interface, kind: &str) -> Option<String> {
-    if kind == "eth" {
-        return Some(interface.mac.to_string());
+    match kind {
+        "eth" => return Some(interface.mac.to_string()),
+        "ip6" => return Some(interface.addresses6.first()?.address.to_string()),
+        "ip6net" => return Some(interface.addresses6.first()?.to_string()),
+        _ => {}
     }
     let first = interface.addresses.first()?;
     match kind {

@@ -5,8 +5,8 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use core::net::Ipv4Addr;
 
-use super::Scope;
-use crate::{Mac, Nanos, Prefix, text, value};
+use super::{Prefix6, Scope};
+use crate::{IpPrefix, Mac, Nanos, Prefix, text, value};
 
 /// A value that can be read from an argument or from the text written to a handler.
 pub trait FromArg: Sized {
@@ -119,6 +119,14 @@ impl FromArg for Prefix {
             },
         };
         expect(Prefix::parse(text).or_else(named), "an IP prefix, or the name of one", text)
+    }
+}
+
+impl FromArg for IpPrefix {
+    fn from_arg(text: &str, scope: &Scope) -> Result<Self, String> {
+        Prefix6::from_arg(text, scope)
+            .map(Self::from)
+            .or_else(|_| Prefix::from_arg(text, scope).map(Self::from))
     }
 }
 

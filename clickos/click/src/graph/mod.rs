@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::args::Arguments;
 use crate::lang::{Diagnostic, FlatConfig, FlatElement, Landmark};
-use crate::{Class, Registry};
+use crate::{Class, CompactSort, Registry};
 
 /// The other end of a connection.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -81,7 +81,7 @@ impl Graph {
         wiring::connect(&config, &classes, &mut vertices)?;
         let lockstep = analysis::annotate(&mut vertices, &classes, &config.connections);
         let mut by_name: Vec<_> = (0..vertices.len() as u32).collect();
-        by_name.sort_unstable_by_key(|&index| &config.elements[index as usize].name);
+        by_name.compact_sort_by_key(|&index| &config.elements[index as usize].name);
         let is_queue =
             |vertex: &Vertex| vertex.input_pulls.contains(&false) && vertex.output_pulls.contains(&true);
         let queues = (0..vertices.len()).filter(|&index| is_queue(&vertices[index])).collect();

@@ -7,7 +7,7 @@ use alloc::vec::Vec;
 
 use super::{Peer, Vertex, fault};
 use crate::lang::{Connection, Diagnostic, FlatConfig, FlatElement, Landmark};
-use crate::{Class, Mode, Ports, Trait};
+use crate::{Class, CompactSort, Mode, Ports, Trait};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Side {
@@ -101,7 +101,7 @@ fn count_ports(
     }
     let elements = config.elements.iter().zip(classes);
     let count = |(mut ports, (element, class)): (Vec<usize>, (&FlatElement, &&Class))| {
-        ports.sort_unstable();
+        ports.compact_sort();
         ports.dedup();
         let unbroken = ports.iter().zip(0..).take_while(|&(&port, expected)| port == expected).count();
         if unbroken < ports.len().max(side.ports(class).min) {

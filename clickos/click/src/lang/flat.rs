@@ -1,5 +1,6 @@
 //! A configuration with every compound element expanded.
 
+use crate::CompactSort;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt;
@@ -74,7 +75,7 @@ impl FlatConfig {
     /// In the order in which Click lists them.
     pub(crate) fn sorted_connections(&self) -> Vec<&Connection> {
         let mut sorted: Vec<_> = self.connections.iter().collect();
-        sorted.sort_unstable_by_key(|link| (link.to, link.input, link.from, link.output));
+        sorted.compact_sort_by_key(|link| (link.to, link.input, link.from, link.output));
         sorted
     }
 

@@ -9,8 +9,8 @@ use super::{State, standard};
 use crate::args::{Device, ElementId, Scope};
 use crate::graph::Vertex;
 use crate::{
-    Access, Batch, Class, Credit, Element, Graph, Host, MAX_PACKET, Nanos, Packet, Platform, Pool, Reason,
-    System, reason,
+    Access, Batch, Class, Credit, Element, Graph, Host, MAX_PACKET, Nanos, NodeInfo, Packet, Platform, Pool,
+    Reason, System, reason,
 };
 
 /// One call into a router. It always speaks for the element that is running.
@@ -76,6 +76,11 @@ impl<'a> Context<'a> {
 
     pub fn class(&self) -> &'static Class {
         self.graph.classes[self.current]
+    }
+
+    #[inline]
+    pub fn node(&self) -> &NodeInfo {
+        &self.state.node
     }
 
     pub fn scope(&self) -> Scope<'_> {

@@ -28,7 +28,7 @@ pub use stride::{MAX_TICKETS, USUAL_TICKETS};
 use crate::args::Names;
 use crate::graph::fault;
 use crate::lang::Diagnostic;
-use crate::{Access, Batch, Element, Graph, Host, LibcRandom, Nanos, NodeInfo, Reason, Trait};
+use crate::{Access, Batch, CompactSort, Element, Graph, Host, LibcRandom, Nanos, NodeInfo, Reason, Trait};
 
 /// No batch that passes between elements is longer.
 pub const MAX_BATCH: usize = 256;
@@ -114,7 +114,7 @@ impl Router {
         let mut writers = state.readers.clone();
         let (mut order, others): (Vec<_>, Vec<_>) =
             (0..graph.vertices.len()).partition(|&index| graph.classes[index].has(Trait::DefinesNames));
-        order.sort_unstable_by_key(|&index| (graph.classes[index].has(Trait::UsesNames), index));
+        order.compact_sort_by_key(|&index| (graph.classes[index].has(Trait::UsesNames), index));
         order.extend(others);
         let mut elements: Vec<_> = order.iter().map(|_| None).collect();
         let mut problems = Vec::new();
@@ -159,6 +159,13 @@ impl Router {
     pub fn finish(&mut self, host: Host) {
         let mut cx = self.context(host);
         (0..cx.elements.len()).for_each(|index| cx.enter(index, |element, cx| element.finish(cx)));
+    }
+
+    /// Tells the elements what has become of their node. It has the same interfaces, with the same addresses.
+    pub fn update_node(&mut self, host: Host, node: NodeInfo) {
+        self.state.node = node;
+        let mut cx = self.context(host);
+        (0..cx.elements.len()).for_each(|index| cx.enter(index, |element, cx| element.node_changed(cx)));
     }
 
     /// Whether Click's driver would exit now.
@@ -254,6 +261,11 @@ impl Router {
     pub fn check_read(&mut self, host: Host, handler: &str) -> Result<(), String> {
         handlers::find(&self.context(host), None, crate::text::first_word(handler).0, Direction::Read)
             .map(drop)
+    }
+
+    /// Fails unless `write` would find the handler.
+    pub fn check_write(&mut self, host: Host, handler: &str) -> Result<(), String> {
+        handlers::find(&self.context(host), None, handler, Direction::Write).map(drop)
     }
 
     /// What may be done with `ELEMENT.HANDLER` or a global handler.

@@ -1,5 +1,6 @@
 //! Finding the elements at the far ends of an element's paths, such as the queues that it manages.
 
+use crate::CompactSort;
 use alloc::collections::BTreeSet;
 use alloc::vec;
 use alloc::vec::Vec;
@@ -38,7 +39,7 @@ impl<'a> Context<'a> {
                 }
             }
         }
-        ends.sort_unstable();
+        ends.compact_sort();
         ends
     }
 }

@@ -64,7 +64,12 @@ impl<'a> Setup<'a> {
 
     /// This element's own random stream.
     pub fn random(&self) -> Random {
-        Random::new(derive_seed(self.state.seed, self.name()))
+        Random::new(self.seed())
+    }
+
+    /// The seed of that stream.
+    pub fn seed(&self) -> u64 {
+        derive_seed(self.state.seed, self.name())
     }
 
     /// Replaces the node's seed for the elements that are configured later, and for [`Context::shared_random`].

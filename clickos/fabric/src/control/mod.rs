@@ -41,7 +41,7 @@ use inbox::Inbox;
 use service::{Message, Service};
 use socket::Folder;
 
-const PROTOCOL: u32 = 1;
+const PROTOCOL: u32 = 2;
 
 #[derive(Deserialize)]
 struct Start {
@@ -101,7 +101,7 @@ fn start(registry: &Registry) -> Result<(Lab, Start), Fault> {
 
 fn check(registry: &Registry) -> Result<(), Fault> {
     let (mut lab, start) = start(registry)?;
-    lab.check()?;
+    lab.check(&Vec::from_iter(0..lab.network.plan.nodes.len()))?;
     traffic::check(&mut lab.network, &start.traffic)?;
     reply(io::stdout(), &Ok(Value::Null)).map_err(failure)
 }
@@ -157,7 +157,7 @@ fn bring_up(lab: &mut Lab, options: &Options) -> Result<(), Fault> {
         reply(io::stdout(), &Ok(pages.into())).map_err(failure)?;
         let mut lines = io::stdin().lines();
         let domain = || lines.next().ok_or(io::ErrorKind::UnexpectedEof)??.parse().map_err(io::Error::other);
-        lab.network.configure_guests(&options.guests, options.limits().batch, domain)?;
+        lab.network.configure_guests(&options.guests, domain)?;
     }
     lab.initialize()
 }

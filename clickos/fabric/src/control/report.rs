@@ -1,6 +1,9 @@
 //! A lab's counters and log, as JSON.
 
+use std::collections::HashMap;
+
 use click::reason;
+use elements::route::first_hops;
 use serde_json::{Value, json};
 
 use crate::lab::Network;
@@ -13,7 +16,9 @@ pub fn stats(network: &mut Network) -> Value {
     let mut drops = Vec::new();
     for (number, link) in plan.links.iter().enumerate() {
         let wires = [2 * number, 2 * number + 1].map(|way| worker.wire(way));
-        links.push(wires.map(|wire| [wire.counts().packets, wire.counts().bytes, wire.held() as u64]));
+        links.push(wires.map(|wire| {
+            [wire.counts().packets, wire.counts().bytes, wire.held() as u64, wire.counts().marked]
+        }));
         let [there, back] = wires.map(|wire| wire.counts().drops());
         let both = there.into_iter().zip(back).map(|((reason, there), (_, back))| (reason, there + back));
         drops.extend(
@@ -30,6 +35,7 @@ pub fn stats(network: &mut Network) -> Value {
             None => json!({"node": planned.name, "cause": cause}),
         }));
     }
+    let drops = merged(drops);
     let overload_drops: u64 = drops
         .iter()
         .filter(|drops| drops.2 == reason::OVERLOAD.name())
@@ -51,6 +57,33 @@ pub fn stats(network: &mut Network) -> Value {
     stats
 }
 
+/// A place, an element, a reason and a count.
+type Drops<'a> = (&'a String, Option<&'a str>, &'a str, u64);
+
+/// A node that has been started again, or a name that has been used again, has several counts for one thing.
+fn merged(drops: Vec<Drops>) -> Vec<Drops> {
+    let (mut merged, mut places) = (Vec::<Drops>::new(), HashMap::new());
+    for (at, element, reason, packets) in drops {
+        let place = *places.entry((at, element, reason)).or_insert(merged.len());
+        merged.extend((place == merged.len()).then_some((at, element, reason, 0)));
+        merged[place].3 = merged[place].3.saturating_add(packets);
+    }
+    merged
+}
+
+pub fn link(network: &Network, link: usize) -> Value {
+    json!({"down": network.cut[link], "ways": ([2 * link, 2 * link + 1].map(|way| network.worker.wire(way).settings()))})
+}
+
+pub fn states(network: &Network) -> Value {
+    let states = network.worker.nodes().iter().map(|node| match (node.is_stopped, &node.failure) {
+        (_, Some(_)) => "failed",
+        (true, None) => "stopped",
+        (false, None) => "running",
+    });
+    states.collect()
+}
+
 pub fn logs(network: &Network, node: Option<usize>) -> Value {
     let log = network.worker.log();
     let lines: Vec<_> = log.lines.iter().filter(|line| node.is_none_or(|node| node == line.node)).collect();
@@ -59,6 +92,10 @@ pub fn logs(network: &Network, node: Option<usize>) -> Value {
 
 /// The values of the parameters that stand for a node's routes.
 pub fn routes(network: &Network, node: usize) -> Value {
-    let table: Vec<_> = network.routes.table(node).iter().map(ToString::to_string).collect();
-    json!({"routes": table, "own_addresses": crate::compile::own_addresses(&network.plan.nodes[node])})
+    let routes = &network.briefing.given;
+    json!({
+        "routes": Value::from_iter(first_hops(routes.table(node)).map(|route| route.to_string())),
+        "routes6": Value::from_iter(first_hops(routes.table6(node)).map(|route| route.to_string())),
+        "own_addresses": crate::compile::own_addresses(&network.plan.nodes[node]),
+    })
 }

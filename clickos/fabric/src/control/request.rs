@@ -1,9 +1,11 @@
 //! What the toolstack can ask of a running lab. Nodes and links go by their numbers in the plan.
 
 use click::Nanos;
-use elements::link::WireSettings;
 use serde::Deserialize;
 
+use crate::apply::Amendment;
+use crate::capture::{CaptureId, Tap};
+use crate::change::Change;
 use crate::plan::Config;
 use crate::traffic::{EntryId, Spec};
 
@@ -12,7 +14,20 @@ use crate::traffic::{EntryId, Spec};
 pub enum Request {
     /// The first request on a connection. Its reply has the protocol's version.
     Status,
-    Plan,
+    /// The plan and its revision, unless that is the one `known`.
+    Plan {
+        known: Option<u32>,
+    },
+    /// Replaces the plan of that `revision`.
+    Apply {
+        plan: String,
+        revision: u32,
+        amendment: Amendment,
+    },
+    /// How many pages guests with these memories will grant.
+    Pages {
+        memories: Vec<usize>,
+    },
     /// A node's aggregated routes.
     Routes {
         node: usize,
@@ -39,16 +54,30 @@ pub enum Request {
     Config {
         node: usize,
     },
-    /// The settings of both ways, after setting them if `ways` is given.
-    Link {
-        link: usize,
-        ways: Option<[WireSettings; 2]>,
+    /// Whether each of the links is down, and the settings of both its ways.
+    Links {
+        links: Vec<usize>,
+    },
+    /// For each node: `running`, `stopped` or `failed`.
+    States,
+    Change {
+        change: Change,
+    },
+    /// The capture stops if the connection closes.
+    Capture {
+        tap: Tap,
+    },
+    /// Waits until the planned captures, or else the one to `stop`, have written what they have, and tells of them.
+    Captures {
+        stop: Option<CaptureId>,
     },
     /// Starts the lag figures of `Stats` anew.
     ResetLag,
     /// The traffic stops if the connection closes.
     Play {
         traffic: Vec<Spec>,
+        /// How often to sample the counters, which `Wait` then hands over.
+        sample_ns: Option<Nanos>,
     },
     /// Gives the entries' results when all are over, and their progress if that takes long. Only while a `Wait` or an
     /// `Advance` is under way does the virtual clock move.

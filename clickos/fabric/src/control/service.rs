@@ -14,9 +14,11 @@ use serde_json::{Value, json};
 use super::inbox::{Inbox, Mailbox};
 use super::request::Request;
 use super::{PROTOCOL, failure, report};
+use crate::apply::Amendment;
+use crate::capture::CaptureId;
 use crate::fault::Fault;
 use crate::lab::Lab;
-use crate::plan::Config;
+use crate::plan::{Config, Kind};
 use crate::swap::Prepared;
 use crate::traffic::EntryId;
 use crate::worker::NEVER;
@@ -57,17 +59,22 @@ struct Waiter {
 
 pub struct Service {
     lab: Lab,
-    plan: Box<RawValue>,
+    /// As text, which spares the worker from writing it.
+    plan: String,
+    /// How many plans have been applied.
+    revision: u32,
     about: Value,
     mailbox: Mailbox,
     waiters: Vec<Waiter>,
     /// By client, the traffic that it has started and not collected.
     playing: HashMap<ClientId, Vec<EntryId>>,
+    capturing: HashMap<CaptureId, ClientId>,
 }
 
 impl Service {
     pub fn new(lab: Lab, plan: Box<RawValue>, about: Value, mailbox: Mailbox) -> Self {
-        Self { lab, plan, about, mailbox, waiters: Vec::new(), playing: HashMap::new() }
+        let (waiters, playing, capturing) = Default::default();
+        Self { lab, plan: plan.get().into(), revision: 0, about, mailbox, waiters, playing, capturing }
     }
 
     /// Returns the message that stops the lab.
@@ -83,7 +90,7 @@ impl Service {
                     return last;
                 }
                 Some(Message::Asked(client, request, answer_to)) => self.handle(client, request, answer_to),
-                Some(Message::Left(client)) => self.stop_traffic_of(client),
+                Some(Message::Left(client)) => self.forget(client),
                 Some(Message::Prepared(prepared, answer_to)) => {
                     drop(answer_to.send(self.lab.swap(*prepared).map(|()| Value::Null)));
                 }
@@ -187,17 +194,24 @@ impl Service {
                     .for_each(|playing| playing.retain(|entry| !entries.contains(entry)));
                 let results: Value =
                     entries.iter().map(|&entry| traffic.take_result(network, entry)).collect();
-                json!({"done": true, "results": results})
+                json!({"done": true, "results": results, "samples": traffic.take_samples(network, entries)})
             }
             Goal::Entries(entries) => {
-                json!({"done": false, "progress": traffic.progress(entries, network.worker.now())})
+                let progress = traffic.progress(entries, network.worker.now());
+                json!({"done": false, "progress": progress, "samples": traffic.take_samples(network, entries)})
             }
         }
     }
 
-    fn stop_traffic_of(&mut self, client: ClientId) {
-        for entry in self.playing.remove(&client).unwrap_or_default() {
+    /// Stops what a client has started.
+    fn forget(&mut self, client: ClientId) {
+        let entries = self.playing.remove(&client).unwrap_or_default();
+        for &entry in &entries {
             self.lab.traffic.take_result(&mut self.lab.network, entry);
+        }
+        self.lab.traffic.take_samples(&mut self.lab.network, &entries);
+        for (capture, _) in self.capturing.extract_if(|_, owner| *owner == client) {
+            self.lab.network.stop_capture(capture);
         }
     }
 
@@ -209,6 +223,7 @@ impl Service {
             Request::Write { node, handler, value } if handler == HOTCONFIG => {
                 return self.load(node, Config::written(value), answer_to);
             }
+            Request::Captures { stop } => return self.tally_captures(stop, answer_to),
             request => return drop(answer_to.send(self.answer(client, request))),
         };
         self.waiters.push(Waiter { goal, asked: Instant::now(), answer_to });
@@ -229,14 +244,43 @@ impl Service {
         }
     }
 
+    /// Has another thread wait for the writers, while the lab goes on.
+    fn tally_captures(&mut self, stop: Option<CaptureId>, answer_to: AnswerTo) {
+        let stopped = stop.and_then(|capture| self.lab.network.stop_capture(capture));
+        let running = self.lab.network.worker.captures().running.iter();
+        let wanted = stopped.iter().chain(running.filter(|capture| capture.is_planned && stop.is_none()));
+        let receipts: Vec<_> = wanted.map(|capture| (capture.tap.link, capture.spool.receipt())).collect();
+        thread::spawn(move || {
+            let tallies = receipts.iter().map(|(link, receipt)| json!([link, receipt.tally()])).collect();
+            drop(answer_to.send(Ok(tallies)));
+        });
+    }
+
+    fn apply(&mut self, plan: String, revision: u32, amendment: Amendment) -> Result<Value, Fault> {
+        if revision != self.revision {
+            return Err(Fault::input("another `apply` has changed the lab meanwhile; try again".into()));
+        }
+        let started = self.lab.apply(serde_json::from_str(&plan).map_err(failure)?, amendment)?;
+        (self.plan, self.revision) = (plan, revision + 1);
+        self.about["nodes"] =
+            self.lab.network.plan.nodes.iter().filter(|node| node.kind != Kind::Removed).count().into();
+        self.about["links"] = self.lab.network.plan.present_links().count().into();
+        started
+            .map(|()| Value::Null)
+            .map_err(|fault| Fault::Lab(format!("the lab has changed, but: {fault}")))
+    }
+
     fn answer(&mut self, client: ClientId, request: Request) -> Result<Value, Fault> {
         let Lab { network, traffic, swapped_in, .. } = &mut self.lab;
         Ok(match request {
             Request::Status => {
                 json!({"protocol": PROTOCOL, "about": self.about, "pid": std::process::id(), "time_ns": network.worker.wall()})
             }
-            // As text, which spares the worker from parsing it.
-            Request::Plan => self.plan.get().into(),
+            Request::Plan { known } => {
+                json!((known != Some(self.revision)).then_some((&self.plan, self.revision)))
+            }
+            Request::Apply { plan, revision, amendment } => self.apply(plan, revision, amendment)?,
+            Request::Pages { memories } => memories.into_iter().map(proto::area_pages).sum::<usize>().into(),
             Request::Routes { node } => report::routes(network, node),
             Request::Config { node } => json!(swapped_in.get(&node)),
             Request::Stats => report::stats(network),
@@ -245,23 +289,28 @@ impl Service {
             Request::Write { node, handler, value } => {
                 network.call_handler(node, Call::Write(&handler, &value))?.into()
             }
-            Request::Link { link, ways } => {
-                for (settings, way) in ways.into_iter().flatten().zip(2 * link..) {
-                    network.worker.configure_way(way, settings);
-                    traffic.links_changed();
-                }
-                json!([2 * link, 2 * link + 1].map(|way| network.worker.wire(way).settings()))
+            Request::Links { links } => links.into_iter().map(|link| report::link(network, link)).collect(),
+            Request::States => report::states(network),
+            Request::Change { change } => self.lab.change(change).map(|()| Value::Null)?,
+            Request::Capture { tap } => {
+                let capture = network.start_capture(tap, false)?;
+                self.capturing.insert(capture, client);
+                capture.into()
             }
             Request::ResetLag => {
                 network.worker.lag().reset();
                 Value::Null
             }
-            Request::Play { traffic: specs } => {
-                let entries = traffic.play(network, &specs)?;
+            Request::Play { traffic: specs, sample_ns } => {
+                let entries = traffic.play(network, &specs, sample_ns)?;
                 self.playing.entry(client).or_default().extend(&entries);
                 entries.into()
             }
-            Request::Wait { .. } | Request::Advance { .. } | Request::Load { .. } | Request::Stop => {
+            Request::Wait { .. }
+            | Request::Advance { .. }
+            | Request::Load { .. }
+            | Request::Captures { .. }
+            | Request::Stop => {
                 return Err(failure("the request has no direct answer"));
             }
         })

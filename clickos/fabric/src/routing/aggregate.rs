@@ -2,18 +2,19 @@
 
 use std::net::Ipv4Addr;
 
-use click::{NextHop, Prefix, Route};
-
-type Choice = Option<NextHop>;
+use click::Prefix;
 
 /// A prefix, with the next hops that would serve best as its route.
-struct Branch {
-    best: Vec<Choice>,
-    halves: Option<Box<[Branch; 2]>>,
+struct Branch<Hop> {
+    best: Vec<Option<Hop>>,
+    halves: Option<Box<[Branch<Hop>; 2]>>,
 }
 
 /// `lookup` may change its answer only at the edges of `prefixes`.
-pub fn table(prefixes: impl Iterator<Item = Prefix>, lookup: impl Fn(Ipv4Addr) -> Choice) -> Vec<Route> {
+pub fn table<Hop: Copy + PartialEq>(
+    prefixes: impl Iterator<Item = Prefix>,
+    mut lookup: impl FnMut(Ipv4Addr) -> Option<Hop>,
+) -> Vec<(Prefix, Hop)> {
     let edges = |prefix: Prefix| {
         let first = prefix.network().address.to_bits();
         [first, (first | !prefix.mask()).wrapping_add(1)]
@@ -35,7 +36,7 @@ fn halves(prefix: Prefix) -> [Prefix; 2] {
 }
 
 /// `ranges` are the starts and choices of those that overlap `prefix`.
-fn grow(prefix: Prefix, ranges: &[(u32, Choice)]) -> Branch {
+fn grow<Hop: Copy + PartialEq>(prefix: Prefix, ranges: &[(u32, Option<Hop>)]) -> Branch<Hop> {
     if let [(_, only)] = ranges {
         return Branch { best: vec![*only], halves: None };
     }
@@ -55,10 +56,15 @@ fn grow(prefix: Prefix, ranges: &[(u32, Choice)]) -> Branch {
     Branch { best, halves: Some(Box::new([lower, upper])) }
 }
 
-fn choose(branch: &Branch, prefix: Prefix, mut inherited: Choice, routes: &mut Vec<Route>) {
+fn choose<Hop: Copy + PartialEq>(
+    branch: &Branch<Hop>,
+    prefix: Prefix,
+    mut inherited: Option<Hop>,
+    routes: &mut Vec<(Prefix, Hop)>,
+) {
     if !branch.best.contains(&inherited) {
         inherited = branch.best[0];
-        routes.extend(inherited.map(|next_hop| Route { prefix, next_hop }));
+        routes.extend(inherited.map(|next_hop| (prefix, next_hop)));
     }
     if let Some(branches) = &branch.halves {
         for (branch, half) in branches.iter().zip(halves(prefix)) {
@@ -74,20 +80,19 @@ mod tests {
 
     use super::*;
 
-    fn longest_match(routes: &[Route], address: Ipv4Addr) -> Choice {
-        let matching = routes.iter().filter(|route| route.prefix.contains(address));
-        matching.max_by_key(|route| route.prefix.len).map(|route| route.next_hop)
+    type Route = (Prefix, u32);
+
+    fn longest_match(routes: &[Route], address: Ipv4Addr) -> Option<u32> {
+        let matching = routes.iter().filter(|(prefix, _)| prefix.contains(address));
+        matching.max_by_key(|(prefix, _)| prefix.len).map(|&(_, port)| port)
     }
 
     fn route(bits: u32, len: u8, port: u32) -> Route {
-        Route {
-            prefix: Prefix { address: bits.into(), len }.network(),
-            next_hop: NextHop { port, gateway: None },
-        }
+        (Prefix { address: bits.into(), len }.network(), port)
     }
 
     fn aggregated(routes: &[Route]) -> Vec<Route> {
-        table(routes.iter().map(|route| route.prefix), |address| longest_match(routes, address))
+        table(routes.iter().map(|&(prefix, _)| prefix), |address| longest_match(routes, address))
     }
 
     #[test]

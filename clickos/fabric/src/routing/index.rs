@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::iter;
 use std::net::Ipv4Addr;
 
-use click::Prefix;
+use click::args::Prefix6;
+use click::{IpPrefix, Prefix};
 use elements::route::PrefixMap;
 use rustc_hash::FxHashMap;
 
@@ -37,6 +38,8 @@ pub(super) struct Index {
     by_prefix: PrefixMap<u32>,
     entries: Vec<Entry>,
     pub networks: Vec<Vec<Member>>,
+    /// The IPv6 prefixes that nodes advertise, each with its destination.
+    pub advertised6: Vec<(Prefix6, usize)>,
     pub owners: FxHashMap<Ipv4Addr, End>,
 }
 
@@ -44,6 +47,7 @@ impl Index {
     /// Other nodes learn only the addresses and subnets of the interfaces that are `public`.
     pub fn new(plan: &Plan, is_public: impl Fn(End) -> bool) -> Self {
         let mut networks = BTreeMap::<Prefix, Vec<Member>>::new();
+        let mut networks6 = BTreeMap::<Prefix6, Vec<Member>>::new();
         let mut entries = Vec::new();
         let mut owners = FxHashMap::default();
         for (node, planned) in plan.nodes.iter().enumerate() {
@@ -61,8 +65,12 @@ impl Index {
                     networks.entry(own.network()).or_default().push(Member { node, port: Some(port) });
                 }
             }
-            for advertised in planned.advertise.iter().filter(|_| plan.routing == Routing::Static) {
-                networks.entry(advertised.network()).or_default().push(Member { node, port: None });
+            for &advertised in planned.advertise.iter().filter(|_| plan.routing != Routing::None) {
+                let members = match advertised {
+                    IpPrefix::V4(prefix) => networks.entry(prefix).or_default(),
+                    IpPrefix::V6(prefix) => networks6.entry(prefix).or_default(),
+                };
+                members.push(Member { node, port: None });
             }
         }
         entries.extend(networks.keys().zip(plan.nodes.len()..).map(|(&prefix, destination)| Entry {
@@ -82,7 +90,9 @@ impl Index {
                 by_prefix.insert(entry.prefix, number);
             }
         }
-        Self { by_address, by_prefix, entries, networks: networks.into_values().collect(), owners }
+        let advertised6 = networks6.keys().copied().zip(plan.nodes.len() + networks.len()..).collect();
+        let networks = networks.into_values().chain(networks6.into_values()).collect();
+        Self { by_address, by_prefix, entries, networks, advertised6, owners }
     }
 
     /// The node that has `address`, if the index knows it.

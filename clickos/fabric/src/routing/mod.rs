@@ -3,19 +3,24 @@
 //! A row is computed when it is first needed. So start-up is linear, and memory grows with the nodes that carry traffic.
 
 mod aggregate;
+mod graph;
 mod index;
+mod ipv6;
 mod paths;
 mod row;
 mod stations;
 
-use std::net::Ipv4Addr;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::sync::{Arc, OnceLock};
 
-use click::{NextHop, PlannedRoutes, Prefix, Route};
+use click::{FlowHash, IpPrefix, NextHop, PlannedRoutes, Prefix, Route, Route6};
 use elements::route::PrefixMap;
 
 use crate::plan::{End, Kind, Plan, Routing, WayId};
+use graph::Graph;
 use index::Index;
+use ipv6::Twins;
+pub use paths::Course;
 pub use row::Distance;
 use row::Row;
 pub use stations::Stations;
@@ -23,7 +28,9 @@ pub use stations::Stations;
 pub struct Routes {
     plan: Arc<Plan>,
     ways_out: Vec<Vec<Option<WayId>>>,
+    graph: Graph,
     index: Index,
+    twins: Twins,
     nodes: Vec<NodeRoutes>,
 }
 
@@ -41,17 +48,18 @@ struct NodeRoutes {
 }
 
 impl Routes {
-    pub fn new(plan: Arc<Plan>) -> Self {
+    /// Paths take only the links that are usable. With none, each node knows just its own subnets and its `routes:`.
+    pub fn new(plan: Arc<Plan>, is_usable: impl Fn(usize) -> bool) -> Self {
         let ways_out = plan.ways_out();
         let segments = plan.segments();
-        let mut is_routed = vec![plan.routing == Routing::Static; segments.len()];
-        plan.links.iter().for_each(|link| is_routed[link.segment] &= link.routed);
+        let mut is_routed = vec![plan.routing != Routing::None; segments.len()];
+        plan.present_links().for_each(|(_, link)| is_routed[link.segment] &= link.routed);
         let segment_of = |end: End| ways_out[end.node][end.port].map(|way| plan.links[way / 2].segment);
         let is_public = |end: End| segment_of(end).is_some_and(|segment| is_routed[segment]);
         let gateways: Vec<_> = segments
             .iter()
             .map(|members| members.iter().find(|end| plan.nodes[end.node].kind == Kind::Router))
-            .map(|router| router.filter(|_| plan.routing == Routing::Static))
+            .map(|router| router.filter(|_| plan.routing != Routing::None))
             .map(|router| router.map(|&end| plan.interface(end).addresses[0].address))
             .collect();
 
@@ -71,13 +79,21 @@ impl Routes {
                     own_addresses.push(Prefix::host(own.address));
                 }
             }
-            node.routes
-                .iter()
-                .for_each(|given| routes.add_private(given.to.network(), given.port, Some(given.via)));
+            for given in &node.routes {
+                if let (IpPrefix::V4(to), IpAddr::V4(via)) = (given.to, given.via) {
+                    routes.add_private(to, given.port, Some(via));
+                }
+            }
             own_addresses.into_iter().for_each(|own| routes.add_private(own, local_port, None));
             nodes.push(routes);
         }
-        Self { index: Index::new(&plan, is_public), ways_out, nodes, plan }
+        let (index, graph) = (Index::new(&plan, is_public), Graph::new(&plan, &ways_out, is_usable));
+        Self { twins: Twins::new(&plan, &index), index, graph, ways_out, nodes, plan }
+    }
+
+    /// By port, the way that leads out of `node`.
+    pub fn ways_out(&self, node: usize) -> &[Option<WayId>] {
+        &self.ways_out[node]
     }
 
     pub fn of_node(self: &Arc<Self>, node: usize) -> Arc<dyn PlannedRoutes> {
@@ -100,21 +116,21 @@ impl Routes {
     }
 
     #[inline]
-    pub fn lookup(&self, node: usize, destination: Ipv4Addr) -> Option<NextHop> {
+    pub fn lookup(&self, node: usize, destination: Ipv4Addr, flow: FlowHash) -> Option<NextHop> {
         // The usual case, in which there is nothing to weigh.
         if !self.nodes[node].has_private
             && let Some(target) = self.index.node_at(destination)
-            && let Some(next_hop) = self.row(node).next_hop(target, destination)
+            && let Some(next_hop) = self.row(node).next_hop(target, flow)
         {
-            return Some(next_hop);
+            return Some(direct_if_there(next_hop, destination));
         }
-        self.lookup_by_rank(node, destination)
+        self.lookup_by_rank(node, destination, flow)
     }
 
     #[inline(never)]
-    fn lookup_by_rank(&self, node: usize, destination: Ipv4Addr) -> Option<NextHop> {
+    fn lookup_by_rank(&self, node: usize, destination: Ipv4Addr, flow: FlowHash) -> Option<NextHop> {
         let own = &self.nodes[node];
-        let next_hop = match (own.private.lookup(destination), self.computed(node, destination)) {
+        let next_hop = match (own.private.lookup(destination), self.computed(node, destination, flow)) {
             (Some((private, len)), computed) if computed.is_none_or(|(_, rank)| len >= rank) => private,
             (_, Some((computed, _))) => computed,
             _ => own.last_resort?,
@@ -123,10 +139,10 @@ impl Routes {
     }
 
     /// The least-cost next hop, and the prefix length that a given route needs to override it.
-    fn computed(&self, node: usize, destination: Ipv4Addr) -> Option<(NextHop, u8)> {
+    fn computed(&self, node: usize, destination: Ipv4Addr, flow: FlowHash) -> Option<(NextHop, u8)> {
         let own = &self.nodes[node];
         self.index.matches(destination).find_map(|entry| {
-            let next_hop = self.row(node).next_hop(entry.destination, destination)?;
+            let next_hop = direct_if_there(self.row(node).next_hop(entry.destination, flow)?, destination);
             let rank = match next_hop.gateway {
                 None if next_hop.port == own.local_port && entry.is_address => u8::MAX,
                 // All that a host sends through a router is, to its user, its default route.
@@ -139,10 +155,45 @@ impl Routes {
 
     /// Few routes whose longest-prefix match agrees with `lookup`.
     pub fn table(&self, node: usize) -> Vec<Route> {
-        let private = self.nodes[node].private.iter().map(|(prefix, _)| prefix);
-        let aggregate = || aggregate::table(self.index.prefixes().chain(private), |to| self.lookup(node, to));
-        self.nodes[node].table.get_or_init(aggregate).clone()
+        self.nodes[node].table.get_or_init(|| self.aggregate(node)).clone()
     }
+
+    fn aggregate(&self, node: usize) -> Vec<Route> {
+        // Each set of further next hops has a number, so that choices stay small.
+        let mut sets = vec![Vec::new()];
+        let choice = |to: Ipv4Addr| {
+            let mut hops = each_hop(|flow| self.lookup(node, to, flow));
+            let (first, others) = (hops.next()?, hops.collect::<Vec<_>>());
+            let set = sets.iter().position(|set| *set == others).unwrap_or_else(|| {
+                sets.push(others);
+                sets.len() - 1
+            });
+            Some((first, set))
+        };
+        let private = self.nodes[node].private.iter().map(|(prefix, _)| prefix);
+        let mut routes = Vec::new();
+        for (prefix, (first, set)) in aggregate::table(self.index.prefixes().chain(private), choice) {
+            routes.extend([first].iter().chain(&sets[set]).map(|&next_hop| Route { prefix, next_hop }));
+        }
+        routes
+    }
+}
+
+/// A packet for the gateway itself needs none.
+#[inline]
+fn direct_if_there(next_hop: NextHop, destination: Ipv4Addr) -> NextHop {
+    NextHop { gateway: next_hop.gateway.filter(|&gateway| gateway != destination), ..next_hop }
+}
+
+/// All that `lookup` gives for any flow, in the order of the hashes that pick them.
+fn each_hop<Hop: Copy + PartialEq>(lookup: impl Fn(FlowHash) -> Option<Hop>) -> impl Iterator<Item = Hop> {
+    let mut is_spread = false;
+    let first = lookup(&mut || {
+        is_spread = true;
+        0
+    });
+    let others = (1..).take_while(move |_| is_spread).map_while(move |hash| lookup(&mut || hash));
+    first.into_iter().chain(others.take_while(move |&hop| Some(hop) != first))
 }
 
 impl NodeRoutes {
@@ -158,12 +209,20 @@ struct View {
 }
 
 impl PlannedRoutes for View {
-    fn lookup(&self, destination: Ipv4Addr) -> Option<NextHop> {
-        self.routes.lookup(self.node, destination)
+    fn lookup(&self, destination: Ipv4Addr, flow: FlowHash) -> Option<NextHop> {
+        self.routes.lookup(self.node, destination, flow)
     }
 
     fn table(&self) -> Vec<Route> {
         self.routes.table(self.node)
+    }
+
+    fn lookup6(&self, destination: Ipv6Addr, flow: FlowHash) -> Option<NextHop<Ipv6Addr>> {
+        self.routes.lookup6(self.node, destination, flow)
+    }
+
+    fn table6(&self) -> Vec<Route6> {
+        self.routes.table6(self.node)
     }
 
     fn ports(&self) -> usize {

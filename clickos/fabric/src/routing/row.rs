@@ -1,12 +1,14 @@
-//! One node's next hop to every destination, by Dijkstra's algorithm.
+//! One node's next hops to every destination, by Dijkstra's algorithm.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::net::Ipv4Addr;
 
-use click::{Nanos, NextHop};
+use click::{FlowHash, Nanos, NextHop};
+use rustc_hash::FxHashMap;
 
 use super::Routes;
+use super::graph::Edge;
 use super::index::Member;
 use crate::plan::{End, Kind, Plan};
 
@@ -19,76 +21,136 @@ pub struct Distance {
 }
 
 const UNREACHABLE: Distance = Distance { cost: u64::MAX, delay: 0, links: 0 };
-const NO_ROUTE: u32 = u32::MAX;
+
+/// The place of one of a row's next hops or, from `GROUPS` on, of one of its groups.
+type Choice = u32;
+const GROUPS: Choice = 1 << 31;
+const NO_ROUTE: Choice = u32::MAX;
 
 pub(super) struct Row {
-    /// By destination, an index into `next_hops`.
-    choices: Box<[u32]>,
+    /// By destination.
+    choices: Box<[Choice]>,
     /// Each port without a gateway, then the node itself, then the neighbours.
     next_hops: Vec<NextHop>,
+    /// Next hops that are equally good.
+    groups: Vec<Vec<Choice>>,
+}
+
+/// The next hops and groups of a row that is being computed.
+struct Hops {
+    next_hops: Vec<NextHop>,
+    groups: Vec<Vec<Choice>>,
+    known_groups: FxHashMap<Vec<Choice>, Choice>,
+    local: Choice,
+}
+
+impl Hops {
+    fn members<'a>(&'a self, choice: &'a Choice) -> &'a [Choice] {
+        let group = choice.checked_sub(GROUPS).and_then(|group| self.groups.get(group as usize));
+        group.map_or(std::slice::from_ref(choice), Vec::as_slice)
+    }
+
+    fn group(&mut self, members: Vec<Choice>) -> Choice {
+        if let [only] = members[..] {
+            return only;
+        }
+        *self.known_groups.entry(members).or_insert_with_key(|members| {
+            self.groups.push(members.clone());
+            GROUPS + self.groups.len() as Choice - 1
+        })
+    }
+
+    fn union(&mut self, first: Choice, second: Choice) -> Choice {
+        let known = self.members(&first);
+        let mut new = self.members(&second).iter().filter(|member| !known.contains(member)).peekable();
+        if new.peek().is_none() {
+            return first;
+        }
+        self.group(known.iter().chain(new).copied().collect())
+    }
+
+    /// The same choice, with `gateway` wherever it has a port and no gateway yet.
+    fn through(&mut self, choice: Choice, gateway: impl FnOnce() -> Option<Ipv4Addr>) -> Choice {
+        let has_bare_port = self.members(&choice).iter().any(|&member| member < self.local);
+        let Some(gateway) = has_bare_port.then(gateway).flatten() else { return choice };
+        let mut members = self.members(&choice).to_vec();
+        for member in members.iter_mut().filter(|member| **member < self.local) {
+            self.next_hops.push(NextHop { port: *member, gateway: Some(gateway) });
+            *member = self.next_hops.len() as Choice - 1;
+        }
+        self.group(members)
+    }
 }
 
 impl Row {
     /// Also gives the distance to every node.
     pub fn new(routes: &Routes, source: usize) -> (Self, Vec<Distance>) {
-        let plan = &routes.plan;
-        let local = routes.nodes[source].local_port;
-        let mut next_hops: Vec<_> = (0..=local).map(|port| NextHop { port, gateway: None }).collect();
-        let mut distances = vec![UNREACHABLE; plan.nodes.len()];
-        let mut choices = vec![NO_ROUTE as usize; plan.nodes.len()];
-        (distances[source], choices[source]) = (Distance::default(), local as usize);
-        let mut frontier = BinaryHeap::from([Reverse((distances[source], source))]);
-        while let Some(Reverse((distance, node))) = frontier.pop() {
-            if distance > distances[node] || (routes.nodes[node].is_host && node != source) {
-                continue;
-            }
-            for (port, way) in routes.open_ways(node) {
-                let (link, target) = (&plan.links[way / 2], plan.way_target(way));
-                let further = Distance {
-                    cost: distance.cost + link.cost,
-                    delay: distance.delay.saturating_add(link.ways[way % 2].delay_ns),
-                    links: distance.links + 1,
-                };
-                if further >= distances[target.node] {
-                    continue;
-                }
-                let mut choice = if node == source { port } else { choices[node] };
-                if choice < local as usize
-                    && let Some(gateway) = gateway(plan, target)
-                {
-                    next_hops.push(NextHop { port: choice as u32, gateway: Some(gateway) });
-                    choice = next_hops.len() - 1;
-                }
-                (distances[target.node], choices[target.node]) = (further, choice);
-                frontier.push(Reverse((further, target.node)));
-            }
-        }
+        let (plan, local) = (&routes.plan, routes.nodes[source].local_port);
+        let next_hops = (0..=local).map(|port| NextHop { port, gateway: None }).collect();
+        let mut hops = Hops { next_hops, groups: Vec::new(), known_groups: FxHashMap::default(), local };
+        let (mut choices, distances) = search(routes, source, &mut hops);
         for members in &routes.index.networks {
             let offers = |member: &&Member| {
                 member.node == source || member.port.is_none() || plan.nodes[member.node].kind == Kind::Router
             };
             let nearest = members.iter().filter(offers).min_by_key(|member| distances[member.node]);
-            choices.push(nearest.map_or(NO_ROUTE as usize, |member| match member.port {
-                Some(port) if member.node == source => port,
-                // It advertises the prefix from the source's own subnet, and is no gateway for anything else.
-                None if choices[member.node] < local as usize => {
-                    let gateway = plan.nodes[member.node].addresses().next();
-                    next_hops.push(NextHop { port: choices[member.node] as u32, gateway });
-                    next_hops.len() - 1
-                }
-                _ => choices[member.node],
+            choices.push(nearest.map_or(NO_ROUTE, |member| match member.port {
+                Some(port) if member.node == source => port as Choice,
+                Some(_) => choices[member.node],
+                // It may advertise the prefix from the source's own subnet, and be no gateway for anything else.
+                None => hops.through(choices[member.node], || plan.nodes[member.node].addresses().next()),
             }));
         }
-        let choices = choices.into_iter().map(|choice| choice as u32).collect();
-        (Self { choices, next_hops }, distances)
+        (Self { choices: choices.into(), next_hops: hops.next_hops, groups: hops.groups }, distances)
     }
 
-    /// The next hop to `address`, which belongs to `destination`.
     #[inline]
-    pub fn next_hop(&self, destination: usize, address: Ipv4Addr) -> Option<NextHop> {
-        let &NextHop { port, gateway } = self.next_hops.get(self.choices[destination] as usize)?;
-        Some(NextHop { port, gateway: gateway.filter(|&gateway| gateway != address) })
+    pub fn next_hop(&self, destination: usize, flow: FlowHash) -> Option<NextHop> {
+        let choice = self.choices[destination];
+        self.next_hops.get(choice as usize).copied().or_else(|| {
+            let group = self.groups.get((choice - GROUPS) as usize)?;
+            Some(self.next_hops[group[(flow() % group.len() as u64) as usize] as usize])
+        })
     }
+}
+
+/// By node, the first hop from `source` and the distance.
+fn search(routes: &Routes, source: usize, hops: &mut Hops) -> (Vec<Choice>, Vec<Distance>) {
+    let (plan, graph) = (&routes.plan, &routes.graph);
+    let spreads = plan.ecmp && !routes.nodes[source].is_host;
+    let mut distances = vec![UNREACHABLE; graph.vertices()];
+    let mut choices = vec![NO_ROUTE; graph.vertices()];
+    (distances[source], choices[source]) = (Distance::default(), hops.local);
+    let mut frontier = BinaryHeap::from([Reverse((distances[source], source))]);
+    while let Some(Reverse((distance, vertex))) = frontier.pop() {
+        let is_dead_end = vertex != source && routes.nodes.get(vertex).is_some_and(|node| node.is_host);
+        if distance > distances[vertex] || is_dead_end {
+            continue;
+        }
+        for &Edge { way, vertex: next } in graph.edges(vertex) {
+            let (way, next) = (way as usize, next as usize);
+            let link = &plan.links[way / 2];
+            let further = Distance {
+                cost: distance.cost + link.cost,
+                delay: distance.delay.saturating_add(link.ways[way % 2].delay_ns),
+                links: distance.links + 1,
+            };
+            if further > distances[next] || (further == distances[next] && !spreads) {
+                continue;
+            }
+            let choice = if vertex == source { plan.way_source(way).port as Choice } else { choices[vertex] };
+            let choice = hops.through(choice, || gateway(plan, plan.way_target(way)));
+            if further == distances[next] {
+                choices[next] = hops.union(choices[next], choice);
+            } else {
+                (distances[next], choices[next]) = (further, choice);
+                frontier.push(Reverse((further, next)));
+            }
+        }
+    }
+    choices.truncate(plan.nodes.len());
+    distances.truncate(plan.nodes.len());
+    (choices, distances)
 }
 
 /// The address at `end`, if packets for other addresses can be sent to it. Leaving out the plain hosts keeps the rows

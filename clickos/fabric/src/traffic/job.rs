@@ -1,15 +1,18 @@
 //! What each type of traffic implements, and what it may use.
 
-use std::net::Ipv4Addr;
+use std::net::IpAddr;
 
-use click::{MICROSECOND, Nanos};
-use elements::traffic::{Flow, TRAFFIC_SOURCE};
+use click::{Class, MICROSECOND, Nanos};
+use elements::headers::FlowKey;
+use elements::traffic::{Flow, Pace, Protocol, Rhythm, Size, TRAFFIC_SOURCE};
 use serde_json::Value;
 
 use super::flows::{FlowId, Flows, Outcome};
 use super::shares::Shares;
 use super::spec::Target;
+use crate::change::Change;
 use crate::lab::Network;
+use crate::worker::NEVER;
 
 /// On the real clock a flow is set up this long before it starts, so that the set-up is not measured as latency.
 pub const LEAD: Nanos = 100 * MICROSECOND;
@@ -19,6 +22,32 @@ const MAX_SECONDS: f64 = 100.0 * 365.0 * 86_400.0;
 
 pub fn check_length(seconds: f64) -> Result<(), String> {
     if seconds > MAX_SECONDS { Err("it would last more than 100 years".into()) } else { Ok(()) }
+}
+
+/// The source and the destination.
+pub type Addresses = (IpAddr, IpAddr);
+
+/// A flow that goes on for ever, all at `start`, and has yet to be given an id and a tag.
+pub fn endless(protocol: Protocol, pairs: Vec<Addresses>, size: Size, start: Nanos) -> Flow {
+    Flow {
+        id: 0,
+        tag: 0,
+        protocol,
+        pairs,
+        size,
+        ttl: u8::MAX,
+        pace: Pace::Every(0),
+        rhythm: Rhythm::default(),
+        timetable: Vec::new(),
+        start,
+        count: u64::MAX,
+        end: NEVER,
+    }
+}
+
+/// Packets that have no ports, or whose ports are not known yet.
+pub fn between((source, destination): Addresses) -> FlowKey {
+    FlowKey { source, destination, protocol: 0, ports: None }
 }
 
 /// One traffic entry. It launches flows, and makes its figures from their outcomes.
@@ -41,6 +70,8 @@ pub trait Job {
 
 pub enum Next {
     Outcome,
+    /// The entry ends once the lab has made this change.
+    Change(Change),
     Done,
 }
 
@@ -67,45 +98,51 @@ impl Launcher<'_> {
 }
 
 impl Network {
-    /// The name of the element that sends `node`'s traffic.
-    pub fn traffic_source(&self, node: usize) -> Option<&str> {
+    /// The name of `node`'s first element of a class that sends traffic.
+    pub fn sender(&self, node: usize, class: &Class) -> Option<&str> {
         let mut elements = self.worker.outline(node)?.0.elements();
-        elements.find(|(_, class)| class.name == TRAFFIC_SOURCE.name).map(|(name, _)| name)
+        elements.find(|(_, other)| other.name == class.name).map(|(name, _)| name)
     }
 
-    /// The source and destination address of traffic from `node` to `target`.
-    pub fn addresses(&self, node: usize, target: Target) -> Result<(Ipv4Addr, Ipv4Addr), String> {
-        let lacks_address = |node: usize| format!("{} has no address", self.plan.nodes[node].name);
+    /// The addresses of traffic from `node` to `target`.
+    pub fn addresses(&self, node: usize, target: Target) -> Result<Addresses, String> {
+        let is_ipv6 = matches!(target, Target::Node6(_) | Target::Address(IpAddr::V6(_)));
+        let lacks_address = |node: usize| {
+            format!("{} has no {}address", self.plan.nodes[node].name, if is_ipv6 { "IPv6 " } else { "" })
+        };
         let destination = match target {
             Target::Address(address) => address,
-            Target::Node(target) => {
-                self.routes.address_of(target, node).ok_or_else(|| lacks_address(target))?
+            Target::Node(target) | Target::Node6(target) => {
+                self.routes().address_of(target, node, is_ipv6).ok_or_else(|| lacks_address(target))?
             }
         };
-        Ok((self.routes.source_address(node, destination).ok_or_else(|| lacks_address(node))?, destination))
+        Ok((self.routes().source_address(node, destination).ok_or_else(|| lacks_address(node))?, destination))
     }
 
     /// Checks that `node` can send to `target`, and has the routes there and back computed before the clock matters.
-    pub fn prepare(&self, node: usize, target: Target) -> Result<(Ipv4Addr, Ipv4Addr), String> {
-        if self.traffic_source(node).is_none() && self.worker.nodes()[node].failure.is_none() {
-            return Err(self.cannot_send(node));
+    pub fn prepare_for(&self, class: &Class, node: usize, target: Target) -> Result<Addresses, String> {
+        if self.sender(node, class).is_none() && self.worker.nodes()[node].is_running() {
+            return Err(self.cannot_send(node, class));
         }
         let (source, destination) = self.addresses(node, target)?;
-        if let Some(&last) = self.routes.path(node, destination).last() {
-            self.routes.path(self.plan.way_target(last).node, source);
+        if let Some(&last) = self.routes().path(node, between((source, destination))).last() {
+            self.routes().path(self.plan.way_target(last).node, between((destination, source)));
         }
         Ok((source, destination))
     }
 
-    /// Why `node` has no source of traffic.
-    pub fn cannot_send(&self, node: usize) -> String {
-        if self.worker.nodes()[node].failure.is_some() {
+    pub fn prepare(&self, node: usize, target: Target) -> Result<Addresses, String> {
+        self.prepare_for(&TRAFFIC_SOURCE, node, target)
+    }
+
+    /// Why `node` has no element of `class`.
+    pub fn cannot_send(&self, node: usize, class: &Class) -> String {
+        if !self.worker.nodes()[node].is_running() {
             return self.has_stopped(node);
         }
         format!(
-            "{} cannot send traffic: its configuration has no TrafficSource; \
-             `clicknet config` shows how a built-in node uses one",
-            self.plan.nodes[node].name
+            "{} cannot send traffic: its configuration has no {}; `clicknet config` shows how a built-in node uses one",
+            self.plan.nodes[node].name, class.name
         )
     }
 
@@ -115,7 +152,7 @@ impl Network {
     }
 
     /// The name of the node that has `address`.
-    pub fn name_at(&self, address: Ipv4Addr) -> Option<&str> {
-        self.routes.owner(address).map(|end| self.plan.nodes[end.node].name.as_str())
+    pub fn name_at(&self, address: IpAddr) -> Option<&str> {
+        self.routes().owner(address).map(|end| self.plan.nodes[end.node].name.as_str())
     }
 }

@@ -1,17 +1,22 @@
 //! Plays traffic entries: each at its time, until it is over or overdue.
 
+mod event;
 mod flows;
 mod job;
+mod load;
 mod ping;
 mod pingall;
 mod read;
+mod rfc2544;
+mod series;
 mod shares;
 mod spec;
+mod tcp;
 mod totals;
 mod traceroute;
 mod udp;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use click::{Graph, MICROSECOND, Nanos};
 use serde::Serialize;
@@ -19,11 +24,13 @@ use serde_json::{Value, json};
 
 use flows::{Flows, Orphans, Outcome};
 use job::{Job, LEAD, Launcher, Next};
+use series::Series;
 use shares::Shares;
 use spec::Kind;
 pub use spec::Spec;
 pub use totals::micros;
 
+use crate::change::Change;
 use crate::fault::{Fault, Problem};
 use crate::lab::Network;
 use crate::worker::{NEVER, Strain};
@@ -71,14 +78,20 @@ pub struct Traffic {
     alarms: BTreeSet<(Nanos, Alarm, EntryId)>,
     flows: Flows,
     shares: Shares,
+    series: Vec<Series>,
+    /// What events have asked of the lab.
+    changes: VecDeque<(EntryId, Change)>,
 }
 
 fn job(network: &mut Network, kind: &Kind) -> Result<Box<dyn Job>, String> {
     Ok(match kind {
         Kind::Ping(spec) => Box::new(ping::Ping::new(network, *spec)?),
         Kind::Traceroute(spec) => Box::new(traceroute::Traceroute::new(network, *spec)?),
-        Kind::Pingall { size } => Box::new(pingall::Pingall::new(network, *size)),
+        Kind::Pingall { size, ipv6 } => Box::new(pingall::Pingall::new(network, *size, *ipv6)),
         Kind::Udp(spec) => Box::new(udp::Udp::new(network, spec.clone())?),
+        Kind::Tcp(spec) => Box::new(tcp::Tcp::new(network, *spec)?),
+        Kind::Rfc2544(spec) => Box::new(rfc2544::Rfc2544::new(network, spec.clone())?),
+        Kind::Event { change } => Box::new(change.check(network).map(|()| change.clone())?),
         Kind::Read { from, handler } => Box::new(read::Read::new(network, *from, handler.clone())?),
     })
 }
@@ -98,22 +111,29 @@ pub fn check(network: &mut Network, specs: &[Spec]) -> Result<Vec<Box<dyn Job>>,
 
 impl Traffic {
     /// Schedules all of `specs`, or none if any is wrong.
-    pub fn play(&mut self, network: &mut Network, specs: &[Spec]) -> Result<Vec<EntryId>, Fault> {
+    pub fn play(
+        &mut self,
+        network: &mut Network,
+        specs: &[Spec],
+        sample_every: Option<Nanos>,
+    ) -> Result<Vec<EntryId>, Fault> {
         let jobs = check(network, specs)?;
         jobs.iter().for_each(|job| job.warm_up(network));
         specs.iter().filter_map(Spec::sender).for_each(|node| Flows::rehearse(network, node));
-        let ids: Vec<_> = (self.next_id..).take(specs.len()).collect();
-        self.next_id += specs.len() as EntryId;
+        let range = self.next_id..self.next_id + specs.len() as EntryId;
+        let ids: Vec<_> = range.clone().collect();
+        self.next_id = range.end;
         let per_entry = LEAD_PER_ENTRY + network.worker.call_time();
         let lead = if network.worker.clock().is_real() { LEAD + per_entry * specs.len() as u64 } else { 0 };
         let origin = network.worker.wall() + lead;
+        self.series.extend(sample_every.map(|interval| Series::new(network, range, origin, interval)));
         for ((job, spec), &id) in jobs.into_iter().zip(specs).zip(&ids) {
             let entry = Entry {
                 job,
                 blockers: 0,
                 delay: spec.start_ns.unwrap_or(0),
                 followers: Vec::new(),
-                lead: if matches!(spec.kind, Kind::Read { .. }) { 0 } else { lead },
+                lead: spec.lead(lead),
                 timeout: spec.timeout_ns,
                 played: origin,
                 start: NEVER,
@@ -148,7 +168,8 @@ impl Traffic {
     /// When `poll` next has something to do, if no packet brings that about sooner.
     #[inline]
     pub fn next_event(&self) -> Nanos {
-        self.alarms.first().map_or(NEVER, |&(at, ..)| at).min(self.flows.next_deadline())
+        let next = self.alarms.first().map_or(NEVER, |&(at, ..)| at).min(self.flows.next_deadline());
+        self.series.iter().map(Series::due).fold(next, Nanos::min)
     }
 
     /// Follows up on what the last step did.
@@ -163,8 +184,10 @@ impl Traffic {
                 for id in self.flows.entries_sent_by(node) {
                     self.end(network, id, Some(CutShort::Error(network.has_stopped(node))));
                 }
-            } else if self.next_event() > now.min(NEVER - 1) {
+            } else if self.next_event() > now.min(NEVER - 1) || !self.changes.is_empty() {
                 break;
+            } else if let Some(series) = self.series.iter_mut().find(|series| series.due() <= now) {
+                series.sample(network, &self.flows);
             } else if let Some(id) = self.flows.next_overdue(now) {
                 if self.entry(id).timeout.is_none() {
                     self.end(
@@ -183,14 +206,37 @@ impl Traffic {
             }
         }
         self.flows.yield_to_guests(&mut network.worker);
-        self.shares.update(&mut network.worker, &self.flows);
+        self.shares.update(network, &self.flows);
+    }
+
+    /// An event that is due. Nothing else starts until it has been taken.
+    #[inline]
+    pub fn next_change(&mut self) -> Option<(EntryId, Change)> {
+        self.changes.pop_front()
+    }
+
+    pub fn end_change(&mut self, network: &mut Network, id: EntryId, outcome: Result<(), Fault>) {
+        self.end(network, id, outcome.err().map(|fault| CutShort::Error(fault.to_string())));
+    }
+
+    /// The samples so far of the series that `ids` are in. After the last entry has ended there is one more.
+    pub fn take_samples(&mut self, network: &mut Network, ids: &[EntryId]) -> Vec<Value> {
+        let is_theirs = |series: &Series| ids.iter().any(|id| series.entries.contains(id));
+        let Some(place) = self.series.iter().position(is_theirs) else { return Vec::new() };
+        if self.entries.range(self.series[place].entries.clone()).next().is_some() {
+            return std::mem::take(&mut self.series[place].samples);
+        }
+        let mut series = self.series.remove(place);
+        series.sample(network, &self.flows);
+        series.samples
     }
 
     fn record(&mut self, network: &mut Network, outcome: Outcome) {
-        if let (Some(sent), Some(began)) = (outcome.sent, self.entry(outcome.entry).began) {
+        if let (Some(sent), Some(began)) = (&outcome.sent, self.entry(outcome.entry).began) {
             network.worker.lag().note_source(sent, began);
         }
         self.shares.remove(outcome.id);
+        self.series.iter_mut().for_each(|series| series.record(&outcome));
         self.entry(outcome.entry).job.record(outcome);
     }
 
@@ -206,6 +252,7 @@ impl Traffic {
         };
         match entry.job.advance(&mut launcher) {
             Ok(Next::Outcome) => {}
+            Ok(Next::Change(change)) => self.changes.push_back((id, change)),
             Ok(Next::Done) => self.end(network, id, None),
             Err(cause) => self.end(network, id, Some(CutShort::Error(cause))),
         }
@@ -245,16 +292,14 @@ impl Traffic {
         }
     }
 
-    /// Comes before `node` is given the configuration `successor`.
-    pub fn read_orphans(&mut self, network: &mut Network, node: usize, successor: &Graph) -> Orphans {
+    /// Comes before `node` is given the configuration `successor`, or is stopped.
+    pub fn read_orphans(&mut self, network: &mut Network, node: usize, successor: Option<&Graph>) -> Orphans {
         self.poll(network);
         self.flows.read_orphans(&mut network.worker, node, successor)
     }
 
-    /// Comes after that has succeeded.
-    pub fn adopt(&mut self, network: &mut Network, orphans: Orphans) {
-        let cause =
-            format!("a hot swap has removed the TrafficSource of {}", network.plan.nodes[orphans.node].name);
+    /// Comes after that has succeeded. `cause` is what the entries that had more to send end with.
+    pub fn adopt(&mut self, network: &mut Network, orphans: Orphans, cause: String) {
         for id in self.flows.adopt(orphans) {
             self.end(network, id, Some(CutShort::Error(cause.clone())));
         }

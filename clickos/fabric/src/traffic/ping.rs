@@ -1,39 +1,23 @@
 //! `ping`: one flow of echo requests.
 
-use std::net::Ipv4Addr;
-
 use click::Nanos;
-use elements::traffic::{Flow, Pace, Protocol};
+use elements::traffic::{Flow, Pace, Protocol, Size};
 use serde_json::{Value, json};
 
 use super::flows::Outcome;
-use super::job::{Job, Launcher, Next, check_length};
+use super::job::{Addresses, Job, Launcher, Next, check_length, endless};
 use super::spec::Probing;
 use super::totals::Totals;
 use crate::lab::Network;
-use crate::worker::NEVER;
 
 /// One echo request for each of `pairs`, all at `start`.
-pub fn echoes(pairs: Vec<(Ipv4Addr, Ipv4Addr)>, size: u16, ttl: u8, start: Nanos) -> Flow {
-    let count = pairs.len() as u64;
-    Flow {
-        id: 0,
-        tag: 0,
-        protocol: Protocol::Echo,
-        pairs,
-        size,
-        ttl,
-        pace: Pace::Every(0),
-        timetable: Vec::new(),
-        start,
-        count,
-        end: NEVER,
-    }
+pub fn echoes(pairs: Vec<Addresses>, size: u16, ttl: u8, start: Nanos) -> Flow {
+    Flow { count: pairs.len() as u64, ttl, ..endless(Protocol::Echo, pairs, Size::Fixed(size), start) }
 }
 
 pub struct Ping {
     spec: Probing,
-    addresses: (Ipv4Addr, Ipv4Addr),
+    addresses: Addresses,
     started: Option<Nanos>,
     totals: Totals,
 }

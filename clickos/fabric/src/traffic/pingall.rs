@@ -7,8 +7,8 @@
 use std::collections::HashMap;
 
 use click::{MICROSECOND, Nanos};
-use elements::link::{QueueLimit, wire_bytes};
-use elements::traffic::Flow;
+use elements::link::{Qdisc, QueueLimit, wire_bytes};
+use elements::traffic::{Flow, TRAFFIC_SOURCE};
 use serde_json::{Value, json};
 
 use super::flows::{FlowId, Outcome};
@@ -50,6 +50,7 @@ const SET_UP: (Nanos, Nanos) = (30 * MICROSECOND, MICROSECOND / 2);
 
 pub struct Pingall {
     size: u16,
+    is_ipv6: bool,
     /// The hosts and routers, and those of them that can send. Neighbours are close, so a group shares its paths.
     members: Vec<usize>,
     sources: Vec<usize>,
@@ -68,14 +69,19 @@ pub struct Pingall {
 }
 
 impl Pingall {
-    pub fn new(network: &Network, size: u16) -> Self {
-        let mut members = network.routes.nodes_by_nearness();
+    pub fn new(network: &Network, size: u16, is_ipv6: bool) -> Self {
+        let mut members = network.routes().nodes_by_nearness();
         members.retain(|&node| !network.plan.nodes[node].kind.is_bridge());
         let window = window(network, size);
         let sources_at_once = window.isqrt().min(MAX_SOURCES);
         Self {
             size,
-            sources: members.iter().copied().filter(|&node| network.traffic_source(node).is_some()).collect(),
+            is_ipv6,
+            sources: members
+                .iter()
+                .copied()
+                .filter(|&node| network.sender(node, &TRAFFIC_SOURCE).is_some())
+                .collect(),
             members,
             groups: (sources_at_once, window / sources_at_once),
             next: (0, 0),
@@ -124,7 +130,7 @@ impl Pingall {
         let targets: Vec<_> = self.members[self.next.1..].iter().copied().take(self.groups.1).collect();
         if self.next.1 == 0 {
             self.distances =
-                sources.iter().map(|&source| launcher.network.routes.distances(source)).collect();
+                sources.iter().map(|&source| launcher.network.routes().distances(source)).collect();
         }
         self.next.1 += targets.len();
         if self.next.1 == self.members.len() {
@@ -138,9 +144,11 @@ impl Pingall {
             times.retain(|&(_, target)| target != source);
             times.sort_unstable();
             let (timetable, targets): (Vec<_>, Vec<_>) = times.into_iter().unzip();
-            let addresses = |&target| launcher.network.addresses(source, Target::Node(target));
+            let target = if self.is_ipv6 { Target::Node6 } else { Target::Node };
+            let addresses = |&node| launcher.network.addresses(source, target(node));
             let pairs: Vec<_> = targets.iter().map(addresses).collect::<Result<_, _>>()?;
-            if !pairs.is_empty() {
+            // One that has been stopped meanwhile is only a target.
+            if !pairs.is_empty() && !launcher.network.worker.nodes()[source].is_stopped {
                 let flow = launcher
                     .launch(source, Flow { timetable, ..echoes(pairs, self.size, u8::MAX, start) })?;
                 self.flows.insert(flow, (source, targets));
@@ -155,12 +163,14 @@ fn window(network: &Network, size: u16) -> usize {
     let mut window = if network.plan.arp == Arp::Dynamic { DYNAMIC_ARP_WINDOW } else { MAX_WINDOW };
     let frames_per_request = if network.plan.arp == Arp::Dynamic { 2 } else { 1 };
     for settings in (0..2 * network.plan.links.len()).map(|way| network.worker.wire(way).settings()) {
-        if settings.rate_bps > 0 {
+        if settings.mean_bps() > 0 {
             let places = match settings.queue {
                 QueueLimit::Packets(packets) => packets,
                 QueueLimit::Bytes(bytes) => bytes / u64::from(size),
             };
-            let in_time = settings.rate_bps as f64 * MAX_BACKLOG / (8 * wire_bytes(size.into())) as f64;
+            // RED drops long before its queue is full.
+            let places = if matches!(settings.qdisc, Qdisc::Red { .. }) { places / 16 } else { places };
+            let in_time = settings.mean_bps() as f64 * MAX_BACKLOG / (8 * wire_bytes(size.into())) as f64;
             let fragments = usize::from(size).div_ceil(settings.mtu.saturating_sub(20).max(8));
             window = window.min(places.min(in_time as u64) as usize / fragments / frames_per_request);
         }
@@ -177,7 +187,7 @@ fn window(network: &Network, size: u16) -> usize {
 
 impl Job for Pingall {
     fn warm_up(&self, network: &Network) {
-        self.members.iter().for_each(|&node| network.routes.compute(node));
+        self.members.iter().for_each(|&node| network.routes().compute(node));
     }
 
     fn advance(&mut self, launcher: &mut Launcher) -> Result<Next, String> {
@@ -191,7 +201,7 @@ impl Job for Pingall {
         self.totals.add(&outcome);
         let Some((source, targets)) = self.flows.remove(&outcome.id) else { return };
         for (target, sequence) in
-            targets.into_iter().zip(0..outcome.sent.map_or(u64::MAX, |sent| sent.packets))
+            targets.into_iter().zip(0..outcome.sent.as_ref().map_or(u64::MAX, |sent| sent.packets))
         {
             if !outcome.sinks.iter().any(|(_, arrivals)| arrivals.has(sequence)) {
                 self.unreachable.push((source, target));

@@ -15,8 +15,7 @@ pub struct Read {
 
 impl Read {
     pub fn new(network: &mut Network, node: usize, handler: String) -> Result<Self, String> {
-        let found = network.worker.call(node, Call::CheckRead(&handler));
-        found.transpose().map_err(|problem| format!("{problem} (node {})", network.plan.nodes[node].name))?;
+        network.check_handler(node, Call::CheckRead(&handler))?;
         Ok(Self { node, handler, value: None })
     }
 }

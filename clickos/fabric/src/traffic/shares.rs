@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use click::{Nanos, SECOND};
-use elements::link::wire_bytes;
 use elements::traffic::{Pace, PaceChange};
 
 use super::flows::{FlowId, Flows};
+use super::load::Stream;
+use crate::lab::Network;
 use crate::plan::WayId;
-use crate::worker::Worker;
 
 /// Where no link has a rate, only this bounds what a flow puts into the links' delay.
 const MAX_IN_FLIGHT: f64 = 32_768.0;
@@ -16,8 +16,9 @@ const MAX_IN_FLIGHT: f64 = 32_768.0;
 const LEAST_SHARE: f64 = 0.001;
 
 pub struct Demand {
-    path: Vec<WayId>,
-    size: u16,
+    stream: Stream,
+    /// Worked out when they are first needed, and again after a change to the lab.
+    loads: Option<Vec<(WayId, f64)>>,
     /// None for `rate: max`.
     bps: Option<f64>,
     /// The pace that such a flow was last given.
@@ -47,42 +48,18 @@ impl Supply {
     }
 }
 
-fn rate_of(worker: &Worker, way: WayId) -> f64 {
-    worker.wire(way).settings().rate_bps as f64
-}
-
 impl Demand {
-    pub fn new(path: Vec<WayId>, size: u16, bps: Option<f64>) -> Self {
-        Self { path, size, bps, pace: None }
-    }
-
-    fn frame_bits(&self) -> f64 {
-        (8 * wire_bytes(self.size.into())) as f64
-    }
-
-    /// Each way of the path that has a rate, and the bits that it carries for each bit sent: more than one once
-    /// packets are fragments.
-    fn loads(&self, worker: &Worker) -> Vec<(WayId, f64)> {
-        const ETHERNET_AND_IP: u64 = 18 + 20;
-        let mut pieces = vec![u64::from(self.size) - ETHERNET_AND_IP];
-        let mut load = |way: WayId| {
-            let room = (worker.wire(way).settings().mtu as u64).saturating_sub(20).max(8);
-            let split = |&piece: &u64| {
-                let step = if piece <= room { room } else { room / 8 * 8 };
-                (0..piece).step_by(step as usize).map(move |start| step.min(piece - start))
-            };
-            pieces = pieces.iter().flat_map(split).collect();
-            let bytes: u64 = pieces.iter().map(|piece| wire_bytes((piece + ETHERNET_AND_IP).max(64))).sum();
-            (8 * bytes) as f64 / self.frame_bits()
-        };
-        self.path.iter().map(|&way| (way, load(way))).filter(|&(way, _)| rate_of(worker, way) > 0.0).collect()
+    pub fn new(stream: Stream, bps: Option<f64>) -> Self {
+        Self { stream, loads: None, bps, pace: None }
     }
 
     /// The pace on a path without rates; 0, for no limit, if it has no delay either.
-    fn pace_by_delay(&self, worker: &Worker) -> u64 {
-        match self.path.iter().map(|&way| worker.wire(way).settings().delay_ns).sum::<Nanos>() {
+    fn pace_by_delay(&self, network: &Network) -> u64 {
+        match self.stream.delay(network) {
             0 => 0,
-            delay => ((MAX_IN_FLIGHT * self.frame_bits() * SECOND as f64 / delay as f64) as u64).max(1),
+            delay => {
+                ((MAX_IN_FLIGHT * self.stream.frame_bits() * SECOND as f64 / delay as f64) as u64).max(1)
+            }
         }
     }
 }
@@ -98,38 +75,41 @@ impl Shares {
     }
 
     pub fn links_changed(&mut self) {
+        self.demands.values_mut().for_each(|demand| demand.loads = None);
         self.is_stale = true;
     }
 
     #[inline]
-    pub fn update(&mut self, worker: &mut Worker, flows: &Flows) {
+    pub fn update(&mut self, network: &mut Network, flows: &Flows) {
         if std::mem::take(&mut self.is_stale) && self.demands.values().any(|demand| demand.bps.is_none()) {
-            self.set_paces(worker, flows);
+            self.set_paces(network, flows);
         }
     }
 
-    fn set_paces(&mut self, worker: &mut Worker, flows: &Flows) {
-        for (flow, bps, phase) in self.share_out(worker) {
+    fn set_paces(&mut self, network: &mut Network, flows: &Flows) {
+        for (flow, bps, phase) in self.share_out(network) {
             let Some(demand) = self.demands.get_mut(&flow) else { continue };
             // Virtual time would stand still under a flow that has lost its only limit.
-            if demand.pace != Some(bps) && (bps > 0 || worker.clock().is_real()) {
+            if demand.pace != Some(bps) && (bps > 0 || network.worker.clock().is_real()) {
                 let wait = if demand.pace.replace(bps).is_none() { phase } else { 0 };
-                flows.change_pace(worker, PaceChange { flow, pace: Pace::UpTo(bps), wait });
+                flows.change_pace(&mut network.worker, PaceChange { flow, pace: Pace::UpTo(bps), wait });
             }
         }
     }
 
     /// For each flow its pace, and a wait at its start, so that flows which share a link take turns on it.
-    fn share_out(&self, worker: &Worker) -> Vec<(FlowId, u64, Nanos)> {
+    fn share_out(&mut self, network: &Network) -> Vec<(FlowId, u64, Nanos)> {
         let mut supplies = BTreeMap::<WayId, Supply>::new();
         let mut paces = Vec::new();
         let mut waiting = Vec::new();
-        for (&flow, demand) in &self.demands {
-            let loads = demand.loads(worker);
+        for (&flow, demand) in &mut self.demands {
+            let loads = demand.loads.get_or_insert_with(|| demand.stream.loads(network)).clone();
             let mut fixed_bps = demand.bps;
             for &(way, load) in &loads {
-                let rate = rate_of(worker, way);
-                let supply = supplies.entry(way).or_insert(Supply { bps_left: rate, ..Supply::default() });
+                let rate = network.rate_of(way);
+                let phantom = network.worker.wire(way).settings().phantom_bps as f64;
+                let bps_left = (rate - phantom).max(rate * LEAST_SHARE);
+                let supply = supplies.entry(way).or_insert(Supply { bps_left, ..Supply::default() });
                 match &mut fixed_bps {
                     Some(bps) => {
                         *bps = bps.min(rate / load);
@@ -139,7 +119,7 @@ impl Shares {
                 }
             }
             match demand.bps {
-                None if loads.is_empty() => paces.push((flow, demand.pace_by_delay(worker), 0)),
+                None if loads.is_empty() => paces.push((flow, demand.pace_by_delay(network), 0)),
                 None => waiting.push((flow, loads)),
                 Some(_) => {}
             }
@@ -164,7 +144,7 @@ impl Shares {
                 }
                 let turn = &mut supplies.entry(tightest).or_default().limited;
                 let frame_seconds =
-                    self.demands[&flow].frame_bits() * tightest_load / rate_of(worker, tightest);
+                    self.demands[&flow].stream.frame_bits() * tightest_load / network.rate_of(tightest);
                 paces.push((
                     flow,
                     (least as u64).max(1),

@@ -1,9 +1,12 @@
 //! Traffic entries, as the toolstack sends them.
 
-use std::net::Ipv4Addr;
+use std::net::IpAddr;
 
 use click::Nanos;
+use elements::traffic::{Congestion, Size};
 use serde::Deserialize;
+
+use crate::change::Change;
 
 #[derive(Deserialize)]
 pub struct Spec {
@@ -21,16 +24,21 @@ pub struct Spec {
 pub enum Kind {
     Ping(Probing),
     Traceroute(Probing),
-    Pingall { size: u16 },
+    Pingall { size: u16, ipv6: bool },
     Udp(Udp),
+    Tcp(Tcp),
+    Rfc2544(Rfc2544),
     Read { from: usize, handler: String },
+    Event { change: Change },
 }
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Target {
     Node(usize),
-    Address(Ipv4Addr),
+    /// By its IPv6 address.
+    Node6(usize),
+    Address(IpAddr),
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -48,7 +56,10 @@ pub struct Udp {
     pub from: usize,
     pub to: Target,
     pub rate: Rate,
-    pub size: u16,
+    pub size: Size,
+    pub pattern: Pattern,
+    pub on_ns: Option<Nanos>,
+    pub off_ns: Option<Nanos>,
     pub ttl: u8,
     pub port: u16,
     pub flows: u16,
@@ -59,10 +70,53 @@ pub struct Udp {
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
+pub enum Pattern {
+    Constant,
+    Poisson,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+pub struct Tcp {
+    pub from: usize,
+    pub to: Target,
+    pub port: u16,
+    pub congestion: Congestion,
+    pub window: u32,
+    pub bytes: Option<u64>,
+    pub duration_ns: Option<Nanos>,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Rfc2544 {
+    pub from: usize,
+    pub to: Target,
+    pub sizes: Vec<u16>,
+    pub trial_ns: Nanos,
+    pub tolerance: f64,
+    pub bidirectional: bool,
+    /// The most to try.
+    pub rate: Rate,
+    pub port: u16,
+    pub flows: u16,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Rate {
     Max,
     Bps(u64),
     Pps(f64),
+}
+
+impl Rate {
+    /// For packets that take `bits` of a link each. None for `max`.
+    pub fn bps(self, bits: f64) -> Option<f64> {
+        match self {
+            Self::Max => None,
+            Self::Bps(bps) => Some(bps as f64),
+            Self::Pps(pps) => Some(pps * bits),
+        }
+    }
 }
 
 impl Probing {
@@ -76,8 +130,20 @@ impl Spec {
     pub fn sender(&self) -> Option<usize> {
         match &self.kind {
             Kind::Ping(probing) | Kind::Traceroute(probing) => Some(probing.from),
-            Kind::Udp(udp) => Some(udp.from),
-            Kind::Pingall { .. } | Kind::Read { .. } => None,
+            Kind::Udp(Udp { from, .. })
+            | Kind::Tcp(Tcp { from, .. })
+            | Kind::Rfc2544(Rfc2544 { from, .. }) => Some(*from),
+            Kind::Pingall { .. } | Kind::Read { .. } | Kind::Event { .. } => None,
+        }
+    }
+
+    /// How long before its start it is dealt with, if flows need `set_up`.
+    pub fn lead(&self, set_up: Nanos) -> Nanos {
+        match self.kind {
+            Kind::Read { .. } => 0,
+            // So that it holds for the packets of its own instant.
+            Kind::Event { .. } => 1,
+            _ => set_up,
         }
     }
 

@@ -26,7 +26,7 @@ impl Totals {
             self.latency.merge(&arrivals.latency);
         }
         // Sinks do not know each other's packets, so copies that reached different nodes show only as a surplus.
-        let sent = outcome.sent.map_or(received, |sent| sent.packets);
+        let sent = outcome.sent.as_ref().map_or(received, |sent| sent.packets);
         self.duplicated += received.saturating_sub(sent);
         self.received += received.min(sent);
         self.sent += sent;

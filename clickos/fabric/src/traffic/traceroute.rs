@@ -1,14 +1,13 @@
 //! `traceroute`: `count` rounds, `interval` apart, of echo requests with a growing time to live.
 
-use std::net::Ipv4Addr;
+use std::net::IpAddr;
 
 use click::Nanos;
-use elements::headers::IcmpHeader;
 use elements::traffic::Histogram;
 use serde_json::{Value, json};
 
 use super::flows::Outcome;
-use super::job::{Job, Launcher, Next, check_length};
+use super::job::{Addresses, Job, Launcher, Next, check_length};
 use super::ping::echoes;
 use super::spec::Probing;
 use super::totals::{Totals, micros};
@@ -19,13 +18,13 @@ const MAX_SILENT: u8 = 8;
 
 #[derive(Default)]
 struct Hop {
-    address: Option<Ipv4Addr>,
+    address: Option<IpAddr>,
     latency: Histogram,
 }
 
 pub struct Traceroute {
     spec: Probing,
-    addresses: (Ipv4Addr, Ipv4Addr),
+    addresses: Addresses,
     rounds: u64,
     round_start: Nanos,
     /// That of the round's last probe; 0 between rounds.
@@ -97,7 +96,7 @@ impl Job for Traceroute {
             }
             self.silent = 0;
         }
-        let is_refused = error.is_some_and(|error| error.kind != IcmpHeader::TIME_EXCEEDED);
+        let is_refused = error.is_some_and(|error| !error.is_expired);
         if is_refused || self.silent == MAX_SILENT || self.ttl >= self.reached.unwrap_or(self.spec.ttl) {
             self.ttl = 0;
         }

@@ -1,26 +1,25 @@
 //! `udp`: one flow, measured where it arrives.
 
 use std::collections::BTreeMap;
-use std::net::Ipv4Addr;
+use std::net::IpAddr;
 
 use click::{Nanos, SECOND};
-use elements::link::wire_bytes;
-use elements::traffic::{Arrivals, Flow, Pace, Protocol, Sent};
+use elements::traffic::{Arrivals, Flow, Pace, Protocol, Rhythm, Sent, Size};
 use serde_json::{Value, json};
 
 use super::flows::Outcome;
-use super::job::{Job, Launcher, Next, check_length};
+use super::job::{Addresses, Job, Launcher, Next, check_length, endless};
+use super::load::Stream;
 use super::shares::Demand;
-use super::spec::{self, Rate};
+use super::spec::{self, Pattern, Rate};
 use super::totals::{Totals, micros};
 use crate::lab::Network;
-use crate::plan::WayId;
 use crate::worker::NEVER;
 
 pub struct Udp {
     spec: spec::Udp,
-    addresses: (Ipv4Addr, Ipv4Addr),
-    path: Vec<WayId>,
+    addresses: Addresses,
+    stream: Stream,
     started: Option<Nanos>,
     totals: Totals,
     sent: Option<Sent>,
@@ -30,8 +29,8 @@ pub struct Udp {
 impl Udp {
     pub fn new(network: &Network, spec: spec::Udp) -> Result<Self, String> {
         let addresses = network.prepare(spec.from, spec.to)?;
-        let path = network.routes.path(spec.from, addresses.1);
-        let is_limited = path.iter().any(|&way| network.worker.wire(way).settings().rate_bps > 0);
+        let stream = Stream::new(spec.from, addresses, spec.port, spec.flows, spec.size);
+        let is_limited = stream.capacity(network).is_some();
         if spec.rate == Rate::Max && spec.count.is_none() && !is_limited && !network.worker.clock().is_real()
         {
             return Err(
@@ -40,33 +39,35 @@ impl Udp {
                     .into(),
             );
         }
-        let udp = Self {
-            spec,
-            addresses,
-            path,
-            started: None,
-            totals: Totals::default(),
-            sent: None,
-            sinks: Vec::new(),
-        };
+        let (started, totals, sent, sinks) = Default::default();
+        let udp = Self { spec, addresses, stream, started, totals, sent, sinks };
         check_length(udp.planned_seconds().unwrap_or(0.0))?;
+        let gap = udp.spec.rate.bps(stream.frame_bits()).map(|bps| stream.frame_bits() / bps * SECOND as f64);
+        if udp.spec.on_ns.zip(gap).is_some_and(|(on, gap)| (on as f64) < gap.floor()) {
+            return Err("`on` is shorter than the time between two packets".into());
+        }
         Ok(udp)
     }
 
     fn planned_seconds(&self) -> Option<f64> {
-        let by_count = || Some(self.spec.count? as f64 * self.frame_bits() / self.offered_bps()?);
+        let by_count = || Some(self.spec.count? as f64 * self.stream.frame_bits() / self.offered_bps()?);
         self.spec.duration_ns.map(|duration| duration as f64 / SECOND as f64).or_else(by_count)
     }
 
-    fn frame_bits(&self) -> f64 {
-        (8 * wire_bytes(self.spec.size.into())) as f64
+    /// The mean, pauses included.
+    fn offered_bps(&self) -> Option<f64> {
+        let duty =
+            self.spec.on_ns.zip(self.spec.off_ns).map_or(1.0, |(on, off)| on as f64 / (on + off) as f64);
+        Some(self.spec.rate.bps(self.stream.frame_bits())? * duty)
     }
 
-    fn offered_bps(&self) -> Option<f64> {
-        match self.spec.rate {
-            Rate::Max => None,
-            Rate::Bps(bps) => Some(bps as f64),
-            Rate::Pps(pps) => Some(pps * self.frame_bits()),
+    /// What the packets that arrived took of a link, on average.
+    fn received_frame_bits(&self) -> f64 {
+        let (packets, bytes) =
+            self.receivers().fold((0, 0), |sum, sink| (sum.0 + sink.received, sum.1 + sink.bytes));
+        match self.spec.size {
+            Size::Imix(_) if packets > 0 => (8 * bytes) as f64 / packets as f64,
+            _ => self.stream.frame_bits(),
         }
     }
 
@@ -76,7 +77,7 @@ impl Udp {
 
     /// For how long, at its start or its end, the flow was sent and nothing of that arrived.
     fn lost_edge(&self) -> Nanos {
-        let Some(sent) = self.sent else { return 0 };
+        let Some(sent) = &self.sent else { return 0 };
         let first = self.receivers().map(|arrivals| arrivals.first_sent).min().unwrap_or(sent.last);
         let last = self.receivers().map(|arrivals| arrivals.last_sent).max().unwrap_or(sent.first);
         first.saturating_sub(sent.first).max(sent.last.saturating_sub(last))
@@ -88,14 +89,21 @@ impl Udp {
         let later = |sink: &Arrivals| sink.received - if sink.first == first { sink.at_first } else { 0 };
         let mut span = self.receivers().map(|arrivals| arrivals.last).max()? - first;
         // Or else a flow that was cut off would keep the rate that it had until then.
-        if let Some(sent) = self.sent.filter(|_| self.lost_edge() > 0) {
+        if let Some(sent) = self.sent.as_ref().filter(|_| self.lost_edge() > 0) {
             span = span.max(sent.last - sent.first);
         }
         (span > 0).then(|| self.receivers().map(later).sum::<u64>() as f64 * SECOND as f64 / span as f64)
     }
 
     fn outage(&self) -> Nanos {
-        self.receivers().map(|arrivals| arrivals.longest_silence).fold(self.lost_edge(), Nanos::max)
+        // A node that was stopped and started again has had several sinks, one after the other.
+        let heard = || self.sinks.iter().filter(|(_, arrivals)| arrivals.received > 0);
+        let pause_before = |(node, later): &(usize, Arrivals)| {
+            let earlier = heard().filter(|(other, earlier)| other == node && earlier.first < later.first);
+            earlier.map(|(_, earlier)| later.first.saturating_sub(earlier.last)).min()
+        };
+        let silences = self.receivers().map(|arrivals| arrivals.longest_silence);
+        silences.chain(heard().filter_map(pause_before)).fold(self.lost_edge(), Nanos::max)
     }
 }
 
@@ -106,29 +114,26 @@ impl Job for Udp {
         }
         let spec = &self.spec;
         let start = *self.started.insert(launcher.soonest());
+        let protocol =
+            Protocol::Udp { port: spec.port, source_ports: spec.flows, payload: spec.payload.clone() };
         let flow = Flow {
-            id: 0,
-            tag: 0,
-            protocol: Protocol::Udp {
-                port: spec.port,
-                source_ports: spec.flows,
-                payload: spec.payload.clone(),
-            },
-            pairs: vec![self.addresses],
-            size: spec.size,
             ttl: spec.ttl,
             pace: match spec.rate {
                 Rate::Max => Pace::UpTo(0),
                 Rate::Bps(bps) => Pace::Bps(bps),
                 Rate::Pps(pps) => Pace::Pps(pps),
             },
-            timetable: Vec::new(),
-            start,
+            rhythm: Rhythm {
+                is_random: spec.pattern == Pattern::Poisson,
+                on: spec.on_ns.unwrap_or(0),
+                off: spec.off_ns.unwrap_or(0),
+            },
             count: spec.count.unwrap_or(u64::MAX),
             end: spec.duration_ns.map_or(NEVER, |duration| start.saturating_add(duration)),
+            ..endless(protocol, vec![self.addresses], spec.size, start)
         };
         let id = launcher.launch(spec.from, flow)?;
-        launcher.shares.add(id, Demand::new(self.path.clone(), spec.size, self.offered_bps()));
+        launcher.shares.add(id, Demand::new(self.stream, self.offered_bps()));
         Ok(Next::Outcome)
     }
 
@@ -143,7 +148,7 @@ impl Job for Udp {
 
     fn figures(&self, network: &Network) -> Value {
         let mut received_by = BTreeMap::<&str, u64>::new();
-        let mut sources = BTreeMap::<Ipv4Addr, u64>::new();
+        let mut sources = BTreeMap::<IpAddr, u64>::new();
         for (node, arrivals) in &self.sinks {
             *received_by.entry(&network.plan.nodes[*node].name).or_default() += arrivals.received;
             arrivals
@@ -156,7 +161,7 @@ impl Job for Udp {
             "reordered": self.totals.reordered,
             "duplicated": self.totals.duplicated,
             "pps": pps,
-            "bps": pps.map(|pps| pps * self.frame_bits()),
+            "bps": pps.map(|pps| pps * self.received_frame_bits()),
             "outage_us": micros(self.outage() as f64),
             "received_by": received_by,
             "sources": sources,

@@ -5,6 +5,7 @@ use std::fs;
 use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
 
+pub use click::reason::DOWN;
 use click::{Access, Batch, Credit, Input, Nanos, Platform, Pool, Reason, Sink, System, Tunnel, TunnelSpec};
 use driver::Files;
 use elements::link::Wire;
@@ -12,16 +13,16 @@ use proto::message::node_access;
 
 use super::Wake;
 use super::log::{Line, Log};
+use crate::capture::{Captures, Side};
 use crate::clock::Clock;
 use crate::outlets::Outlets;
 use crate::plan::WayId;
 
-/// The port has no link, or the node is not running.
-pub const DOWN: Reason = Reason(&"down");
-
 pub struct Way {
     pub(super) wake: Wake,
     pub(super) is_touched: bool,
+    /// A capture is on its link.
+    pub(super) is_tapped: bool,
     pub(super) target: u32,
     pub(super) target_port: u32,
     /// For its lot, when frames reach a node at the same time by different ways.
@@ -42,6 +43,7 @@ pub struct Outside {
     /// The ways that the running node has sent on.
     pub(super) touched: Vec<WayId>,
     pub log: Log,
+    pub(super) captures: Captures,
     pub announcements: Vec<Announcement>,
     /// By node, the last text that its elements have written to `hotconfig`.
     pub hotconfigs: BTreeMap<usize, String>,
@@ -90,6 +92,9 @@ impl Platform for Door<'_> {
     fn transmit(&mut self, device: usize, batch: &mut Batch, credited: bool, pool: &mut Pool) {
         let Some(id) = self.ways_out[device] else { return self.drops.discard(DOWN, batch, pool) };
         let way = &mut self.outside.ways[id as usize];
+        if way.is_tapped {
+            self.outside.captures.record(id as usize, Side::Entry, batch, self.cause);
+        }
         way.wire.offer(batch, self.cause, pool);
         // Pushed frames wait for the node's turn to end, so that those of all its inputs merge in order of time.
         if credited {

@@ -36,7 +36,7 @@ impl Lag {
     }
 
     /// Counts what a source has left undone since `began`. Packets that it never sent cannot run late.
-    pub fn note_source(&mut self, sent: Sent, began: Strain) {
+    pub fn note_source(&mut self, sent: &Sent, began: Strain) {
         self.strain.dropped += sent.shed;
         if sent.stalled > 0 {
             let running = (sent.last - sent.first).saturating_sub(sent.stalled).max(MILLISECOND);

@@ -9,6 +9,7 @@ mod lag;
 mod log;
 mod node;
 mod remote;
+mod reshape;
 mod stuck;
 
 use std::cmp::Reverse;
@@ -16,22 +17,23 @@ use std::collections::{BTreeMap, BinaryHeap, VecDeque};
 use std::sync::Arc;
 
 use click::lang::Diagnostic;
-use click::{Batch, Graph, Host, Nanos, NodeInfo, Pool, Random, Router, derive_seed};
+use click::{Batch, Graph, Host, Nanos, NodeInfo, Pool, Router};
 use driver::Files;
-use elements::link::{MAX_BEHIND, MAX_DISORDER, Wire, WireSettings};
+use elements::link::{MAX_BEHIND, MAX_DISORDER, Wire};
 use proto::message::{Call, Request};
 
 pub use door::Announcement;
-use door::{Outside, Way};
+use door::Outside;
 pub use lag::Strain;
 use log::{Line, Log};
 use node::{Node, Tools};
 pub use remote::NetmapNode;
 use remote::Remotes;
 
+use crate::capture::Captures;
 use crate::clock::Clock;
 use crate::outlets::Outlets;
-use crate::plan::{Kind, Plan, WayId};
+use crate::plan::WayId;
 
 pub const NEVER: Nanos = Nanos::MAX;
 
@@ -69,25 +71,13 @@ pub struct Worker {
 }
 
 impl Worker {
-    pub fn new(plan: &Plan, routers: Vec<Router>, clock: Clock, pool: Pool) -> Self {
-        let way = |id: WayId| {
-            let (link, target) = (&plan.links[id / 2], plan.way_target(id));
-            let seed = derive_seed(plan.seed, &format!("link {} {}", link.name, id % 2));
-            let wire = Wire::new(link.ways[id % 2], Random::new(seed));
-            Way {
-                wake: Wake::default(),
-                is_touched: false,
-                target: target.node as u32,
-                target_port: target.port as u32,
-                seed,
-                wire,
-            }
-        };
-        let ways = (0..2 * plan.links.len()).map(way).collect();
+    /// It has no nodes until `extend`. `batch` is the limit that its guests' routers get.
+    pub fn new(clock: Clock, pool: Pool, batch: usize) -> Self {
         let outside = Outside {
-            ways,
+            ways: Vec::new(),
             touched: Vec::new(),
             log: Log::default(),
+            captures: Captures::default(),
             announcements: Vec::new(),
             hotconfigs: BTreeMap::new(),
             files: Files::default(),
@@ -96,22 +86,15 @@ impl Worker {
             now: 0,
             shed: 0,
         };
-        let ways_out =
-            plan.ways_out().into_iter().map(|ways| ways.iter().map(|way| way.map(|id| id as u32)).collect());
         Self {
-            nodes: routers
-                .into_iter()
-                .zip(ways_out)
-                .zip(&plan.nodes)
-                .map(|((router, ways), node)| Node::new(router, ways, node.kind == Kind::Click))
-                .collect(),
+            nodes: Vec::new(),
             events: BinaryHeap::new(),
             runnable: VecDeque::new(),
             is_paused: false,
             work_before_step: 0,
             steps_before_instant: 0,
             newly_failed: Vec::new(),
-            remotes: Remotes::default(),
+            remotes: Remotes::new(batch),
             tools: Tools {
                 outside,
                 lag: lag::Lag::default(),
@@ -156,6 +139,10 @@ impl Worker {
         self.tools.outside.log.add(Line { time_ns: self.tools.outside.now, node, text });
     }
 
+    pub fn captures(&self) -> &Captures {
+        &self.tools.outside.captures
+    }
+
     pub fn files(&mut self) -> &mut Files {
         &mut self.tools.outside.files
     }
@@ -189,36 +176,21 @@ impl Worker {
         strain
     }
 
-    pub fn configure_way(&mut self, way: WayId, settings: WireSettings) {
-        let now = self.now();
-        self.tools.outside.ways[way].wire.configure(settings, now);
-        self.schedule_way(way);
-        let back = &self.tools.outside.ways[way ^ 1];
-        self.request(back.target as usize, &Request::Link { port: back.target_port as usize, settings });
-    }
-
-    /// By port, the settings of the way out of a node.
-    pub fn links_of(&self, node: usize) -> Vec<WireSettings> {
-        let settings =
-            |way: &Option<u32>| way.map(|way| self.wire(way as usize).settings()).unwrap_or_default();
-        self.nodes[node].ways_out.iter().map(settings).collect()
-    }
-
     /// The graph of a node that is running one, and the least capacity of its queues.
     pub fn outline(&self, node: usize) -> Option<(&Graph, usize)> {
         let local = self.nodes[node].router().map(|router| (&**router.graph(), router.smallest_queue()));
-        local.or_else(|| self.remotes.guests.get(&node).map(|guest| (&*guest.graph, guest.smallest_queue)))
+        local.or_else(|| self.running_guest(node).map(|guest| (&*guest.graph, guest.smallest_queue)))
     }
 
     pub fn graph(&self, node: usize) -> Option<&Arc<Graph>> {
         let local = self.nodes[node].router().map(Router::graph);
-        local.or_else(|| self.remotes.guests.get(&node).map(|guest| &guest.graph))
+        local.or_else(|| self.running_guest(node).map(|guest| &guest.graph))
     }
 
     /// What the router of a node that is running one was told of it.
     pub fn info(&self, node: usize) -> Option<&NodeInfo> {
         let local = self.nodes[node].router().map(Router::node);
-        local.or_else(|| self.remotes.guests.get(&node).map(|guest| &guest.info))
+        local.or_else(|| self.running_guest(node).map(|guest| &guest.info))
     }
 
     /// Has `successor`, or a guest's copy of it, take over a node. None if the node has failed.
@@ -243,6 +215,7 @@ impl Worker {
         }
         self.files().flush();
         *self.outlets() = Outlets::default();
+        self.captures().running.iter().for_each(|capture| drop(capture.spool.receipt().tally()));
     }
 
     /// Initialises a node that runs in this process, and returns its faults. None if it has failed.
@@ -250,9 +223,11 @@ impl Worker {
         self.lend(node, |router, host| router.initialize(host).err().unwrap_or_default())
     }
 
-    /// Calls a handler between steps. None if the node has failed, before or in the call.
+    /// Calls a handler between steps. None if the node is not running, or fails in the call.
     pub fn call(&mut self, node: usize, call: Call) -> Option<Result<String, String>> {
-        if self.nodes[node].is_remote {
+        if self.nodes[node].is_stopped {
+            None
+        } else if self.nodes[node].is_remote {
             self.call_remote(node, call)
         } else {
             self.lend(node, |router, host| call.make(router, host))

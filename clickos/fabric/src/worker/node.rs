@@ -10,11 +10,12 @@ use super::Wake;
 use super::door::{DOWN, Door, Drops, Outside};
 use super::lag::Lag;
 use super::log::Line;
+use crate::capture::Side;
 
 const TIMERS_PER_TURN: usize = 64;
 
 pub struct Node {
-    /// None once it has failed, or if it is remote.
+    /// None if it is remote, or is not running.
     pub(super) router: Option<Router>,
     pub(super) is_remote: bool,
     pub(super) wake: Wake,
@@ -29,6 +30,10 @@ pub struct Node {
     drops: Drops,
     /// What its guest had dropped when it was last asked.
     pub(super) guest_drops: Vec<message::Drops>,
+    /// What it had dropped each time that it was stopped.
+    pub(super) former_guest_drops: Vec<message::Drops>,
+    /// A user has stopped it, which is no failure.
+    pub is_stopped: bool,
     pub failure: Option<String>,
     /// The end of its guest's console, once that has failed.
     pub console: Option<String>,
@@ -67,12 +72,15 @@ impl Tools {
         }
     }
 
-    /// Moves the frames that have come out of `way` to `batch`. Returns their port, and when the first was due.
+    /// Moves the frames that have come out of a way to `batch`. Returns their port, and when the first was due.
     #[inline]
-    pub fn take_arrivals(&mut self, way: usize) -> Option<(usize, Nanos)> {
-        let way = &mut self.outside.ways[way];
+    pub fn take_arrivals(&mut self, id: usize) -> Option<(usize, Nanos)> {
+        let way = &mut self.outside.ways[id];
         let port = way.target_port as usize;
         let cause = way.wire.take(self.outside.now, &mut self.batch, &mut self.pool)?;
+        if way.is_tapped {
+            self.outside.captures.record(id, Side::Exit, &self.batch, 0);
+        }
         self.note_event(cause, self.batch.len());
         Some((port, cause))
     }
@@ -92,6 +100,8 @@ impl Node {
             ways_out,
             drops,
             guest_drops: Vec::new(),
+            former_guest_drops: Vec::new(),
+            is_stopped: false,
             failure: None,
             console: None,
         }
@@ -112,6 +122,10 @@ impl Node {
         if self.turns.0 == step { self.turns.1 } else { 0 }
     }
 
+    pub fn is_running(&self) -> bool {
+        !self.is_stopped && self.failure.is_none()
+    }
+
     pub fn router(&self) -> Option<&Router> {
         self.router.as_ref()
     }
@@ -124,8 +138,11 @@ impl Node {
             .0
             .iter()
             .map(|(element, reason, packets)| (element.as_deref(), reason.name(), *packets));
-        let guest =
-            self.guest_drops.iter().map(|drops| (drops.element.as_deref(), &*drops.reason, drops.packets));
+        let guest = self
+            .guest_drops
+            .iter()
+            .chain(&self.former_guest_drops)
+            .map(|drops| (drops.element.as_deref(), &*drops.reason, drops.packets));
         inside
             .map(|drops| (Some(drops.element), drops.reason.name(), drops.packets))
             .chain(guest)
@@ -230,9 +247,9 @@ impl Node {
         }
     }
 
-    /// Stops the node for good. The packets that it held count as dropped.
-    #[cold]
-    pub(super) fn fail(&mut self, number: usize, tools: &mut Tools, cause: String) {
+    /// Gives up the router. The packets that it held count as dropped.
+    pub(super) fn discard_router(&mut self, tools: &mut Tools) {
+        tools.pool.exchange();
         let held_before = tools.pool.in_use();
         if let Some(router) = self.router.take() {
             self.drops.0.extend(
@@ -244,6 +261,11 @@ impl Node {
         tools.pool.free_batch(&mut tools.batch);
         tools.pool.exchange();
         self.drops.count(DOWN, held_before - tools.pool.in_use());
+    }
+
+    #[cold]
+    pub(super) fn fail(&mut self, number: usize, tools: &mut Tools, cause: String) {
+        self.discard_router(tools);
         tools.outside.log.add(Line {
             time_ns: tools.outside.now,
             node: number,

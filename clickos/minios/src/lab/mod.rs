@@ -59,6 +59,18 @@ pub fn serve(memory: usize, registry: &Registry, limits: Limits) -> ! {
     }
 }
 
+fn info(node: Node) -> NodeInfo {
+    NodeInfo {
+        seed: node.seed,
+        epoch: node.epoch,
+        standalone: false,
+        // The port after the interfaces is for the node's own addresses.
+        routes: node.routes.map(|routes| Arc::new(RouteTable::new(routes, node.interfaces.len() + 1)) as _),
+        interfaces: node.interfaces.into_owned(),
+        stations: None,
+    }
+}
+
 impl Guest<'_> {
     fn next_turn(&self) -> Option<Nanos> {
         self.router.as_ref()?.next_turn(self.door.now)
@@ -162,16 +174,25 @@ impl Guest<'_> {
                 self.door.pacers = links.into_iter().map(Pacer::new).collect();
                 Reply::Started(self.start().err().unwrap_or_default(), clock.read())
             }
-            Request::Link { port, settings } => return self.door.pacers[port].configure(settings),
+            Request::Link { port, pace } => {
+                self.door.pacers.resize_with(self.door.pacers.len().max(port + 1), || Pacer::new(pace));
+                return self.door.pacers[port].configure(pace);
+            }
             Request::Call(request) => Reply::Called(call(request)),
             Request::Post(request) => return drop(call(request)),
             Request::Wipe => {
+                self.report();
                 (self.router, self.door.now, self.refusals_reported) = (None, 0, 0);
                 self.drops.iter_mut().for_each(|drops| drops.1 = 0);
                 self.pool = Pool::new(0);
                 Reply::Wiped
             }
-            Request::Swap(layout) => Reply::Swapped(self.swap(layout.into_owned())),
+            Request::Swap(layout, node) => Reply::Swapped(self.swap(layout.into_owned(), node)),
+            Request::Update(node) => {
+                return self
+                    .lend(self.door.now, |router, host, _| router.update_node(host, info(node)))
+                    .unwrap_or(());
+            }
             Request::Nothing => return,
             Request::Drops => Reply::Drops(self.list_drops()),
         };
@@ -179,27 +200,19 @@ impl Guest<'_> {
         self.door.send(&FromGuest::Reply(reply));
     }
 
-    fn configure(&mut self, node: Node) -> Result<(), Vec<Diagnostic>> {
-        let graph = Graph::from_layout(self.layout.take().expect("the graph comes first"), self.registry)?;
-        let info = NodeInfo {
-            seed: node.seed,
-            epoch: node.epoch,
-            standalone: false,
-            // The port after the interfaces is for the node's own addresses.
-            routes: node
-                .routes
-                .map(|routes| Arc::new(RouteTable::new(routes, node.interfaces.len() + 1)) as _),
-            interfaces: node.interfaces.into_owned(),
-            stations: None,
-        };
+    fn router_for(&mut self, layout: Layout, node: Node) -> Result<Router, Vec<Diagnostic>> {
         self.limits.batch = node.batch;
-        self.waiting = Some(Router::new(Arc::new(graph), info, self.limits)?);
+        Router::new(Arc::new(Graph::from_layout(layout, self.registry)?), info(node), self.limits)
+    }
+
+    fn configure(&mut self, node: Node) -> Result<(), Vec<Diagnostic>> {
+        let layout = self.layout.take().expect("the graph comes first");
+        self.waiting = Some(self.router_for(layout, node)?);
         Ok(())
     }
 
-    fn swap(&mut self, layout: Layout) -> Result<(), Vec<Diagnostic>> {
-        let info = self.router.as_ref().expect("the node has started").node().clone();
-        let successor = Router::new(Arc::new(Graph::from_layout(layout, self.registry)?), info, self.limits)?;
+    fn swap(&mut self, layout: Layout, node: Node) -> Result<(), Vec<Diagnostic>> {
+        let successor = self.router_for(layout, node)?;
         self.lend(self.door.now, |router, host, _| router.hot_swap(host, successor)).unwrap_or(Ok(()))
     }
 

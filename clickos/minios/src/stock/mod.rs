@@ -7,7 +7,7 @@ mod routers;
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use click::{Limits, Registry};
+use click::{CompactSort, Limits, Registry};
 
 use crate::heap;
 use crate::xen::abi::{NET_RING_SLOTS, SHUTDOWN_POWEROFF, SHUTDOWN_REBOOT, StartInfo};
@@ -57,7 +57,7 @@ pub fn serve(start: &'static StartInfo, registry: &Registry, limits: Limits) -> 
 fn connect_devices(store: &mut Store) -> Vec<Netfront> {
     let mut numbers: Vec<usize> =
         store.list("device/vif").iter().filter_map(|name| name.parse().ok()).collect();
-    numbers.sort_unstable();
+    numbers.compact_sort();
     if numbers.len() > MAX_DEVICES {
         xen::stop(format_args!("it has {} vifs, and can use {MAX_DEVICES}", numbers.len()));
     }

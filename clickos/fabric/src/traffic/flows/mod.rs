@@ -7,9 +7,12 @@ mod orphans;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::Ipv4Addr;
+use std::ops::Range;
 
 use click::{Nanos, SECOND, Tag};
-use elements::traffic::{Arrivals, Flow, Pace, PaceChange, Sent};
+use elements::traffic::{
+    Arrivals, Flow, Pace, PaceChange, Progress, Protocol, Sent, TCP_ENDPOINT, TRAFFIC_SOURCE,
+};
 use proto::message::Call;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -73,8 +76,17 @@ fn post(worker: &mut Worker, (node, element): &Place, handler: &str, value: &imp
 }
 
 /// An element's figures on a flow. A node that has failed has none.
-fn read_report<T: DeserializeOwned>(worker: &mut Worker, (node, element): &Place, id: FlowId) -> Option<T> {
-    serde_json::from_str(&worker.call(*node, Call::Read(&format!("{element}._report {id}")))?.ok()?).ok()
+fn ask<T: DeserializeOwned>(
+    worker: &mut Worker,
+    (node, element): &Place,
+    handler: &str,
+    id: FlowId,
+) -> Option<T> {
+    serde_json::from_str(&worker.call(*node, Call::Read(&format!("{element}.{handler} {id}")))?.ok()?).ok()
+}
+
+fn read_report<T: DeserializeOwned>(worker: &mut Worker, place: &Place, id: FlowId) -> Option<T> {
+    ask(worker, place, "_report", id)
 }
 
 fn collect<T: DeserializeOwned>(worker: &mut Worker, place: &Place, id: FlowId) -> Option<T> {
@@ -91,8 +103,10 @@ impl Flows {
         node: usize,
         flow: Flow,
     ) -> Result<FlowId, String> {
+        let class =
+            if matches!(flow.protocol, Protocol::Tcp { .. }) { &TCP_ENDPOINT } else { &TRAFFIC_SOURCE };
         let source =
-            (node, network.traffic_source(node).ok_or_else(|| network.cannot_send(node))?.to_owned());
+            (node, network.sender(node, class).ok_or_else(|| network.cannot_send(node, class))?.to_owned());
         // The lowest that is free, since a guest counts in a table as long as the highest.
         let tag = self.free_tags.first().copied().or(self.highest_tag.checked_add(1));
         let tag = tag.ok_or("more than 65,535 flows are running")?;
@@ -122,9 +136,9 @@ impl Flows {
     /// too short, flows that are to start together would not.
     pub fn rehearse(network: &mut Network, node: usize) {
         if network.worker.is_guest(node)
-            && let Some(source) = network.traffic_source(node)
+            && let Some(source) = network.sender(node, &TRAFFIC_SOURCE)
         {
-            let nowhere = vec![(Ipv4Addr::UNSPECIFIED, Ipv4Addr::UNSPECIFIED)];
+            let nowhere = vec![(Ipv4Addr::UNSPECIFIED.into(), Ipv4Addr::UNSPECIFIED.into())];
             let flow = json(&Flow { count: 0, ..super::ping::echoes(nowhere, 64, 1, 0) });
             network.worker.call(node, Call::Write(&format!("{source}._start"), &flow));
         }
@@ -222,6 +236,20 @@ impl Flows {
         let mut sinks = flow.former_sinks;
         sinks.extend(flow.sinks.iter().filter_map(|sink| Some((sink.0, collect(worker, sink, id)?))));
         Some(Outcome { id, entry: flow.entry, sent, sinks })
+    }
+
+    /// For each of `entries` that has flows running, their totals so far.
+    pub fn progress(&self, worker: &mut Worker, entries: &Range<u32>) -> BTreeMap<u32, Progress> {
+        let mut totals = BTreeMap::<_, Progress>::new();
+        for (&id, flow) in self.running.iter().filter(|(_, flow)| entries.contains(&flow.entry)) {
+            let total = totals.entry(flow.entry).or_default();
+            for place in flow.sinks.iter().chain([&flow.source]) {
+                *total += ask(worker, place, "_progress", id).unwrap_or_default();
+            }
+            flow.final_report.iter().for_each(|sent| *total += sent.progress());
+            flow.former_sinks.iter().for_each(|(_, arrivals)| *total += arrivals.progress());
+        }
+        totals
     }
 
     pub fn of_entry(&self, entry: u32) -> Vec<FlowId> {

@@ -1,13 +1,12 @@
-//! Keeps the figures of the sources and sinks that a hot swap leaves without a successor.
+//! Keeps the figures of the sources and sinks that a hot swap leaves without a successor, or whose node is stopped.
 
-use click::{Class, Graph};
-use elements::traffic::{Arrivals, Sent, TRAFFIC_SINK, TRAFFIC_SOURCE};
+use click::Graph;
+use elements::traffic::{Arrivals, Sent};
 
 use super::{FlowId, Flows, Place, read_report};
 use crate::worker::Worker;
 
 pub struct Orphans {
-    pub node: usize,
     sources: Vec<(FlowId, Option<Sent>)>,
     sinks: Vec<(FlowId, Place, Option<Arrivals>)>,
 }
@@ -15,17 +14,20 @@ pub struct Orphans {
 impl Flows {
     /// Reads the figures of the elements of `node` that have no namesake in `successor`. It changes nothing, since
     /// the swap may yet fail.
-    pub fn read_orphans(&self, worker: &mut Worker, node: usize, successor: &Graph) -> Orphans {
-        let is_orphan = |place: &Place, class: &Class| {
-            place.0 == node
-                && !successor.elements().any(|(name, other)| name == place.1 && other.name == class.name)
+    pub fn read_orphans(&self, worker: &mut Worker, node: usize, successor: Option<&Graph>) -> Orphans {
+        let present = worker.graph(node).cloned();
+        let class_in = |graph: Option<&Graph>, element: &str| {
+            graph?.elements().find(|&(name, _)| name == element).map(|(_, class)| class.name)
         };
-        let mut orphans = Orphans { node, sources: Vec::new(), sinks: Vec::new() };
+        let is_orphan = |place: &Place| {
+            place.0 == node && class_in(successor, &place.1) != class_in(present.as_deref(), &place.1)
+        };
+        let mut orphans = Orphans { sources: Vec::new(), sinks: Vec::new() };
         for (&id, flow) in &self.running {
-            if flow.final_report.is_none() && is_orphan(&flow.source, &TRAFFIC_SOURCE) {
+            if flow.final_report.is_none() && is_orphan(&flow.source) {
                 orphans.sources.push((id, read_report(worker, &flow.source, id)));
             }
-            for sink in flow.sinks.iter().filter(|sink| is_orphan(sink, &TRAFFIC_SINK)) {
+            for sink in flow.sinks.iter().filter(|sink| is_orphan(sink)) {
                 orphans.sinks.push((id, sink.clone(), read_report(worker, sink, id)));
             }
         }

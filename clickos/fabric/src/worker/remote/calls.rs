@@ -3,12 +3,12 @@
 use std::borrow::Cow;
 
 use click::lang::Diagnostic;
-use click::{MILLISECOND, Nanos, Router};
+use click::{MILLISECOND, Nanos, NodeInfo, Router};
 use proto::Nonsense;
-use proto::message::{Call, Reply, Request};
+use proto::message::{Call, Node, Reply, Request};
 
 use super::TICK;
-use super::guest::blame;
+use super::guest::{Guest, blame};
 use crate::worker::Worker;
 
 /// How much work is done between two exchanges with the remote nodes, if that much is due.
@@ -19,6 +19,30 @@ const MAX_CALL_TIME: Nanos = 50 * MILLISECOND;
 impl Worker {
     pub fn is_guest(&self, node: usize) -> bool {
         self.remotes.guests.contains_key(&node)
+    }
+
+    pub(in crate::worker) fn running_guest(&self, node: usize) -> Option<&Guest> {
+        self.remotes.guests.get(&node).filter(|_| !self.nodes[node].is_stopped)
+    }
+
+    /// What a guest is told of its node.
+    pub fn describe<'a>(&self, node: &'a NodeInfo) -> Node<'a> {
+        Node {
+            interfaces: Cow::Borrowed(&node.interfaces),
+            routes: node.routes.as_ref().map(|routes| (routes.table(), routes.table6())),
+            seed: node.seed,
+            epoch: node.epoch,
+            batch: self.remotes.batch,
+        }
+    }
+
+    /// Waits for at most `time`, and meanwhile runs the lab if that has started.
+    pub fn pass_time(&mut self, time: Nanos) {
+        if self.xen().is_none() {
+            return std::thread::sleep(std::time::Duration::from_nanos(time));
+        }
+        self.exchange(self.next_event().saturating_sub(self.wall()).min(time), None);
+        self.catch_up();
     }
 
     /// How long a handler call may take.
@@ -83,23 +107,53 @@ impl Worker {
         node: usize,
         checked: Router,
     ) -> Option<Result<(), Vec<Diagnostic>>> {
-        self.request(node, &Request::Swap(Cow::Borrowed(checked.graph())));
-        self.remotes.guests.get_mut(&node)?.successor =
-            Some((checked.graph().clone(), checked.smallest_queue()));
-        drop(checked);
+        self.running_guest(node)?;
+        self.request(node, &Request::Swap(Cow::Borrowed(checked.graph()), self.describe(checked.node())));
+        self.remotes.guests.get_mut(&node)?.successor = Some(checked);
         self.reply(node, |reply| if let Reply::Swapped(outcome) = reply { Some(outcome) } else { None })
+    }
+
+    pub(in crate::worker) fn update_guest(&mut self, node: usize, info: NodeInfo) {
+        self.request(node, &Request::Update(self.describe(&info)));
+        self.remotes.guests.entry(node).and_modify(|guest| guest.info = info);
+    }
+
+    /// For a guest that is blank. Its reply is left to the caller.
+    pub(in crate::worker) fn configure_guest(&mut self, node: usize, checked: &Router) {
+        self.request(node, &Request::Graph(Cow::Borrowed(checked.graph())));
+        self.request(node, &Request::Configure(self.describe(checked.node())));
+        self.remotes.guests.entry(node).and_modify(|guest| guest.take_after(checked));
+    }
+
+    pub(in crate::worker) fn wipe_guest(&mut self, node: usize) -> Option<()> {
+        // From here on its frames are dropped in the fabric, since a blank guest could not account for them.
+        self.nodes[node].is_stopped = true;
+        let mut door = self.nodes[node].door(node, &mut self.tools.outside);
+        self.remotes.guests.get_mut(&node)?.drop_backlog(&mut door, &mut self.tools.pool);
+        self.request(node, &Request::Drops);
+        self.request(node, &Request::Wipe);
+        self.await_drops(node);
+        self.reply(node, |reply| matches!(reply, Reply::Wiped).then_some(()))?;
+        let stopped = &mut self.nodes[node];
+        stopped.former_guest_drops.append(&mut stopped.guest_drops);
+        self.remotes
+            .guests
+            .get_mut(&node)?
+            .drop_all(&mut stopped.door(node, &mut self.tools.outside), &mut self.tools.pool);
+        Some(())
+    }
+
+    fn await_drops(&mut self, node: usize) {
+        let expect = |reply| if let Reply::Drops(drops) = reply { Some(drops) } else { None };
+        if let Some(drops) = self.reply(node, expect) {
+            self.nodes[node].guest_drops = drops;
+        }
     }
 
     /// Brings the drops of the guests' elements up to date.
     pub fn collect_drops(&mut self) {
         let guests: Vec<_> = self.remotes.guests.keys().copied().collect();
         guests.iter().for_each(|&node| self.request(node, &Request::Drops));
-        for node in guests {
-            if let Some(drops) =
-                self.reply(node, |reply| if let Reply::Drops(drops) = reply { Some(drops) } else { None })
-            {
-                self.nodes[node].guest_drops = drops;
-            }
-        }
+        guests.into_iter().for_each(|node| self.await_drops(node));
     }
 }

@@ -30,9 +30,9 @@ pub struct Guest {
     /// What the fabric found when it checked the configuration.
     pub graph: Arc<Graph>,
     pub smallest_queue: usize,
-    /// What those two become if the swap that is under way succeeds.
-    pub successor: Option<(Arc<Graph>, usize)>,
     pub info: NodeInfo,
+    /// The router that it takes after if the swap that is under way succeeds.
+    pub successor: Option<Router>,
     /// Requests that are not yet in the ring, and how much of the first is.
     outbox: VecDeque<Vec<u8>>,
     sent: usize,
@@ -85,6 +85,11 @@ impl Guest {
             was_busy: false,
             stuck: (None, 0),
         }
+    }
+
+    pub fn take_after(&mut self, checked: &Router) {
+        (self.graph, self.info) = (checked.graph().clone(), checked.node().clone());
+        self.smallest_queue = checked.smallest_queue();
     }
 
     pub fn request(&mut self, request: &Request) {
@@ -225,7 +230,9 @@ impl Guest {
         let port = first.port();
         let way = door.ways_out.get(port).ok_or(Nonsense("a frame is for a port that it does not have"))?;
         let is_credited = first.is_credited()
-            && way.is_some_and(|way| door.outside.ways[way as usize].wire.queued() < MAX_CREDITED);
+            && way.is_some_and(|way| {
+                door.outside.ways[way as usize].wire.queued(door.outside.now) < MAX_CREDITED
+            });
         let mut frames = pool.batch();
         let mut next = Some(first);
         while let Some(incoming) = next {
@@ -258,7 +265,7 @@ impl Guest {
                 if let Reply::Swapped(outcome) = &reply
                     && let Some(successor) = self.successor.take().filter(|_| outcome.is_ok())
                 {
-                    (self.graph, self.smallest_queue) = successor;
+                    self.take_after(&successor);
                 }
                 self.replies.push_back(reply);
                 self.stuck.1 = 0;
@@ -300,11 +307,16 @@ impl Guest {
         (was_busy || is_stuck || unread.is_some()).then_some(self.stuck.1)
     }
 
-    /// Stops the guest. The packets that it held, or was to get, count as dropped.
-    pub fn discard(mut self, door: &mut Door, pool: &mut Pool) {
-        self.domain.halt();
-        door.drops.count(DOWN, self.backlog.len() + self.held.iter().sum::<i64>() as usize);
+    /// The frames that it was to get count as dropped.
+    pub fn drop_backlog(&mut self, door: &mut Door, pool: &mut Pool) {
+        door.drops.count(DOWN, self.backlog.len());
         self.backlog.drain(..).for_each(|(_, frame)| pool.free(frame));
-        self.held.iter().zip(0..=u16::MAX).for_each(|(held, tag)| pool.count_elsewhere(Tag(tag), -held));
+    }
+
+    /// So do the packets that it held, once it has been halted or wiped.
+    pub fn drop_all(&mut self, door: &mut Door, pool: &mut Pool) {
+        self.drop_backlog(door, pool);
+        door.drops.count(DOWN, self.held.iter().sum::<i64>() as usize);
+        self.held.drain(..).zip(0..=u16::MAX).for_each(|(held, tag)| pool.count_elsewhere(Tag(tag), -held));
     }
 }

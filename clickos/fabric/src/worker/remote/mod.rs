@@ -40,6 +40,8 @@ const PATIENCE_PER_GUEST: Nanos = 100 * MILLISECOND;
 #[derive(Default)]
 pub(super) struct Remotes {
     xen: Option<(Rc<Xen>, Departures)>,
+    /// The most packets in a batch of a guest's router.
+    batch: usize,
     /// By node.
     pub guests: FxHashMap<usize, Guest>,
     netmap: BTreeMap<usize, NetmapNode>,
@@ -59,6 +61,10 @@ pub(super) struct Remotes {
 }
 
 impl Remotes {
+    pub fn new(batch: usize) -> Self {
+        Self { batch, ..Self::default() }
+    }
+
     /// Has a guest polled, and returns it.
     fn rouse(&mut self, node: usize) -> Option<&mut Guest> {
         let guest = self.guests.get_mut(&node)?;
@@ -80,8 +86,16 @@ impl Remotes {
 }
 
 impl Worker {
-    /// Begins to listen to the guests.
+    /// Some once it listens to guests.
+    pub fn xen(&self) -> Option<Rc<Xen>> {
+        self.remotes.xen.as_ref().map(|(xen, _)| xen.clone())
+    }
+
+    /// Begins to listen to the guests, unless it does.
     pub fn listen_to_guests(&mut self, xen: Rc<Xen>) -> io::Result<()> {
+        if self.remotes.xen.is_some() {
+            return Ok(());
+        }
         self.remotes.xen = Some((xen, Departures::watch()?));
         self.remotes.call_time = MILLISECOND;
         self.remotes.next_tick = Some(self.wall() + TICK);
@@ -122,9 +136,10 @@ impl Worker {
             let Some((port, _)) = self.tools.take_arrivals(self.nodes[number].inbox[index] as usize) else {
                 continue;
             };
+            let is_stopped = self.nodes[number].is_stopped;
             let mut door = self.nodes[number].door(number, &mut self.tools.outside);
             let (frames, pool) = (&mut self.tools.batch, &mut self.tools.pool);
-            if let Some(guest) = self.remotes.rouse(number) {
+            if !is_stopped && let Some(guest) = self.remotes.rouse(number) {
                 guest.accept(port, frames, &mut door, pool);
                 if !guest.has_backlog() {
                     guest.last_news = self.tools.wall.0;
@@ -266,19 +281,31 @@ impl Worker {
         self.remotes.next_tick = needs_another.then_some(wall + TICK);
     }
 
+    /// Halts a node's guest, if it has one, and returns the end of its console.
+    fn release_guest(&mut self, number: usize) -> Option<String> {
+        let mut guest = self.remotes.guests.remove(&number)?;
+        self.remotes.doorbells.remove(&guest.domain.port());
+        guest.domain.halt();
+        guest.drop_all(&mut self.nodes[number].door(number, &mut self.tools.outside), &mut self.tools.pool);
+        Some(guest.console())
+    }
+
+    /// For a node that has been stopped, and is no longer part of the lab.
+    pub fn release_node(&mut self, number: usize) {
+        self.release_guest(number);
+        (self.nodes[number].failure, self.nodes[number].console) = (None, None);
+    }
+
     #[cold]
     pub fn fail_remote(&mut self, number: usize, cause: String) {
-        let node = &mut self.nodes[number];
-        if let Some(guest) = self.remotes.guests.remove(&number) {
-            self.remotes.doorbells.remove(&guest.domain.port());
-            node.console = Some(guest.console());
-            guest.discard(&mut node.door(number, &mut self.tools.outside), &mut self.tools.pool);
+        if let console @ Some(_) = self.release_guest(number) {
+            self.nodes[number].console = console;
         } else if let Some(mut ports) = self.remotes.netmap.remove(&number) {
             while ports.tick(&mut self.tools.pool) {}
         } else {
             return;
         }
-        node.fail(number, &mut self.tools, cause);
+        self.nodes[number].fail(number, &mut self.tools, cause);
         self.newly_failed.push(number);
     }
 }
