@@ -2,6 +2,7 @@
 
 import math
 import statistics
+from collections import Counter
 from itertools import pairwise
 
 import pytest
@@ -20,7 +21,7 @@ def is_binomial(hits, trials, chance):
 
 
 def drops(lab):
-    return {drop.reason: drop.packets for drop in lab.stats().drops}
+    return sum((Counter({drop.reason: drop.packets}) for drop in lab.stats().drops), Counter())
 
 
 def arrivals(lab, **keys):
@@ -167,7 +168,8 @@ def test_fq_codel_shares_equally_and_lets_a_sparse_flow_pass(start):
     ]
     # It waits at most for the frame that is being sent.
     assert lab.ping("a", "b", start="5s", count=50).latency_us.max <= FULL_FRAME_US + 2 * 97.6
-    assert [flow.wait().bps for flow in bulk] == [approx(5e6, rel=0.03)] * 2
+    # The faster flow has the link to itself while its queue drains.
+    assert [flow.wait().bps for flow in bulk] == [approx(5e6, rel=0.01), approx(5e6, rel=0.05)]
 
 
 @pytest.mark.parametrize("congestion", ["reno", "cubic"])

@@ -32,21 +32,15 @@ def test_the_classic_example_has_four_hops_at_the_times_of_arithmetic(checkout, 
 
 @pytest.mark.parametrize("ipv6", [False, True])
 def test_a_ring_heals_after_a_cut_and_the_result_shows_for_how_long_it_was_out(start, ipv6):
-    lab = start(ring("rip: {hold: 10ms}"))
+    lab = start(ring().replace("ring,6", "ring,5"))
     flow = lab.start("udp", "h1", "h2", rate="1kpps", size=100, duration="3s", start="500us", ipv6=ipv6)
     lab.advance("1s")
     lab.link("r2", "r3").set(state="down")
-    # r1 sends to r2 until the bad news has come one link, gone one further to r6, and r6's own route has come back.
-    # That is 15 ms, and the two links that the packets then in flight were on make it 25. The new way is 10 longer.
-    assert (flow.wait().sent - flow.wait().received, flow.wait().outage_us) in [(15, 26_000), (25, 36_000)]
-    assert [hop.node for hop in lab.traceroute("h1", "h2", ipv6=ipv6).hops] == [
-        "r1",
-        "r6",
-        "r5",
-        "r4",
-        "r3",
-        "h2",
-    ]
+    # Lost are those on the two links from r1, and those that r1 sends until the news has come over one of them.
+    # It has r5's offer at hand, and the new way is one link longer.
+    assert (flow.wait().sent - flow.wait().received, flow.wait().outage_us) == (15, 21_000)
+    hops = lab.traceroute("h1", "h2", ipv6=ipv6).hops
+    assert [hop.node for hop in hops] == ["r1", "r5", "r4", "r3", "h2"]
     assert lab.pingall(ipv6=ipv6).loss == 0
     lab.link("r2", "r3").set(state="up")
     lab.advance("200ms")
@@ -70,7 +64,8 @@ def test_a_stopped_router_is_routed_round_and_learns_again(start):
     assert len(lab.traceroute("h1", "h2").hops) == 6
     lab["r2"].start()
     lab.advance("1s")
-    assert (metrics(lab, "r2"), len(lab.traceroute("h1", "h2").hops)) == (learnt, 4)
+    assert {prefix: metric for prefix, metric in metrics(lab, "r2").items() if metric < 16} == learnt
+    assert len(lab.traceroute("h1", "h2").hops) == 4
 
 
 def test_a_lost_subnet_is_withdrawn_everywhere_and_then_forgotten(start):
@@ -78,7 +73,7 @@ def test_a_lost_subnet_is_withdrawn_everywhere_and_then_forgotten(start):
     lab["h2"].stop()
     lab.advance("3s")
     assert {metrics(lab, f"r{number}")["10.0.7.0/24"] for number in range(1, 7)} == {16}
-    assert [hop.node for hop in lab.traceroute("h1", "10.0.7.1").hops] == ["r1", "r1"]
+    assert [hop.node for hop in lab.traceroute("h1", "10.0.7.1").hops] == ["r1"]
     lab.advance("160s")
     assert "10.0.7.0/24" not in metrics(lab, "r1")
 

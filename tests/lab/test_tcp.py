@@ -10,6 +10,17 @@ from pytest import approx
 from clicknet import InputError
 
 PAYLOAD_SHARE = 1460 / 1538
+# Setting the gate drops the next segment, which Unqueue hands over alone.
+ONE_LOSS = """
+nodes:
+  r1:
+    forward: |
+      once :: {
+        input -> data :: IPClassifier(src net eth0:ipnet, -) -> Queue -> Unqueue(1) -> gate :: Switch -> output;
+        gate[1] -> Counter(COUNT_CALL 1 gate.switch 0) -> Discard;
+        data[1] -> output;
+      }
+"""
 
 
 def path(settings):
@@ -47,14 +58,13 @@ def test_reno_follows_the_square_root_law(start):
 
 @pytest.mark.parametrize(("congestion", "kept", "later"), [("reno", 0.5, 200 + 4 / 0.2), ("cubic", 0.7, 392)])
 def test_a_loss_shrinks_the_window_and_it_grows_back_by_its_law(start, congestion, kept, later):
-    one_loss = "{input -> s :: Switch -> output; s[1] -> Counter(COUNT_CALL 1 s.switch 0) -> Discard}"
-    lab = start(path("delay: 100ms") + f"\nnodes: {{r1: {{forward: 'once :: {one_loss}'}}}}")
+    lab = start(path("delay: 100ms") + ONE_LOSS)
     lab.start("tcp", "h1", "h2", duration="60s", window=400 * 1460, congestion=congestion)
     lab.advance("10100ms")
     assert state(lab, "h1")["cwnd"] == 400 * 1460
+    lab["r1"].write("once/gate.switch", 1)
     while not state(lab, "h1")["retransmits"]:
-        lab["r1"].write("once/s.switch", int(state(lab, "h1")["cwnd"] == 400 * 1460))
-        lab.advance("200ms")
+        lab.advance("10ms")
     assert state(lab, "h1")["ssthresh"] == approx(kept * 400 * 1460, rel=0.01)
     # Reno adds a segment in each round trip. CUBIC has 400 + 0.4 (t - K)^3, where K^3 is 120 / 0.4.
     lab.advance("4200ms")
@@ -100,7 +110,7 @@ def test_each_connection_can_be_read_and_is_sound_on_the_wire(start):
     assert (
         tshark("tcp.pcap", "frame.number", only=f"tcp.analysis.flags or ip.flags.mf == 1 or {FAULTY}") == []
     )
-    assert [row[0] for row in tshark("tcp.pcap", "tcp.completeness", only="tcp")][-1] in ("15", "31")
+    assert [row[0] for row in tshark("tcp.pcap", "tcp.completeness", only="tcp")][-1] == "31"
 
 
 def test_a_connection_crosses_a_nat(start):
@@ -111,7 +121,9 @@ def test_a_connection_crosses_a_nat(start):
           nat:
             kind: router
             forward: |
-              IPClassifier(src net eth0:ipnet, -) => IPRewriter(pattern 192.0.2.1 1024-9999 - - 0 0, drop)
+              side :: IPClassifier(src net eth0:ipnet, -)
+                -> nat :: IPRewriter(pattern 192.0.2.1 1024-9999 - - 0 0, drop);
+              side[1] -> [1]nat
             advertise: [192.0.2.1]
         links: [{chain: [inside, nat, outside], delay: 1ms}]
     """)

@@ -8,7 +8,7 @@ import sys
 import threading
 from argparse import Namespace
 from collections.abc import Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing
 from itertools import product
 from typing import Any
@@ -132,7 +132,11 @@ def _results(
 
     with ThreadPoolExecutor(jobs) as pool:
         try:
-            yield from pool.map(run, points)
+            for future in [pool.submit(run, point) for point in points]:
+                # A signal that another thread has received does not end a wait.
+                while not wait([future], timeout=0.1).done:
+                    pass
+                yield future.result()
         finally:
             is_abandoned.set()
             pool.shutdown(cancel_futures=True)

@@ -89,9 +89,9 @@ impl Window {
         ((target - size) * acked.min(size) / size).max(epoch.reno - size).max(0.0)
     }
 
-    /// After a loss, with this much in flight.
-    pub fn shrink(&mut self, in_flight: f64) {
-        let size = self.size.min(in_flight);
+    /// After a loss. What is in flight is no measure: acknowledgments that come at one instant have just emptied it.
+    pub fn shrink(&mut self) {
+        let size = self.size;
         self.peak = if size < self.peak { size * (1.0 + CUBIC_BETA) / 2.0 } else { size };
         let kept = if matches!(self.algorithm, Congestion::Reno) { 0.5 } else { CUBIC_BETA };
         self.threshold = (size * kept).max(2.0);

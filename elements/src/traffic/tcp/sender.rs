@@ -150,7 +150,7 @@ impl Sender {
         }
         if !matches!(self.phase, Phase::Repeating(next) if start >= next) {
             if matches!(self.phase, Phase::Open) {
-                self.window.shrink(self.in_segments(self.highest - self.acked));
+                self.window.shrink();
             }
             self.window.restart();
             self.answered = self.highest;
@@ -190,7 +190,7 @@ impl Sender {
         (self.duplicates, self.overtaken) = (self.duplicates + 1, self.overtaken + self.segment_len);
         let is_loss = self.duplicates == DUPLICATES_FOR_LOSS && matches!(self.phase, Phase::Open);
         if is_loss {
-            self.window.shrink(self.in_segments(self.highest - self.acked));
+            self.window.shrink();
             (self.phase, self.answered) = (Phase::Recovery(0), self.highest);
         }
         is_loss
