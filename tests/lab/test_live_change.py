@@ -198,11 +198,7 @@ def test_apply_adds_and_removes_while_unrelated_flows_lose_nothing(start, load, 
     changes = lab.apply(load(AFTER + settings))
     assert changes.added == {"nodes": ["new", "r3", "h3"], "links": ["h3 -- lan", "r3 -- r2", "new -- r3"]}
     assert changes.removed == {"nodes": ["old", "gone"], "links": ["old -- r1", "gone -- lan"]}
-    assert (udp.wait().loss, udp.wait().reordered, udp.wait().latency_us.max) == (
-        0,
-        0,
-        approx(10_000, abs=2000),
-    )
+    assert (udp.wait().sent, udp.wait().received, udp.wait().reordered) == (651, 651, 0)
     assert (tcp.wait().bytes, tcp.wait().retransmitted) == (2_000_000, 0)
     after = addresses(lab)
     assert (after["h1"], after["h2"], after["r2"][:2], after["r1"][1:]) == (

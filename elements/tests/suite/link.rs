@@ -1,9 +1,9 @@
 //! The link model, against arithmetic.
 
-use crate::support::seeded;
+use crate::support::{hex, seeded};
 use click::harness::Harness;
-use click::{Batch, Credit, MICROSECOND, MILLISECOND, Nanos, Pool, Random, SECOND};
-use elements::link::{QueueLimit, Wire, WireSettings};
+use click::{Batch, Credit, MICROSECOND, MILLISECOND, Nanos, Pool, SECOND};
+use elements::link::{CodelSettings, Qdisc, QueueLimit, Trace, Weight, Wire, WireSettings};
 use proptest::prelude::*;
 
 /// A frame of 101 bytes takes 125 of a link: a microsecond at 1 Gb/s.
@@ -18,7 +18,7 @@ struct Bench {
 impl Bench {
     fn new(rate_bps: u64, delay_ns: Nanos, queue: QueueLimit) -> Self {
         let settings = WireSettings { rate_bps, delay_ns, queue, ..WireSettings::default() };
-        Self { wire: Wire::new(settings, Random::new(1)), pool: Pool::new(64 << 20) }
+        Self { wire: Wire::new(settings, 1, 0), pool: Pool::new(64 << 20) }
     }
 
     fn offer(&mut self, frame: &[u8], times: impl IntoIterator<Item = Nanos>) {
@@ -33,6 +33,12 @@ impl Bench {
     fn send(&mut self, frame: &[u8], times: impl IntoIterator<Item = Nanos>) {
         self.offer(frame, times);
         self.wire.commit(false, &mut self.pool);
+    }
+
+    fn run_out(&mut self, arrived: &mut Batch) {
+        while let Some(due) = self.wire.next_due() {
+            self.wire.take(due, arrived, &mut self.pool);
+        }
     }
 
     fn arrivals(&mut self) -> Vec<Nanos> {
@@ -95,7 +101,8 @@ fn frames_that_were_overtaken_use_the_time_that_the_link_was_idle() {
 fn a_new_rate_applies_to_the_frames_that_wait() {
     let mut link = Bench::new(GIGABIT, 0, QueueLimit::Packets(10));
     link.send(&FRAME, [0; 4]);
-    link.wire.configure(WireSettings { rate_bps: GIGABIT / 10, ..link.wire.settings() }, 1500);
+    let slower = WireSettings { rate_bps: GIGABIT / 10, ..link.wire.settings().clone() };
+    link.wire.configure(slower, 1500, &mut link.pool);
     assert_eq!(link.arrivals(), [1000, 2000, 12_000, 22_000]);
 }
 
@@ -127,6 +134,65 @@ fn a_node_can_have_a_link_inside() {
     assert_eq!(router.drops(), [("l", "queue", 1)]);
 }
 
+/// In the frames of `any_frames`: the low byte of the UDP port, and the first of the payload.
+const PORT: usize = 37;
+const NUMBER: usize = 42;
+
+/// Frames of four UDP flows, each with the time since the one before.
+fn any_frames() -> impl Strategy<Value = Vec<(Nanos, Vec<u8>)>> {
+    let frame = (0..4u8, 60..1514usize, any::<bool>()).prop_map(|(port, len, has_ecn)| {
+        let mut frame =
+            hex("020000000002 020000000001 0800 4500002e 00000000 40110000 0a000001 0a000002 03e8");
+        frame.resize(len, 0);
+        (frame[15], frame[PORT]) = (has_ecn.into(), port);
+        frame
+    });
+    prop::collection::vec((prop_oneof![Just(0), 0..MILLISECOND], frame), 1..120)
+}
+
+fn any_qdisc() -> impl Strategy<Value = Qdisc> {
+    let codel = CodelSettings { target_ns: MILLISECOND, interval_ns: 5 * MILLISECOND, ecn: true };
+    let weight = |port, weight| Weight { of: String::new(), weight, port: Some(port), prefixes: Vec::new() };
+    prop::sample::select(vec![
+        Qdisc::Fifo,
+        Qdisc::Red { min: Some(1), max: Some(5), probability: 0.5, ecn: true },
+        Qdisc::Codel(codel),
+        Qdisc::FqCodel(codel),
+        Qdisc::Wf2q { weights: vec![weight(1, 3), weight(2, 100)] },
+    ])
+}
+
+fn any_settings() -> impl Strategy<Value = WireSettings> {
+    let sometimes = |most: u64| prop_oneof![Just(0), 0..most];
+    let queue =
+        prop_oneof![(0..40u64).prop_map(QueueLimit::Packets), (0..9000u64).prop_map(QueueLimit::Bytes)];
+    let trace = Trace { file: String::new(), times_ms: [0, 1, 1, 7].into() };
+    let times = (sometimes(9 * MILLISECOND), sometimes(MILLISECOND));
+    (
+        any_qdisc(),
+        queue,
+        sometimes(20),
+        sometimes(20),
+        times,
+        sometimes(30),
+        prop::option::weighted(0.2, Just(trace)),
+    )
+        .prop_map(|(qdisc, queue, megabits, phantom, (delay_ns, jitter_ns), percent, trace)| {
+            WireSettings {
+                rate_bps: megabits * 1_000_000,
+                phantom_bps: phantom * 1_000_000,
+                loss: percent as f64 / 100.0,
+                reorder: percent as f64 / 100.0,
+                qdisc,
+                queue,
+                delay_ns,
+                jitter_ns,
+                trace,
+                ..WireSettings::default()
+            }
+        })
+}
+
 proptest! {
     #![proptest_config(seeded(256))]
 
@@ -146,5 +212,43 @@ proptest! {
         let mut link = Bench::new(GIGABIT, 0, QueueLimit::Packets(places as u64));
         times.chunks(together).for_each(|batch| link.send(&FRAME, batch.iter().copied()));
         prop_assert_eq!(link.arrivals(), ends);
+    }
+
+    #[test]
+    fn every_frame_is_delivered_or_counted_however_the_settings_change(
+        stages in prop::collection::vec((any_settings(), any_frames()), 1..4),
+    ) {
+        let mut link = Bench::new(0, 0, QueueLimit::Packets(0));
+        let (mut now, mut sent, mut arrived) = (0, 0, Batch::default());
+        for (settings, frames) in stages {
+            link.wire.configure(settings, now, &mut link.pool);
+            for (gap, frame) in frames {
+                (now, sent) = (now + gap, sent + 1);
+                link.send(&frame, [now]);
+                link.wire.take(now, &mut arrived, &mut link.pool);
+            }
+        }
+        link.run_out(&mut arrived);
+        let lost: u64 = link.wire.counts().drops().iter().map(|(_, frames)| frames).sum();
+        prop_assert_eq!((arrived.len() as u64 + lost, link.wire.held()), (sent, 0));
+    }
+
+    #[test]
+    fn no_queue_exceeds_the_rate_or_reorders_a_flow(qdisc in any_qdisc(), frames in any_frames()) {
+        let mut link = Bench::new(0, 0, QueueLimit::Packets(0));
+        let settings = WireSettings { rate_bps: 8_000_000, qdisc, ..WireSettings::default() };
+        link.wire.configure(settings, 0, &mut link.pool);
+        let (mut now, mut arrived) = (0, Batch::default());
+        for (number, (gap, mut frame)) in frames.into_iter().enumerate() {
+            (now, frame[NUMBER]) = (now + gap, number as u8);
+            link.send(&frame, [now]);
+        }
+        link.run_out(&mut arrived);
+        for (index, frame) in arrived.iter().enumerate().skip(1) {
+            // A byte takes a microsecond.
+            prop_assert!(frame.due() - arrived[index - 1].due() >= (frame.len() as u64 + 24) * MICROSECOND);
+            let mut same_flow = arrived[..index].iter().filter(|other| other.data()[PORT] == frame.data()[PORT]);
+            prop_assert!(same_flow.all(|other| other.data()[NUMBER] < frame.data()[NUMBER]));
+        }
     }
 }

@@ -31,6 +31,7 @@ mod queue;
 mod queue_lateness;
 mod rewrite;
 mod rewrite_tables;
+mod rip;
 mod route;
 mod source;
 #[path = "../support/mod.rs"]

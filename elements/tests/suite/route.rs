@@ -1,5 +1,5 @@
 use std::collections::BTreeMap;
-use std::net::Ipv4Addr;
+use std::net::{Ipv4Addr, Ipv6Addr};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -190,7 +190,7 @@ impl Plan {
 }
 
 impl PlannedRoutes for Plan {
-    fn lookup(&self, destination: Ipv4Addr) -> Option<NextHop> {
+    fn lookup(&self, destination: Ipv4Addr, _: click::FlowHash) -> Option<NextHop> {
         self.lookups.fetch_add(1, Relaxed);
         self.route().prefix.contains(destination).then(|| self.route().next_hop)
     }
@@ -198,6 +198,14 @@ impl PlannedRoutes for Plan {
     fn table(&self) -> Vec<Route> {
         self.copies.fetch_add(1, Relaxed);
         vec![self.route()]
+    }
+
+    fn lookup6(&self, _: Ipv6Addr, _: click::FlowHash) -> Option<NextHop<Ipv6Addr>> {
+        None
+    }
+
+    fn table6(&self) -> Vec<click::Route6> {
+        Vec::new()
     }
 
     fn ports(&self) -> usize {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::support::{naive_checksum, seeded};
 use click::harness::{Harness, Sent};
 use click::{MILLISECOND, Nanos, SECOND};
-use elements::traffic::{Arrivals, Flow, Histogram, Pace, Protocol};
+use elements::traffic::{Arrivals, Flow, Histogram, Pace, Protocol, Rhythm, Size};
 use proptest::prelude::*;
 
 fn udp(source_ports: u16, payload: &str) -> Protocol {
@@ -19,7 +19,8 @@ fn flow(protocol: Protocol, size: u16, pace: Pace, count: u64) -> Flow {
         tag: 1,
         protocol,
         pairs,
-        size,
+        size: Size::Fixed(size),
+        rhythm: Rhythm::default(),
         ttl: 9,
         pace,
         timetable: Vec::new(),

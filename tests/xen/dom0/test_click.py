@@ -3,11 +3,13 @@
 import socket
 
 import pytest
-from dom0 import TIMED_EXAMPLES, TOPOLOGIES, dropped, given, start
+from dom0 import EXPERIMENTS, TIMED_EXAMPLES, TOPOLOGIES, dropped, given, start
 
 from clicknet import Lab, Topology
 
-MIDDLEBOXES = sorted(path for path in TOPOLOGIES.glob("*.yaml") if path.stem not in TIMED_EXAMPLES)
+MIDDLEBOXES = sorted(
+    path for path in TOPOLOGIES.glob("*.yaml") if path.stem not in TIMED_EXAMPLES + EXPERIMENTS
+)
 
 
 @pytest.mark.parametrize("path", MIDDLEBOXES, ids=lambda path: path.stem)

@@ -130,7 +130,8 @@ fn serve(registry: &Registry, folder: &Path) -> Result<(), Fault> {
         folder.map_or_else(|fault| (None, Err(fault)), |folder| (Some(folder), Ok(Value::Null)));
     let mut is_orphaned = reply(io::stdout(), &answer).is_err();
     if answer.is_ok() && !is_orphaned {
-        let mut service = Service::new(lab, plan, about, messages.clone());
+        let mut service = Service::new(lab, &plan, about, messages.clone());
+        drop(plan);
         if !detached {
             thread::spawn(move || {
                 let _ = io::copy(&mut io::stdin(), &mut io::sink());

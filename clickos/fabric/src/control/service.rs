@@ -72,7 +72,7 @@ pub struct Service {
 }
 
 impl Service {
-    pub fn new(lab: Lab, plan: Box<RawValue>, about: Value, mailbox: Mailbox) -> Self {
+    pub fn new(lab: Lab, plan: &RawValue, about: Value, mailbox: Mailbox) -> Self {
         let (waiters, playing, capturing) = Default::default();
         Self { lab, plan: plan.get().into(), revision: 0, about, mailbox, waiters, playing, capturing }
     }
