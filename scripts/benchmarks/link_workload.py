@@ -46,7 +46,8 @@ def _carried_bps(megabits: int) -> float:
 def _latencies_us(folder: Path, delay_us: int) -> list[float]:
     """A result's percentiles are too coarse for this, so each probe gets a row of the time series."""
     topology = _pair(delay=f"{delay_us}us")
-    topology.add_traffic("udp", "a", "b", rate="500pps", size=64, count=_PROBES, start="500us")
+    # No delay is a multiple of the gap, or each arrival would wait for a later probe to be sent.
+    topology.add_traffic("udp", "a", "b", rate="487pps", size=64, count=_PROBES)
     with Lab(topology) as lab:
         lab.run(series=folder, interval="2ms")
     with open(folder / "flows.csv", encoding="utf-8") as file:

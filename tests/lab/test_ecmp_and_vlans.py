@@ -61,9 +61,8 @@ def test_each_vlan_is_a_subnet_that_only_a_router_leaves(start, arp):
     assert (lab.pingall().received, lab.ping("a1", "a2").received, lab.ping("b2", "b1").received) == (4, 3, 3)
     assert carried(lab)["plain -- s2"] == lab.stats().links[-1].reverse.packets == 0
     routed = CAMPUS.replace("plain: host", "plain: host, r: router")
-    lab = start(
-        f"arp: {arp}{routed}  - r -- s2\n  - {{endpoints: [r, s2], vlan: 10}}\n  - {{endpoints: [r, s3], vlan: 20}}"
-    )
+    ports = "  - r -- s2\n  - {endpoints: [r, s2], vlan: 10}\n  - {endpoints: [r, s3], vlan: 20}"
+    lab = start(f"arp: {arp}{routed}{ports}")
     assert lab.pingall().loss == 0
     assert [hop.node for hop in lab.traceroute("a1", "b1").hops] == ["r", "b1"]
 
@@ -88,5 +87,5 @@ def test_a_list_limits_a_trunk_and_lets_tags_cross_a_click_node(start):
 
 
 def test_a_vlan_needs_a_switch(start):
-    with pytest.raises(InputError, match="lab.yaml:2: vlan is for the ports of switches"):
+    with pytest.raises(InputError, match=r"lab.yaml:2: vlan is for the ports of switches"):
         start("nodes: {a: host, b: host}\nlinks: [{endpoints: [a, b], vlan: 3}]")

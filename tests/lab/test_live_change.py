@@ -1,7 +1,6 @@
 """Events, changes to links and nodes, and `apply`."""
 
 import pytest
-from pytest import approx
 
 from clicknet import InputError, LabError, Topology
 
@@ -126,7 +125,7 @@ def test_parallel_links_are_told_apart_by_name_or_port(start, load):
     assert [link.name for link in named] == ["r1 -- r2", "r1 -- r2 (2)", "r1 -- r2 (2)", "spare", "spare"]
     lab.link("r1:eth3").set(reverse={"delay": "1ms"})
     assert (lab.show().links[-1].forward.delay_ns, lab.show().links[-1].reverse.delay_ns) == (10**6, 0)
-    with pytest.raises(InputError, match="lab.yaml:3: r1 and r2 have several links"):
+    with pytest.raises(InputError, match=r"lab.yaml:3: r1 and r2 have several links"):
         start(text + "events: [{at: 1s, link: r1 -- r2, state: down}]")
 
 
@@ -163,7 +162,9 @@ def test_events_write_handlers_in_order_and_a_run_waits_for_them(run):
     result = run("""
         base: chain,1
         nodes: {r1: {forward: 'c :: Counter'}}
-        traffic: [{type: udp, from: h1, to: h2, rate: 1kpps, duration: 2s}, {type: read, node: r1, handler: c.count}]
+        traffic:
+          - {type: udp, from: h1, to: h2, rate: 1kpps, duration: 2s}
+          - {type: read, node: r1, handler: c.count}
         events: [{at: 1500ms, node: r1, write: {c.reset: }}, {at: 9s, link: h1 -- r1, delay: 1ms}]
     """)
     assert (result.traffic[1].value, result.duration_s) == ("500", 9)
@@ -212,7 +213,7 @@ def test_apply_adds_and_removes_while_unrelated_flows_lose_nothing(start, load, 
         ["h1", "h2", "h3", "lan", "new", "r1", "r2", "r3"],
     )
     assert len(lab.stats().links) == 7
-    assert lab.apply(load(AFTER + settings)) == dict.fromkeys(changes, {"nodes": [], "links": []})
+    assert lab.apply(load(AFTER + settings)) == {kind: {"nodes": [], "links": []} for kind in changes}
     lab.apply(load(BEFORE + settings))
     lab.advance("1s")
     assert lab.pingall(ipv6="ipv6" in settings).received == 6 * 5
@@ -232,7 +233,7 @@ def test_a_faulty_or_dry_apply_changes_nothing(start, load):
     lab = start("chain,2")
     before = lab.show()
     for dry_run in (True, False):
-        with pytest.raises(InputError, match="lab.yaml:2: .*Nonesuch"):
+        with pytest.raises(InputError, match=r"lab.yaml:2: .*Nonesuch"):
             lab.apply(load("base: chain,3\nnodes: {r3: {forward: Nonesuch}}"), dry_run=dry_run)
     assert lab.apply(Topology.load("chain,3"), dry_run=True).added.nodes == ["r3"]
     assert lab.show() == before

@@ -81,7 +81,9 @@ base: ring,4
 routing: rip
 arp: dynamic
 ipv6: true
-defaults: {link: {rate: 20Mbit, delay: 2ms, jitter: 1ms, qdisc: fq_codel, burst_loss: 1%, duplicate: 1%, phantom: 2Mbit}}
+defaults:
+  link: {rate: 20Mbit, delay: 2ms, jitter: 1ms, qdisc: fq_codel, burst_loss: 1%,
+         duplicate: 1%, phantom: 2Mbit}
 nodes: {h1..h2: host, lan: switch}
 links:
   - {chain: [h1, lan, r1], vlan: 7}

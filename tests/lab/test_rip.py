@@ -36,7 +36,7 @@ def test_a_ring_heals_after_a_cut_and_the_result_shows_for_how_long_it_was_out(s
     flow = lab.start("udp", "h1", "h2", rate="1kpps", size=100, duration="3s", start="500us", ipv6=ipv6)
     lab.advance("1s")
     lab.link("r2", "r3").set(state="down")
-    # Lost are those on the two links from r1, and those that r1 sends until the news has come over one of them.
+    # Lost are those on the two links from r1, and those that r1 sends until the news has crossed one.
     # It has r5's offer at hand, and the new way is one link longer.
     assert (flow.wait().sent - flow.wait().received, flow.wait().outage_us) == (15, 21_000)
     hops = lab.traceroute("h1", "h2", ipv6=ipv6).hops

@@ -16,7 +16,8 @@ nodes:
   r1:
     forward: |
       once :: {
-        input -> data :: IPClassifier(src net eth0:ipnet, -) -> Queue -> Unqueue(1) -> gate :: Switch -> output;
+        input -> data :: IPClassifier(src net eth0:ipnet, -)
+          -> Queue -> Unqueue(1) -> gate :: Switch -> output;
         gate[1] -> Counter(COUNT_CALL 1 gate.switch 0) -> Discard;
         data[1] -> output;
       }
@@ -51,7 +52,8 @@ def test_the_window_limits_a_long_path(start):
 
 def test_reno_follows_the_square_root_law(start):
     lab = start(path("delay: 10ms, loss: 0.1%, reverse: {loss: 0}"))
-    # Mathis, Semke, Mahdavi and Ott (1997), for random loss. The window counts bytes, so delayed ACKs cost nothing.
+    # Mathis, Semke, Mahdavi and Ott (1997), for random loss.
+    # The window counts bytes, so delayed ACKs cost nothing.
     expected = 1460 * 8 / 0.02 * 1.31 / math.sqrt(0.001)
     assert tcp(lab, duration="150s", congestion="reno").goodput_bps == approx(expected, rel=0.12)
 

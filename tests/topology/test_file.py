@@ -266,3 +266,18 @@ def test_null_leaves_a_key_out_except_where_it_names_a_node(load):
     (traffic,) = topology.traffic
     assert (topology.links[0].name, traffic.source, traffic.name) == ("null -- b", "null", "null")
     assert traffic.settings["payload"] == ""
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("text", ["1\n1\n40\n", "1\r\n1\r\n40", " 1 \r1\r\r40\r\r"])
+def test_a_trace_however_it_was_saved(write, plan, text, encoding):
+    write(text.encode(encoding), "cell.up")
+    (link,) = plan("nodes: {a: , b: }\nlinks: [{endpoints: [a, b], trace: cell.up}]")["links"]
+    assert link["ways"][0]["trace"]["times_ms"] == [1, 1, 40]
+
+
+def test_a_faulty_trace_names_its_own_line(write, errors):
+    write("1\n5\n4\n", "cell.up")
+    assert errors("nodes: {a: , b: }\nlinks: [{endpoints: [a, b], trace: cell.up}]") == [
+        "cell.up:3: the times must be in order, and 4 comes after 5"
+    ]

@@ -2,7 +2,7 @@
 
 import json
 
-from clicknet.plan import TrafficResolver, builtin, make_plan
+from clicknet.plan import TrafficResolver, make_plan
 from clicknet.topology import Topology
 from clicknet.traffic import read_traffic
 

@@ -24,6 +24,9 @@ LAB = """
 version: 1
 params: {Q: 100}
 pool: 10.0.0.0/16
+ipv6: true
+reroute: true
+rip: {update: 5s}
 base: chain,2
 defaults: {node: {params: {A: 1}}, link: {rate: 1Gbit}}
 nodes:
@@ -36,8 +39,17 @@ links:
   - star: [lan, a1..a2]
   - chain: [r2, fw, "lan:eth4"]
   - {name: spare, endpoints: [r1, r2], cost: 2, queue: $Q, reverse: {loss: 1%}}
-  - {link: r1 -- h1, delay: 1ms}
+  - {link: r1 -- h1, delay: 1ms, jitter: 1us, distribution: pareto, ber: 1e-6, phantom: 1Mbit, state: up,
+     burst_loss: {loss: 1%, length: 3}, qdisc: {type: wf2q, weights: {"80": 2, h1: 1}}, capture: a.pcap}
+  - {link: lan -- a1..a2, vlan: 7, qdisc: {type: red, min: 5, max: 15}}
+events:
+  - {at: 1s, link: spare, state: down, reverse: {corrupt: 1%}}
+  - {at: 2s, node: fw, write: {c.reset: ""}}
+  - {at: 3s, node: r1, state: restart}
 traffic:
+  - {type: tcp, from: h1, to: h2, bytes: 1MB, congestion: reno, ipv6: true}
+  - {type: rfc2544, from: h1, to: h2, sizes: [64], expect: {sizes.0.pps: "> 1kpps"}}
+  - {type: udp, from: h1, to: h2, rate: 1kpps, size: imix, pattern: poisson, "on": 1s, "off": 1s}
   - {type: udp, name: u, from: h1, to: a1, rate: 1kpps, payload: x,
      expect: {loss: 0%, latency: {p99: ["< 1s"]}}}
   - {type: read, after: u, node: fw, handler: c.count, expect: {value: "~ ^1"}}
@@ -70,6 +82,7 @@ words = st.sampled_from(
         ),
         *("h1", "r1", "lan", "fw", "a1..a2", "r1:eth0", "r1 -- r2", "lan:eth0:ip", "spare", "u", "eth9"),
         *("hub", "router", "click", "pingall", "traceroute", "10.0.0.1", "10.0.0.1/30", "10.0.0.0/30"),
+        *("qdisc", "type", "codel", "trace", "vlan", "at", "node", "state", "down", "rip", "fd00::1", "imix"),
         *("kind", "config", "name", "link", "chain", "endpoints", "reverse", "to", "via", "size", "count"),
     ]
 )
@@ -103,6 +116,19 @@ def test_the_samples_are_valid(plan):
         len(plan(text, file)["nodes"]) for text, file in ((LAB, "a.yaml"), (GML, "a.gml"), (GRAPHML, "a.xml"))
     ]
     assert sizes == [8, 2, 2]
+
+
+def test_the_sample_saves_whole(load):
+    topology = load(LAB)
+    topology.save("saved.yaml")
+    before, after = make_plan(topology), make_plan(Topology.load("saved.yaml"))
+    for key in ("links", "reroute"):
+        assert before[key] == after[key]
+    saved = Topology.load("saved.yaml")
+    assert [entry.settings for entry in saved.traffic] == [entry.settings for entry in topology.traffic]
+    assert [event[:5] for event in saved._contents.events] == [
+        event[:5] for event in topology._contents.events
+    ]
 
 
 @quick
