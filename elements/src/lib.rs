@@ -26,6 +26,7 @@ pub mod route;
 mod source;
 mod support;
 mod switch;
+pub mod tcp;
 pub mod traffic;
 mod vlan;
 

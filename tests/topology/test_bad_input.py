@@ -60,6 +60,23 @@ NODES = "nodes:\n  h1..h2: host\n  r1: router\n  lan: switch\n  fw: {click: Idle
         ("  a: {routes: [{to: default}]}", "a route needs both 'to' and 'via'"),
         ("  a: {routes: [{to: default, via: r1}]}", "via: r1 "),
         ("  a: {routes: [{to: default, via: 192.0.2.1}]}", "via: 192.0.2.1 is on none of a's subnets"),
+        ("  a: {kind: router, run: ls}", "'run' is for a host or linux node, and this is a router node"),
+        ("  a: {kind: linux, run: ' '}", "run needs a command"),
+        ("  a: {kind: linux, run: [ls]}", "run takes one value, not a list"),
+        ("  a: {kind: linux, root: gone}", "root: there is no folder 'gone'"),
+        ("  a: {kind: linux, mounts: ['gone:/x']}", "mounts: there is no file or folder 'gone'"),
+        ("  a: {kind: linux, mounts: ['.:x']}", "mounts: '.:x' is not SOURCE:TARGET"),
+        ("  a: {kind: linux, backend: xen}", "linux nodes run in the fabric"),
+        ("  a: {kind: external, tap: t, interface: e}", "an external node needs 'netmap', "),
+        ("  a: {kind: external, tap: 'tap%d'}", "tap: 'tap%d' cannot name an interface"),
+        ("  a: {kind: external, interface: e, addresses: 192.0.2.1/24}", "'addresses' on an external node"),
+        ("  a: {kind: external, vxlan: 192.0.2.1}", "vxlan needs 'vni' and 'remote'"),
+        ("  a: {kind: external, vxlan: {vni: 1, remote: far}}", "remote: 'far' is not an address"),
+        (
+            "  a: {kind: external, vxlan: {vni: 1, remote: '::1', local: 127.0.0.1}}",
+            "vxlan: local and remote",
+        ),
+        ("traffic: [{type: exec, node: h1}]", "exec needs 'run'"),
         ("links: [h1 -- R1]", "unknown node 'R1'; did you mean 'r1'?"),
         ("links: [h1 - r1]", "a link has two ends, written like h1 -- r1"),
         ("links: [h1 -- h1]", "cannot link h1 to itself"),
@@ -134,17 +151,8 @@ def test_one_mistake_gives_one_error(errors, line, message):
     assert error.startswith(f"lab.yaml:6: {message}")
 
 
-@pytest.mark.parametrize(
-    "line",
-    [
-        "base: topohub:topozoo/Abilene",
-        "  a: linux",
-        "  a: {run: ls}",
-        "traffic: [{type: exec, node: h1, run: ls}]",
-    ],
-)
-def test_later_features_say_so(errors, line):
-    (error,) = errors(f"{NODES}{line}\n")
+def test_a_reserved_name_says_so(errors):
+    (error,) = errors(f"{NODES}base: topohub:topozoo/Abilene\n")
     assert error.startswith("lab.yaml:6: ")
     assert "is not supported yet" in error
 

@@ -53,7 +53,7 @@ def test_memory_is_whole_mebibytes(plan, written, mebibytes):
         ("pin: -1", "negative"),
         ("backend: kvm", "expected one of local, xen"),
         ("kind: switch, backend: xen", "switch nodes run in the fabric"),
-        ("kind: hub, memory: 8MB", "'memory' is for a host or router or click node"),
+        ("kind: hub, memory: 8MB", "'memory' is for a host or router or click or linux node"),
         ("kind: hub, engine: vale", "'engine' is for a switch node"),
         ("kind: switch, engine: ovs", "expected one of builtin, vale"),
         ("netmap: eth1", "'netmap' is for an external node, and this is a host node"),

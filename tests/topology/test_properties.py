@@ -35,8 +35,11 @@ nodes:
   r1: {forward: Counter, routes: [{to: default, via: r2}]}
   fw: {click: Queue($Q), params: {TO: "h2:eth0:ip"}}
   lan: switch
+  web: {kind: linux, router: true, root: ., mounts: [".:/srv:ro"], run: echo $Q $HOME $$, ready: "true"}
+  far: {kind: external, vxlan: {vni: 7, remote: "[::1]:99"}}
+  own: {kind: external, tap: lab0, addresses: 203.0.113.9/24, routes: [{to: default, via: r2}]}
 links:
-  - star: [lan, a1..a2]
+  - star: [lan, a1..a2, web, far, own]
   - chain: [r2, fw, "lan:eth4"]
   - {name: spare, endpoints: [r1, r2], cost: 2, queue: $Q, reverse: {loss: 1%}}
   - {link: r1 -- h1, delay: 1ms, jitter: 1us, distribution: pareto, ber: 1e-6, phantom: 1Mbit, state: up,
@@ -47,6 +50,7 @@ events:
   - {at: 2s, node: fw, write: {c.reset: ""}}
   - {at: 3s, node: r1, state: restart}
 traffic:
+  - {type: exec, node: web, run: echo $x, expect: {exit: "!= 1", stdout: "~ x"}}
   - {type: tcp, from: h1, to: h2, bytes: 1MB, congestion: reno, ipv6: true}
   - {type: rfc2544, from: h1, to: h2, sizes: [64], expect: {sizes.0.pps: "> 1kpps"}}
   - {type: udp, from: h1, to: h2, rate: 1kpps, size: imix, pattern: poisson, "on": 1s, "off": 1s}
@@ -83,6 +87,7 @@ words = st.sampled_from(
         *("h1", "r1", "lan", "fw", "a1..a2", "r1:eth0", "r1 -- r2", "lan:eth0:ip", "spare", "u", "eth9"),
         *("hub", "router", "click", "pingall", "traceroute", "10.0.0.1", "10.0.0.1/30", "10.0.0.0/30"),
         *("qdisc", "type", "codel", "trace", "vlan", "at", "node", "state", "down", "rip", "fd00::1", "imix"),
+        *("linux", "external", "run", "tap", "vxlan", "mounts", "exec"),
         *("kind", "config", "name", "link", "chain", "endpoints", "reverse", "to", "via", "size", "count"),
     ]
 )
@@ -115,14 +120,14 @@ def test_the_samples_are_valid(plan):
     sizes = [
         len(plan(text, file)["nodes"]) for text, file in ((LAB, "a.yaml"), (GML, "a.gml"), (GRAPHML, "a.xml"))
     ]
-    assert sizes == [8, 2, 2]
+    assert sizes == [11, 2, 2]
 
 
 def test_the_sample_saves_whole(load):
     topology = load(LAB)
     topology.save("saved.yaml")
     before, after = make_plan(topology), make_plan(Topology.load("saved.yaml"))
-    for key in ("links", "reroute"):
+    for key in ("nodes", "links", "reroute"):
         assert before[key] == after[key]
     saved = Topology.load("saved.yaml")
     assert [entry.settings for entry in saved.traffic] == [entry.settings for entry in topology.traffic]

@@ -7,6 +7,7 @@ from clicknet.fabric import daemon, messages
 from clicknet.plan import Plan
 from clicknet.plan.schema import REMOVED, PlannedLink, present_links
 from clicknet.plan.succession import plan_after
+from clicknet.readiness import await_ready
 from clicknet.topology import Topology
 from clicknet.topology.link_settings import UNSET, written
 from clicknet.view import View
@@ -41,6 +42,7 @@ def apply(view: View, topology: Topology, about: dict[str, Any], dry_run: bool) 
     elif not dry_run:
         send([])
     view.settle()
+    await_ready(view, [] if dry_run else nodes["added"])
     return {
         kind: {
             "nodes": [plan["nodes"][node]["name"] for node in nodes[kind]],

@@ -25,11 +25,12 @@ FIELDS = {
     ),
     "rfc2544": ("sizes",),
     "read": ("value",),
+    "exec": ("exit", "stdout", "stderr"),
 }
 
 # What each field holds, by a pattern whose groups are the path to it in a result.
 _SHAPES = (
-    (r"(sent|received|duplicated|reordered|retransmitted)", "count"),
+    (r"(sent|received|duplicated|reordered|retransmitted|exit)", "count"),
     (r"(bytes)", "bytes"),
     (r"(hops|unreachable|received_by|sources|sizes)", "length"),
     (r"(received_by)\.([A-Za-z0-9_-]+)", "count"),
@@ -47,7 +48,7 @@ _SHAPES = (
     (r"(hops)\.(-?[0-9]{1,9})\.(node|address)", "name"),
     (r"(unreachable)\.(-?[0-9]{1,9})\.([01])", "name"),
     (r"(reached|completed)", "truth"),
-    (r"(value)", "text"),
+    (r"(value|stdout|stderr)", "text"),
 )
 _PARTS = {
     "latency": "latency.min, .mean, .p50, .p99 or .max",

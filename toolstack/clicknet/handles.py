@@ -8,10 +8,13 @@ from clicknet.errors import InputError, Place, Problem
 from clicknet.plan.link_finder import Found
 from clicknet.plan.traffic import link_change
 from clicknet.plan.wiring import BRIDGE_KINDS
+from clicknet.playing import Flow
+from clicknet.readiness import await_ready
 from clicknet.results import Result, as_result
 from clicknet.topology.events import read_link_change
 from clicknet.topology.files import absolute, read_text
 from clicknet.topology.reader import Problems
+from clicknet.traffic import read_traffic
 from clicknet.view import View
 
 _ROUTE_VARIABLE = re.compile(r"\$(?:(ROUTES6?|OWN_ADDRESSES)\b|\{(ROUTES6?|OWN_ADDRESSES)\})")
@@ -60,6 +63,12 @@ class RunningNode:
 
     def _act(self, action: str) -> None:
         self._view.change({"node": {"node": self._index, "action": action}})
+        await_ready(self._view, [] if action == "stop" else [self._index])
+
+    def exec(self, command: str, **keys: object) -> Result:
+        """Runs `sh -c command` to its end, as `exec` traffic. Gives its `exit`, `stdout` and `stderr`."""
+        entry = read_traffic({"type": "exec", "node": self.name, "run": command, **keys})
+        return Flow(self._view, entry).wait()
 
     def config(self) -> str:
         """The configuration that is running, with its routes spelled out and its parameters in a comment."""

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
+from importlib.machinery import EXTENSION_SUFFIXES
 
 from clicknet.errors import LabError
 
@@ -18,6 +19,12 @@ def fabric() -> str:
 def image() -> str:
     """The unikernel, which every Xen guest boots."""
     return _find("the guests' image", "clicknet-minios", "CLICKNET_IMAGE", os.R_OK)
+
+
+def preload() -> str:
+    """The library that a host's programs preload. It is looked for only when one is started."""
+    own = os.path.join(PACKAGES, "clicknet", f"_preload{EXTENSION_SUFFIXES[0]}")
+    return os.path.abspath(os.environ.get("CLICKNET_PRELOAD") or own)
 
 
 def _find(what: str, name: str, variable: str, access: int) -> str:

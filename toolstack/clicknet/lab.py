@@ -17,6 +17,7 @@ from clicknet.plan import make_plan
 from clicknet.plan.link_finder import Found
 from clicknet.plan.schema import present_links, present_nodes
 from clicknet.playing import Flow, Progress, play, wait_for
+from clicknet.readiness import await_ready
 from clicknet.results import Result, as_result
 from clicknet.topology import Topology
 from clicknet.topology.events import Event
@@ -81,14 +82,15 @@ class Lab:
         self._process: subprocess.Popen[bytes] | None
         self._process = daemon.start(plan, self.name, lock, self._about, detached, launch)
         self._view = View(Connection(self.name), plan)
-        self._startup_ms: float | None = round((time.perf_counter() - started) * 1000, 3)
-        if topology.routing == "rip":
-            from clicknet.convergence import await_convergence
+        with ExitStack() as on_failure:
+            on_failure.callback(self.down)
+            await_ready(self._view, range(len(plan["nodes"])))
+            self._startup_ms: float | None = round((time.perf_counter() - started) * 1000, 3)
+            if topology.routing == "rip":
+                from clicknet.convergence import await_convergence
 
-            with ExitStack() as on_failure:
-                on_failure.callback(self.down)
                 await_convergence(self._view, topology._contents.rip.get("hold", _USUAL_HOLD_NS))
-                on_failure.pop_all()
+            on_failure.pop_all()
 
     @classmethod
     def attach(cls, name: str | None = None) -> Self:
@@ -267,12 +269,15 @@ class Lab:
         return as_result(self._status() | {"nodes": nodes, "links": links})
 
     def stats(self) -> Result:
-        """What each link has carried and what was dropped since the start; the lag since the last `run`."""
+        """Links' counts, drops and nodes' processor time since the start; the lag since the last `run`."""
+        from clicknet.usage import cpu_by_node
+
         plan, stats = self._view.plan(), self._view.request("stats")
         counters = {
             "lab": self.name,
             "time_s": stats["time_ns"] / 1e9,
             "links": results.link_counters(plan, stats),
+            "nodes": cpu_by_node(self._view, self._about["clock"] == "real"),
         }
         return as_result(counters | results.health_between(None, stats))
 

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from clicknet.expect import judge
+from clicknet.expect import judge, parse_expectation
 from clicknet.plan import Plan
 from clicknet.plan.schema import present_links
 from clicknet.topology.events import Event
+from clicknet.topology.traffic import source_key
 from clicknet.traffic import Traffic
 from clicknet.units import format_time
 
@@ -34,18 +35,21 @@ def _nested(value: Any) -> Any:
 
 def traffic_result(entry: Traffic, ended: dict[str, Any], overloaded: bool) -> Result:
     """What the fabric says of an entry that has `ended`, judged against its expectations."""
-    source_key = "node" if entry.type == "read" else "from"
     given = {
         "type": entry.type,
         "name": entry.name,
-        source_key: entry.source,
+        source_key(entry.type): entry.source,
         "to": entry.to,
         "handler": entry.settings.get("handler"),
+        "run": entry.settings["run"].text if entry.type == "exec" else None,
         "size": entry.settings.get("size"),
     }
-    failed = judge(entry.expect, ended["figures"], overloaded)
+    expectations = list(entry.expect)
+    if entry.type == "exec" and not ended["cut_short"] and all(one.field != "exit" for one in expectations):
+        expectations.append(parse_expectation("exec", "exit", "0"))
+    failed = judge(expectations, ended["figures"], overloaded)
     for field, cause in (ended["cut_short"] or {}).items():
-        limit = f"an end within {format_time(entry.timeout_ns)}" if entry.timeout_ns else "an end"
+        limit = f"an end within {format_time(entry.time_limit_ns)}" if entry.time_limit_ns else "an end"
         failed.append({"field": field, "expected": limit if field == "timeout" else "none", "actual": cause})
     verdict = {"overloaded": overloaded, "ok": not failed, "failed": failed}
     return as_result(

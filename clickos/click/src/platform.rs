@@ -112,6 +112,15 @@ pub trait Platform {
         Ok(())
     }
 
+    /// Offers `packets` to what the host has attached to the node as `portal`. Those that it does not want stay.
+    fn send_to_portal(&mut self, _portal: usize, _packets: &mut Batch, _pool: &mut Pool) {}
+
+    fn receive_from_portal(&mut self, _portal: usize, _packets: &mut Batch, _pool: &mut Pool) {}
+
+    fn describe_portal(&mut self, _portal: usize) -> String {
+        String::new()
+    }
+
     /// Says that `element` has figures on a flow of test traffic, for the host to collect through its handlers.
     fn announce(&mut self, element: &str, flow: u32);
 }

@@ -8,7 +8,7 @@ mod control_socket;
 pub mod files;
 mod libraries;
 mod loader;
-mod machine;
+pub mod machine;
 mod options;
 mod process;
 mod report;

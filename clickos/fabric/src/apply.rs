@@ -29,7 +29,7 @@ impl Lab {
         let cut: Vec<_> = plan.links.iter().map(|link| link.down).collect();
         let carriers = carriers(&plan, &cut, |node| nodes.get(node).is_some_and(|node| node.is_stopped));
         let briefing = Briefing::new(plan.clone(), carriers, self.network.briefing.epoch);
-        let mut bound_for_xen = self.bound_for_xen.clone();
+        let mut bound_for_xen = self.network.bound_for_xen.clone();
         bound_for_xen.extend(amendment.guests.iter().map(|guest| guest.node));
         let added: Vec<_> = (old.nodes.len()..plan.nodes.len()).collect();
         let wanted = amendment.reconfigured.iter().chain(&added).copied();
@@ -38,7 +38,7 @@ impl Lab {
 
         let network = &mut self.network;
         network.worker.extend(&plan, successors.split_off(amendment.reconfigured.len()));
-        (network.plan, network.briefing, network.cut, self.bound_for_xen) =
+        (network.plan, network.briefing, network.cut, network.bound_for_xen) =
             (plan.clone(), briefing, cut, bound_for_xen);
         // The rest of the lab runs on as it was while they boot.
         let mut domains = amendment.domains.into_iter();
@@ -46,7 +46,12 @@ impl Lab {
             domains.next().ok_or(std::io::ErrorKind::NotFound.into())
         });
         self.follow_plan(old.links.len());
-        let mut outcome = booted.and_then(|()| self.start_nodes(&added));
+        // First, since a new node may want the same port or device of the machine.
+        (0..old.nodes.len())
+            .filter(|&node| plan.nodes[node].kind == Kind::Removed)
+            .for_each(|node| self.network.end_programs(node));
+        let mut outcome =
+            booted.and_then(|()| self.network.update_names()).and_then(|()| self.start_nodes(&added));
         if outcome.is_err() {
             added.iter().for_each(|&node| self.stop_node(node));
         }
@@ -58,13 +63,15 @@ impl Lab {
                 outcome = outcome.and(Err(fault));
             }
             self.swapped_in.remove(&node);
+            self.network.update_programs(node);
         }
         for node in (0..old.nodes.len()).filter(|node| !amendment.reconfigured.contains(node)) {
             if plan.nodes[node].kind != Kind::Removed {
-                self.network.worker.update_node(node, self.network.briefing.info(node));
+                self.network.update_node(node);
             } else if old.nodes[node].kind != Kind::Removed {
                 self.stop_node(node);
                 self.network.worker.release_node(node);
+                self.network.programs.failures.remove(&node);
             }
         }
         self.network.follow_states();

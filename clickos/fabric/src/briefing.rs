@@ -69,6 +69,10 @@ impl Briefing {
         reroutes
     }
 
+    pub fn has_carrier(&self, node: usize, port: usize) -> bool {
+        self.given.ways_out(node).get(port).copied().flatten().is_some_and(|way| self.carriers[way / 2])
+    }
+
     pub fn info(&self, number: usize) -> NodeInfo {
         let node = &self.plan.nodes[number];
         let interface = |(port, planned): (usize, &plan::Interface)| {
@@ -91,7 +95,7 @@ impl Briefing {
                 neighbours: neighbours.four,
                 addresses6,
                 neighbours6: neighbours.six,
-                is_down: link.is_none_or(|link| !self.carriers[link]),
+                is_down: !self.has_carrier(number, port),
             }
         };
         let stations = self.stations.as_ref().filter(|_| node.kind == Kind::Switch);

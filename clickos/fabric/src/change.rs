@@ -93,7 +93,7 @@ impl Network {
         }
         nodes.sort_unstable();
         nodes.dedup();
-        nodes.into_iter().for_each(|node| self.worker.update_node(node, self.briefing.info(node)));
+        nodes.into_iter().for_each(|node| self.update_node(node));
     }
 
     fn amend_way(&mut self, way: WayId, changes: Map<String, Value>) -> Result<(), Fault> {
@@ -142,6 +142,7 @@ impl Lab {
         let orphans = traffic.read_orphans(network, node, None);
         network.worker.stop_node(node);
         network.worker.outlets().close(node);
+        network.end_programs(node);
         traffic.adopt(network, orphans, network.has_stopped(node));
         self.swapped_in.remove(&node);
     }
@@ -152,7 +153,7 @@ impl Lab {
         if worker.nodes()[node].is_running() {
             return Ok(());
         }
-        if self.bound_for_xen.contains(&node) && !worker.is_guest(node) {
+        if self.network.bound_for_xen.contains(&node) && !worker.is_guest(node) {
             return Err(Fault::Lab(format!(
                 "{}; a guest that has failed cannot be started again",
                 self.network.stopped(node)
@@ -165,7 +166,7 @@ impl Lab {
             [node],
             &self.registry,
             self.limits,
-            &self.bound_for_xen,
+            &self.network.bound_for_xen,
         )?;
         routers.into_iter().for_each(|router| self.network.worker.install(node, router));
         let started = self.network.await_configured(&[node]).and_then(|()| self.start_nodes(&[node]));

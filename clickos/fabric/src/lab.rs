@@ -1,6 +1,7 @@
 //! A running lab: its nodes and links, and the traffic that is played on them.
 
 use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use click::{Limits, Nanos, Pool, Registry};
@@ -13,6 +14,7 @@ use crate::compile::{self, Faults};
 use crate::fault::Fault;
 use crate::handover::{self, PlannedGuest};
 use crate::plan::{Config, Link, Plan};
+use crate::programs::{News, Programs, Purpose};
 use crate::routing::Routes;
 use crate::traffic::Traffic;
 use crate::worker::Worker;
@@ -25,6 +27,8 @@ pub struct Options {
     /// The most memory for packets.
     pub buffer_bytes: usize,
     pub guests: Vec<PlannedGuest>,
+    /// What the programs of hosts preload.
+    pub library: PathBuf,
     /// For a check, which builds no guests: the nodes that would be.
     #[serde(default)]
     pub would_be_guests: Vec<usize>,
@@ -35,7 +39,9 @@ pub struct Network {
     pub briefing: Briefing,
     /// By link, whether it has been set down.
     pub cut: Vec<bool>,
+    pub bound_for_xen: HashSet<usize>,
     pub worker: Worker,
+    pub programs: Programs,
     /// On the real clock, how long has been spent on events.
     pub busy: Nanos,
 }
@@ -47,7 +53,6 @@ pub struct Lab {
     pub swapped_in: HashMap<usize, Config>,
     pub registry: Arc<Registry>,
     pub limits: Limits,
-    pub bound_for_xen: HashSet<usize>,
 }
 
 impl Options {
@@ -79,12 +84,19 @@ impl Lab {
         worker.extend(&plan, routers);
         worker.set_carriers(&briefing.carriers);
         Ok(Self {
-            network: Network { plan, briefing, cut, worker, busy: 0 },
+            network: Network {
+                plan,
+                briefing,
+                cut,
+                bound_for_xen,
+                worker,
+                programs: Programs::default(),
+                busy: 0,
+            },
             traffic: Traffic::default(),
             swapped_in: HashMap::new(),
             registry: Arc::new(registry.clone()),
             limits,
-            bound_for_xen,
         })
     }
 
@@ -113,7 +125,8 @@ impl Lab {
             faults.add(&plan.nodes[node].name, self.network.await_guest(node, began)?);
         }
         checked.and(faults.into_result())?;
-        nodes.iter().try_for_each(|&node| self.network.update_sockets(node))
+        nodes.iter().try_for_each(|&node| self.network.update_sockets(node))?;
+        self.network.start_programs(nodes)
     }
 
     /// Initialises those of `nodes` that run in this process, and holds back the files that they create.
@@ -123,7 +136,7 @@ impl Lab {
         network.worker.files().hold();
         let mut faults = Faults::default();
         for &node in nodes {
-            if network.worker.nodes()[node].router().is_some() && !self.bound_for_xen.contains(&node) {
+            if network.worker.nodes()[node].router().is_some() && !network.bound_for_xen.contains(&node) {
                 faults.add(
                     &plan.nodes[node].name,
                     network.worker.initialize(node).ok_or_else(|| network.stopped(node))?,
@@ -145,6 +158,16 @@ impl Lab {
         self.poll();
     }
 
+    pub fn hear(&mut self, news: News) {
+        match news {
+            News::Lines(node, text, _waiting) => {
+                text.lines().for_each(|line| self.network.worker.add_to_log(node, line.into()))
+            }
+            News::Ended(node, Purpose::Run) => self.network.note_end_of_run(node),
+            News::Ended(_, Purpose::Entry(entry)) => self.traffic.advance(&mut self.network, entry),
+        }
+    }
+
     /// Follows up on what nodes have done.
     #[inline]
     pub fn poll(&mut self) {
@@ -164,6 +187,12 @@ impl Network {
     /// The paths that traffic is expected to take.
     pub fn routes(&self) -> &Routes {
         &self.briefing.expected
+    }
+
+    /// Tells a node what has become of its links, addresses and routes.
+    pub fn update_node(&mut self, node: usize) {
+        self.worker.update_node(node, self.briefing.info(node));
+        self.update_programs(node);
     }
 
     pub fn stopped(&self, node: usize) -> Fault {

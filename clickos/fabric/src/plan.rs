@@ -1,11 +1,12 @@
 //! What the toolstack's planner hands over: a lab with every name resolved and every address chosen.
 
 use std::collections::BTreeMap;
-use std::net::{IpAddr, Ipv4Addr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
 use click::args::Prefix6;
 use click::{IpPrefix, Mac, Prefix, derive_seed};
 use elements::link::WireSettings;
+use keeper::Sandbox;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -67,6 +68,7 @@ pub enum Kind {
     Switch,
     Hub,
     External,
+    Linux,
     /// `apply` has removed it. It keeps its number, and has no ports.
     Removed,
 }
@@ -83,7 +85,7 @@ pub enum Engine {
 impl Kind {
     /// Whether its links are one subnet.
     pub fn is_bridge(self) -> bool {
-        !matches!(self, Kind::Host | Kind::Router)
+        !matches!(self, Kind::Host | Kind::Router | Kind::Linux)
     }
 }
 
@@ -103,9 +105,41 @@ pub struct Node {
     pub engine: Engine,
     /// The port of an external node.
     pub netmap: Option<String>,
+    /// Or else what that leads to.
+    pub outside: Option<Outside>,
+    pub run: Option<Command>,
+    /// For a linux node: whether it forwards, and what it sees and may use.
+    #[serde(default)]
+    pub router: bool,
+    #[serde(default)]
+    pub sandbox: Sandbox,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outside {
+    Interface(String),
+    Tap(String),
+    Vxlan { vni: u32, local: SocketAddr, remote: SocketAddr },
+}
+
+/// For `sh -c`.
+#[derive(Clone, Deserialize)]
+pub struct Command {
+    pub text: String,
+    pub directory: String,
 }
 
 impl Node {
+    pub fn is_router(&self) -> bool {
+        self.kind == Kind::Router || self.router
+    }
+
+    /// It has addresses, and forwards nothing.
+    pub fn is_host(&self) -> bool {
+        !self.kind.is_bridge() && !self.is_router()
+    }
+
     pub fn uses_netmap(&self) -> bool {
         self.netmap.is_some() || self.engine == Engine::Vale
     }

@@ -16,6 +16,17 @@ pub struct FlowKey {
     pub ports: Option<(u16, u16)>,
 }
 
+/// The protocol of an IPv4 or IPv6 packet, and what follows its header. None for a fragment other than the first.
+#[inline]
+pub fn transport_of(packet: &[u8]) -> Option<(u8, &[u8])> {
+    if packet.first()? >> 4 == 6 {
+        Some((Ipv6Header::view(packet)?.next_header, &packet[Ipv6Header::LEN..]))
+    } else {
+        let ip = Ipv4Header::view(packet).filter(|ip| ip.fragment_offset() == 0)?;
+        Some((ip.protocol, packet.get(ip.header_len()..)?))
+    }
+}
+
 impl FlowKey {
     /// Of an IPv4 or IPv6 packet.
     #[inline]

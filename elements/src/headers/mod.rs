@@ -9,7 +9,7 @@ pub(crate) mod options;
 use core::net::Ipv4Addr;
 
 pub use arp::{ArpFrame, ArpMessage};
-pub use flow::FlowKey;
+pub use flow::{FlowKey, transport_of};
 use zerocopy::network_endian::{U16, U32};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
 

@@ -5,7 +5,7 @@ mod advertiser;
 mod check;
 mod discovery;
 mod encap;
-pub(crate) mod header;
+pub mod header;
 mod host;
 mod icmp_error;
 mod lookup;

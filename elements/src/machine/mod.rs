@@ -1,10 +1,12 @@
 //! The devices and sockets of the machine that a router runs on.
 
 mod control_socket;
+mod portal;
 mod tunnel;
 
 use click::Class;
 pub use control_socket::{SocketAddress, SocketSpec};
+pub use portal::{PORTALS, SOCKETS};
 use serde::{Deserialize, Serialize};
 
 pub(crate) static CLASSES: &[&Class] = &[
@@ -12,6 +14,8 @@ pub(crate) static CLASSES: &[&Class] = &[
     &tunnel::FROM_HOST,
     &tunnel::KERNEL_TAP,
     &tunnel::KERNEL_TUN,
+    &PORTALS,
+    &SOCKETS,
     &tunnel::TO_HOST,
 ];
 

@@ -22,6 +22,7 @@ use serde::{Deserialize, Serialize};
 
 pub use arrivals::{Arrivals, IcmpErrors};
 pub use histogram::Histogram;
+pub use probe::{MAGIC, flow_of};
 pub use rhythm::{Rhythm, Size};
 pub use sink::TRAFFIC_SINK;
 pub use source::TRAFFIC_SOURCE;

@@ -11,11 +11,11 @@ use zerocopy::network_endian::{U16, U32, U64};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
 
 use super::{Flow, Protocol, Size, source_port};
-use crate::headers::{EthernetHeader, IcmpHeader, Ipv4Header, UdpHeader, View, checksum};
+use crate::headers::{EthernetHeader, IcmpHeader, Ipv4Header, UdpHeader, View, checksum, transport_of};
 use crate::ip6::address::set_destination;
 use crate::ip6::header::Ipv6Header;
 
-pub(super) const MAGIC: u16 = 0xc11c;
+pub const MAGIC: u16 = 0xc11c;
 const FCS: usize = 4;
 
 /// Fills the 18 bytes that the smallest frame has to spare.
@@ -34,6 +34,18 @@ impl Stamp {
     pub fn after(transport: &[u8]) -> Option<&Self> {
         Self::view(transport.get(UdpHeader::LEN..)?).filter(|stamp| stamp.magic == MAGIC)
     }
+}
+
+/// The flow that an IP packet is a probe of, or answers: as an echo reply, or as an error about an echo.
+pub fn flow_of(packet: &[u8]) -> Option<u32> {
+    let (protocol, transport) = transport_of(packet)?;
+    let is_icmp = |protocol| matches!(protocol, Ipv4Header::ICMP | Ipv6Header::ICMP);
+    let quoted = || {
+        let quoted = transport.get(IcmpHeader::LEN..).filter(|_| is_icmp(protocol))?;
+        Stamp::after(transport_of(quoted).filter(|&(protocol, _)| is_icmp(protocol))?.1)
+    };
+    let own = Stamp::after(transport).filter(|_| is_icmp(protocol) || protocol == Ipv4Header::UDP);
+    Some(own.or_else(quoted)?.flow.get())
 }
 
 #[derive(FromBytes, IntoBytes, KnownLayout, Immutable, Unaligned)]

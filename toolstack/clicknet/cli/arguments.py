@@ -48,7 +48,7 @@ class _Version(argparse.Action):
         parser.exit()
 
 
-def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+def parse(arguments: Sequence[str]) -> argparse.Namespace:
     # Without abbreviations, a new flag can never make a user's script ambiguous.
     parser = argparse.ArgumentParser(
         "clicknet",
@@ -93,7 +93,9 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     add("down", commands.down, "take a lab down").add_argument("name", nargs="?", help="the same as --lab")
     add("ls", commands.ls, "list the labs that are up", False)
     add("show", commands.show, "list a lab's nodes, addresses and links")
-    add("stats", commands.stats, "print what the links have carried, and the drops")
+    add(
+        "stats", commands.stats, "print what the links have carried, the drops, and the nodes' processor time"
+    )
     add("logs", commands.logs, "print what nodes have logged").add_argument("node", nargs="?")
 
     _with_traffic(add("ping", commands.play, "ping one node from another"), "ping", _PING_KEYS)
@@ -134,6 +136,11 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     capture.add_argument("-w", "--write", metavar="FILE", help="the file (default: standard output)")
     capture.add_argument("--duration", metavar="TIME", help="end after this long (default: at Ctrl-C)")
 
+    execute = add("exec", commands.execute, "run a program, or a shell, on a host or a linux node")
+    execute.usage = "%(prog)s [--json] [--lab NAME] NODE [-- COMMAND...]"
+    execute.add_argument("node")
+    execute.add_argument("words", nargs="*", metavar="COMMAND", help="with its arguments (default: a shell)")
+
     config = add("config", commands.config, "print a node's Click configuration")
     config.add_argument("node")
     config.add_argument("--xl", action="store_true", help="print its configuration for Xen's xl instead")
@@ -156,7 +163,12 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     build.add_argument("--no-image", action="store_true", help="leave out the unikernel")
     subparsers.add_parser("click", help="run one Click configuration on its own, with Click's flags")
     add("doctor", commands.doctor, "say what this machine can do", False)
-    return parser.parse_args(arguments)
+    # argparse would take a further `--` out of a program's arguments.
+    end = arguments.index("--") if list(arguments[:1]) == ["exec"] and "--" in arguments else len(arguments)
+    options = parser.parse_args(arguments[:end])
+    if end < len(arguments):
+        options.words = [*options.words, *arguments[end + 1 :]]
+    return options
 
 
 def _with_source(parser: argparse.ArgumentParser, assignment: str, meaning: str) -> None:

@@ -118,6 +118,22 @@ def capture(options: Namespace) -> int:
     return status.LAB_FAILED if tally.error else status.SUCCESS
 
 
+def execute(options: Namespace) -> int:
+    import shlex
+
+    from clicknet.cli.program import run_program
+
+    # A linux node may have a root of its own, which lacks the user's shell.
+    words = options.words or ["/bin/sh", "-c", '[ -x "$SHELL" ] || SHELL=/bin/sh; exec "$SHELL"']
+    with Lab.attach(options.lab) as lab:
+        if options.json:
+            result = lab[options.node].exec(shlex.join(words))
+            print(json.dumps(result, indent=2))
+            return status.LAB_FAILED if result.exit is None else int(result.exit)
+        path = lab._view.request("launcher", node=lab._node_index(options.node))
+    return run_program(path, options.node, words)
+
+
 def sweep(options: Namespace) -> int:
     from clicknet.cli.sweep import run_sweep
 

@@ -20,7 +20,12 @@ def examine() -> dict[str, Any]:
         _try("folder for labs", folders.root),
         _try("local back end", _ping_across_a_lab),
     ]
-    advisory = [_try("real clock", _keep_time), _cores(), _try("xen back end", _ping_across_guests)]
+    advisory = [_try("real clock", _keep_time), _cores()]
+    advisory += [
+        _try("programs on hosts", lambda: _run_program("host")),
+        _try("linux nodes", lambda: _run_program("linux")),
+    ]
+    advisory.append(_try("xen back end", _ping_across_guests))
     if machine.runs_xen():
         advisory.append(_try("direct builder", _use_direct_builder))
     advisory.append(_netmap())
@@ -43,6 +48,16 @@ def _ping_across_a_lab(backend: str = "local", clock: str = "virtual") -> str:
         if lab.ping("h1", "h2").loss:
             raise ClicknetError("a lab started, but pings across it were lost")
     return "a lab starts, and pings cross it"
+
+
+def _run_program(kind: str) -> str:
+    topology = Topology()
+    topology.add_node("trial", kind)
+    with Lab(topology) as lab:
+        result = lab["trial"].exec("true")
+    if not result.ok or result.stderr:
+        raise ClicknetError(result.stderr.strip() if result.stderr else str(result.failed[0].actual))
+    return "a program runs"
 
 
 def _ping_across_guests() -> str:

@@ -127,7 +127,14 @@ def stats(lab: Result) -> str:
         for (source, target), way in ((link.endpoints, link.forward), (link.endpoints[::-1], link.reverse))
     ]
     links = _table(("link", "from", "to", ">packets", ">bytes", ">held"), rows)
-    return _paragraphs(f"{lab.lab} at {format_time(lab.time_s * 1e9)}", links, *_health(lab, len(lab.drops)))
+    busy = sorted((node for node in lab.nodes if node.cpu_s is not None), key=lambda node: -node.cpu_s)
+    times = [
+        (node.name, format_time(node.cpu_s * 1e9), _percent(round(node.cpu_s / lab.time_s, 3)))
+        for node in busy
+    ]
+    nodes = _table(("node", ">cpu", ">of a core"), times)
+    heading = f"{lab.lab} at {format_time(lab.time_s * 1e9)}"
+    return _paragraphs(heading, links, nodes, *_health(lab, len(lab.drops)))
 
 
 def log(report: Result, last: int | None = None) -> str:
@@ -190,6 +197,12 @@ def _details(entry: Result) -> str:
             for size in entry.sizes
         ]
         return f"{_title(entry)}\n{_table(('>size', '>pps', '>rate', '>latency', 'limited by'), trials)}"
+    if entry.type == "exec":
+        lines = f"{entry.stdout or ''}\n{entry.stderr or ''}".strip("\n").splitlines()
+        earlier = f"\n  ({_count(len(lines[:-_MOST_LISTED]), 'earlier line')}; --json has all)"
+        quoted = "".join(f"\n  | {line}" for line in lines[-_MOST_LISTED:])
+        end = "no exit status" if entry.exit is None else f"exit {entry.exit}"
+        return f"{_title(entry)}: {end}{earlier * (len(lines) > _MOST_LISTED)}{quoted}"
     if entry.type == "tcp":
         again = _count(entry.retransmitted or 0, "segment")
         end = "" if entry.completed else ", not completed"
@@ -216,11 +229,14 @@ def _health(report: Result, most_drops: int) -> list[str]:
 
 def _failure(failure: Result) -> str:
     console = "".join(f"\n  | {line}" for line in failure.get("console", "").splitlines())
-    return f"node {failure.node} has stopped: {failure.cause}{console}"
+    # A node runs on without its program.
+    verb = "failed" if failure.cause.startswith("its `run`") else "stopped"
+    return f"node {failure.node} has {verb}: {failure.cause}{console}"
 
 
 def _title(entry: Result) -> str:
     what = f"{entry.node} {entry.handler}" if entry.type == "read" else ""
+    what = f"{entry.node} `{' '.join(entry.run.split())}`" if entry.type == "exec" else what
     what = f"{entry.from_} -> {entry.to}" if "to" in entry else what
     return " ".join(filter(None, (entry.get("name") and f"{entry.name}:", entry.type, what)))
 
@@ -234,7 +250,7 @@ def _actual(failure: Result) -> str:
     if isinstance(value, list | dict):
         return f"of length {len(value)}"
     if isinstance(value, str):
-        return repr(value)
+        return repr(value) if len(value) < 400 else f"{value[:400]!r}..."
     if "latency" in field or "outage" in field:
         return _micros(value)
     if isinstance(value, bool):

@@ -42,7 +42,17 @@ _COLUMNS = (
         "pps",
         "bps",
     ),
-    *(*_LATENCIES, "outage_us", "bytes", "goodput_bps", "retransmitted", "limited_by", "value"),
+    *(
+        *_LATENCIES,
+        "outage_us",
+        "bytes",
+        "goodput_bps",
+        "retransmitted",
+        "limited_by",
+        "value",
+        "exit",
+        "stdout",
+    ),
 )
 
 # The parameters, and the seed unless it is the file's.

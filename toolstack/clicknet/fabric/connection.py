@@ -24,12 +24,7 @@ class Connection:
         self._unread = 0
         self._lock = threading.Lock()
         try:
-            folder = os.open(folders.path_of(name), os.O_PATH)
-            try:
-                # A socket's path has at most 107 bytes, which this one always fits.
-                self._socket.connect(f"/proc/self/fd/{folder}/{folders.SOCKET}")
-            finally:
-                os.close(folder)
+            folders.connect(self._socket, os.path.join(folders.path_of(name), folders.SOCKET))
         except OSError as error:
             self.close()
             raise LabError(f"cannot reach the lab {name}: {error.strerror}") from None

@@ -180,6 +180,7 @@ def _start_message(plan: Plan, clock: str, guests: Sequence[Guest]) -> dict[str,
             "clock": clock,
             "batch": parse_integer(batch, 1, 256) if batch else None,
             "buffer_bytes": parse_bytes(os.environ.get("CLICKNET_BUFFERS") or _DEFAULT_BUFFERS),
+            "library": installed.preload(),
             "guests": [{"node": guest.node, "memory": guest.memory} for guest in guests],
         }
     except ValueError as error:

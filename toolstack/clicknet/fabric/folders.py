@@ -1,10 +1,13 @@
-"""The folder that each running lab has, for its socket, its log and the record of its Xen domains.
+"""The folder that each running lab has, for its socket, its log, the record of its Xen domains, and
+what its programs need.
 
 A lab's `clicknetd` holds a lock on the folder. So one that is not locked is stale, however its lab ended.
 """
 
+import errno
 import fcntl
 import os
+import socket
 import stat
 import time
 from collections.abc import Iterator
@@ -15,6 +18,8 @@ from clicknet.errors import LabError
 SOCKET = "control"
 LOG = "log"
 DOMAINS = "domains"
+_PROGRAMS = "programs"
+_CGROUPS = "cgroups"
 _SECONDS_TO_END = 10
 
 
@@ -37,6 +42,15 @@ def root() -> str:
 
 def path_of(name: str) -> str:
     return os.path.join(root(), f"{name}.lab")
+
+
+def connect(stream: socket.socket, path: str) -> None:
+    """A socket's path has at most 107 bytes, which the one used here always fits."""
+    folder = os.open(os.path.dirname(path), os.O_PATH)
+    try:
+        stream.connect(f"/proc/self/fd/{folder}/{os.path.basename(path)}")
+    finally:
+        os.close(folder)
 
 
 def claim(name: str) -> int | None:
@@ -95,6 +109,7 @@ def _remove_if_stale(path: str) -> bool:
     try:
         _lock_if_ending(folder)
         _remove_domains(path)
+        _remove_programs(os.path.join(path, _PROGRAMS))
         for name in (SOCKET, LOG, DOMAINS):
             with suppress(FileNotFoundError):
                 os.unlink(name, dir_fd=folder)
@@ -116,6 +131,25 @@ def _lock_if_ending(folder: int) -> None:
             if os.listdir(folder) != [DOMAINS] or time.monotonic() > deadline:
                 raise
         time.sleep(0.01)
+
+
+def _remove_programs(path: str) -> None:
+    """The programs themselves end with the lab, though perhaps a moment later."""
+    if not os.path.isdir(path):
+        return
+    deadline = time.monotonic() + _SECONDS_TO_END
+    with suppress(FileNotFoundError), open(os.path.join(path, _CGROUPS)) as record:
+        for cgroup in record.read().splitlines():
+            while os.path.exists(cgroup):
+                try:
+                    os.rmdir(cgroup)
+                except OSError as error:
+                    if error.errno not in (errno.EBUSY, errno.ENOENT) or time.monotonic() > deadline:
+                        raise
+                    time.sleep(0.01)
+    for name in os.listdir(path):
+        os.unlink(os.path.join(path, name))
+    os.rmdir(path)
 
 
 def _remove_domains(path: str) -> None:

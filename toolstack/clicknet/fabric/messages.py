@@ -7,7 +7,7 @@ from typing import Any
 
 from clicknet.errors import InputError, LabError, Place, Problem
 
-PROTOCOL = 2
+PROTOCOL = 3
 
 
 def encode(message: object) -> bytes:

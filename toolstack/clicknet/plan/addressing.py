@@ -1,6 +1,7 @@
 """Gives every interface its MAC and IP addresses."""
 
-from collections.abc import Mapping, Sequence
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, count
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ from clicknet.errors import Place
 from clicknet.plan.pool import allocate_subnets
 from clicknet.plan.wiring import IP_KINDS, End, Wiring
 from clicknet.topology.addresses import Prefix
-from clicknet.topology.nodes import GivenAddress, GivenMac
+from clicknet.topology.nodes import GivenAddress, GivenMac, Node
 from clicknet.topology.reader import Problems, elsewhere
 
 # Locally administered and unicast. Below it come 24 bits for the node and 16 for the port.
@@ -27,13 +28,23 @@ class _Claim(NamedTuple):
     owner: str
 
 
-def assign_macs(wiring: Wiring, numbers: Sequence[int], problems: Problems) -> list[list[int]]:
+def mac_salt(nodes: Iterable[Node]) -> int:
+    """Labs that a tunnel joins would otherwise choose the same addresses. It is 0 for a lab without one."""
+    tunnels = [node.outside["vxlan"] for node in nodes if node.outside and "vxlan" in node.outside]
+    if not tunnels:
+        return 0
+    bits = zlib.crc32(f"{tunnels[0]['local']} {tunnels[0]['remote']}".encode()) % 4095 + 1
+    # The first byte has five bits to spare, and the node's number seven.
+    return (bits >> 7) << 43 | (bits & 0x7F) << 33
+
+
+def assign_macs(wiring: Wiring, numbers: Sequence[int], salt: int, problems: Problems) -> list[list[int]]:
     """By node and port. `numbers` are those that the nodes have in the lab."""
     given = {mac.mac for node in wiring.nodes for mac in node.macs}
     spares = (mac for mac in count(_SPARE_MAC_BASE + 1) if mac not in given)
     macs = []
     for index, (node, ports) in enumerate(zip(wiring.nodes, wiring.attached, strict=True)):
-        first = _MAC_BASE | (numbers[index] + 1) << 16
+        first = (_MAC_BASE | (numbers[index] + 1) << 16) ^ salt
         own = [next(spares) if mac in given else mac for mac in range(first, first + len(ports))]
         for wanted in node.macs:
             if _has_interface(wiring, index, wanted, problems):

@@ -1,4 +1,4 @@
-"""The Click configurations of the built-in host and router.
+"""The Click configurations of the built-in host and router, and of the nodes that lead to a kernel.
 
 They name addresses (`eth0:ip`) and routes (`$ROUTES`) instead of spelling them out, so that nodes with the
 same ports share one text, which the fabric parses once.
@@ -12,6 +12,8 @@ from clicknet.errors import Place
 # Paint tells where a packet came in. It is one byte, so the later ports share a colour and send no redirects.
 _OWN_COLOUR = 255
 _SHARED_COLOUR = 254
+
+EXTERNAL = "FromDevice(eth0) -> outside :: Portals -> ToDevice(eth0);\n"
 
 
 class Design(NamedTuple):
@@ -35,6 +37,18 @@ def node_config(design: Design) -> str:
         + "\n"
     )
     return text + _forwarding_path(*design.forward) if design.forward else text
+
+
+def linux_config(ports: int) -> str:
+    lines = [
+        "// Portal 0 takes test traffic to and from the kernel's IP layer. The others are its interfaces.",
+        "source :: TrafficSource -> linux :: Portals -> sink :: TrafficSink;",
+        *(
+            f"FromDevice(eth{port}) -> [{port + 1}]linux[{port + 1}] -> ToDevice(eth{port});"
+            for port in range(ports)
+        ),
+    ]
+    return "\n".join(lines) + "\n"
 
 
 def _ethernet(design: Design) -> list[str]:
@@ -125,32 +139,38 @@ def _interface_rip(design: Design) -> list[str]:
 
 
 def _stack(design: Design) -> list[str]:
+    def by_sockets(port: int) -> str:
+        return "" if design.is_router else f"[{port}]sockets[{port + 1}] -> "
+
+    senders = "source, tcp" if design.is_router else "source, tcp, sockets"
     lines = [
         "// What the node itself answers and sends. Give it packets for its addresses, and route its output.",
         f"elementclass Stack {{ $ip{', $ip6' * design.ipv6} |",
+        *["  sockets :: Sockets;"] * (not design.is_router),
         "  input -> IPReassembler -> protocol :: IPClassifier(udp, icmp type echo, icmp, -);",
         "  protocol[0] -> CheckUDPHeader -> sink :: TrafficSink",
-        "    -> no_port :: ICMPError($ip, unreachable, port) -> output;",
+        f"    -> {by_sockets(0)}no_port :: ICMPError($ip, unreachable, port) -> output;",
         "  protocol[1] -> CheckICMPHeader -> ICMPPingResponder -> output;",
-        "  protocol[2] -> CheckICMPHeader -> sink;",
+        f"  protocol[2] -> CheckICMPHeader -> {by_sockets(1)}sink;",
         "  no_protocol :: ICMPError($ip, unreachable, protocol) -> output;",
         "  source :: TrafficSource; protocol[3] -> tcp :: TCPEndpoint;",
     ]
     if design.ipv6:
         lines += [
             "  // Input 1 and output 1 are for IPv6.",
-            "  source, tcp -> version :: Classifier(0/60%f0, -) => [1, 0]output;",
+            f"  {senders} -> version :: Classifier(0/60%f0, -) => [1, 0]output;",
             "  input[1] -> CheckIP6Checksum -> protocol6 :: Classifier(6/11, 6/3a 40/80, 6/3a, -);",
-            "  protocol6[0] -> sink6 :: TrafficSink -> no_port6 :: ICMP6Error($ip6, 1, 4) -> [1]output;",
+            "  protocol6[0] -> sink6 :: TrafficSink",
+            f"    -> {by_sockets(3)}no_port6 :: ICMP6Error($ip6, 1, 4) -> [1]output;",
             "  protocol6[1] -> ICMP6PingResponder -> [1]output;",
-            "  protocol6[2] -> sink6;",
+            f"  protocol6[2] -> {by_sockets(4)}sink6;",
             "  protocol6[3] -> tcp;",
-            "  tcp[1] -> unclaimed :: Classifier(0/60%f0, -); unclaimed[1] -> no_protocol;",
+            f"  tcp[1] -> {by_sockets(2)}unclaimed :: Classifier(0/60%f0, -); unclaimed[1] -> no_protocol;",
             "  unclaimed[0] -> Paint(6, ICMP_PARAMPROB)",
             "    -> no_protocol6 :: ICMP6Error($ip6, 4, 1) -> [1]output;",
         ]
     else:
-        lines.append("  source, tcp -> output; tcp[1] -> no_protocol;")
+        lines.append(f"  {senders} -> output; tcp[1] -> {by_sockets(2)}no_protocol;")
     return [*lines, "}"]
 
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 
-from clicknet.plan.builtin import Design, node_config
+from clicknet.plan.builtin import EXTERNAL, Design, linux_config, node_config
 from clicknet.plan.rip import RipPort, rip_ports
 from clicknet.plan.schema import Plan, PlannedConfig
 from clicknet.plan.vlans import Vlans
@@ -23,6 +23,10 @@ def add_configs(plan: Plan, contents: Contents, wiring: Wiring, vlans: Vlans) ->
         file, line = f"<{node.kind}>", 1
         if node.click and node.click.key != "forward":
             (file, line), text = node.click.place, node.click.text
+        elif node.outside:
+            text = EXTERNAL
+        elif node.kind == "linux":
+            text = linux_config(len(wiring.attached[index]))
         elif node.kind == "external":
             text = f"// No Click runs here: the frames pass through netmap's port {node.netmap}.\n"
         elif node.kind in BRIDGE_KINDS:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from clicknet.plan.addressing import assign_addresses, assign_addresses6, assign_macs
+from clicknet.plan.addressing import assign_addresses, assign_addresses6, assign_macs, mac_salt
 from clicknet.plan.configs import add_configs
 from clicknet.plan.conflicts import find_conflicts
 from clicknet.plan.references import Directory, NextHops
@@ -28,12 +28,15 @@ class Kept(NamedTuple):
     # For each node, its number in the lab.
     numbers: Sequence[int]
     addresses: Mapping[End, Prefix]
+    mac_salt: int
 
 
 def make_plan(topology: Topology, kept: Kept | None = None) -> Plan:
     """Adds interfaces, addresses and configurations. It reads no files. Raises InputError."""
     contents, problems = topology._contents, Problems()
-    kept = kept or Kept(contents.link_table.links, range(len(contents.nodes)), {})
+    kept = kept or Kept(
+        contents.link_table.links, range(len(contents.nodes)), {}, mac_salt(contents.nodes.values())
+    )
     find_conflicts(contents, problems)
     wiring = wire(list(contents.nodes.values()), kept.links, problems)
     blocked, vlans = blocked_links(wiring), plan_vlans(wiring, problems)
@@ -49,12 +52,14 @@ def make_plan(topology: Topology, kept: Kept | None = None) -> Plan:
         "nodes": _nodes(contents, wiring, kept, problems),
         "links": [],
     }
+    if kept.mac_salt:
+        plan["mac_salt"] = kept.mac_salt
     directory = Directory(plan["nodes"], wiring.node_index, problems)
     plan["links"] = _links(wiring, blocked, vlans, directory)
     add_configs(plan, contents, wiring, vlans)
     next_hops = NextHops(wiring, directory, blocked)
     for index, (node, planned) in enumerate(zip(wiring.nodes, plan["nodes"], strict=True)):
-        add_placement(node, planned)
+        add_placement(node, planned, contents.ipv6)
         if node.kind == "external" and len(planned["interfaces"]) != 1:
             problems.add(
                 node.place, f"{node.name} is one port, and needs one link, on eth0; a switch can share it"
@@ -79,7 +84,7 @@ def make_plan(topology: Topology, kept: Kept | None = None) -> Plan:
 
 
 def _nodes(contents: Contents, wiring: Wiring, kept: Kept, problems: Problems) -> list[PlannedNode]:
-    macs = assign_macs(wiring, kept.numbers, problems)
+    macs = assign_macs(wiring, kept.numbers, kept.mac_salt, problems)
     addresses = assign_addresses(wiring, contents.pool, contents.pool_place, kept.addresses, problems)
     nodes: list[PlannedNode] = [
         {
@@ -101,7 +106,8 @@ def _nodes(contents: Contents, wiring: Wiring, kept: Kept, problems: Problems) -
     return nodes
 
 
-def add_placement(node: Node, planned: PlannedNode) -> None:
+def add_placement(node: Node, planned: PlannedNode, has_ipv6: bool) -> None:
+    """Where and how the node runs, which cannot change while it does."""
     if node.backend is not None:
         planned["backend"] = node.backend
     if node.memory is not None:
@@ -114,6 +120,17 @@ def add_placement(node: Node, planned: PlannedNode) -> None:
         planned["engine"] = node.engine
     if node.netmap is not None:
         planned["netmap"] = node.netmap
+    if node.outside is not None:
+        planned["outside"] = node.outside
+    run, ready, is_router, root, mounts = node.programs
+    if run is not None:
+        planned["run"] = run._asdict()
+    if ready is not None:
+        planned["ready"] = ready._asdict()
+    if node.kind == "linux":
+        limits = {"memory": node.memory, "cpu": node.cpu, "pin": node.pin, "has_ipv6": has_ipv6}
+        planned["router"] = is_router
+        planned["sandbox"] = {"root": root, "mounts": [mount._asdict() for mount in mounts], **limits}
 
 
 def _links(wiring: Wiring, blocked: set[int], vlans: Vlans, directory: Directory) -> list[PlannedLink]:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from clicknet.plan.schema import Plan, present_links
-from clicknet.plan.wiring import BRIDGE_KINDS, IP_KINDS
+from clicknet.plan.wiring import BRIDGE_KINDS
 
 INFINITY = 16
 
@@ -31,7 +31,7 @@ def rip_ports(plan: Plan) -> dict[int, dict[int, RipPort]]:
             if nodes[node]["kind"] not in ("host", *BRIDGE_KINDS) or nodes[node]["advertise"]:
                 speakers[link["segment"]].add(node)
     ports: dict[int, dict[int, RipPort]] = {
-        index: {} for index, node in enumerate(nodes) if node["kind"] in IP_KINDS
+        index: {} for index, node in enumerate(nodes) if node["kind"] in ("host", "router")
     }
     for index, link in links.items():
         segment = link["segment"]

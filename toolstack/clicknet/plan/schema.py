@@ -1,6 +1,6 @@
 """The shape of a plan, which is plain JSON."""
 
-from typing import NotRequired, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from clicknet.topology.link_settings import Way
 
@@ -46,6 +46,13 @@ class PlannedNode(TypedDict):
     pin: NotRequired[int]
     engine: NotRequired[str]
     netmap: NotRequired[str]
+    outside: NotRequired[dict[str, Any]]
+    # Each has `text` and `directory`.
+    run: NotRequired[dict[str, str]]
+    ready: NotRequired[dict[str, str]]
+    # For a linux node: whether it forwards, and what it sees and may use.
+    router: NotRequired[bool]
+    sandbox: NotRequired[dict[str, Any]]
 
 
 class PlannedLink(TypedDict):
@@ -75,6 +82,8 @@ class Plan(TypedDict):
     arp: str
     reroute: bool
     ecmp: bool
+    # What sets its MAC addresses apart from those of a lab at the other end of a tunnel.
+    mac_salt: NotRequired[int]
     # The topology's, if it has any, for configurations that are swapped in.
     params: NotRequired[dict[str, str]]
     configs: list[PlannedConfig]

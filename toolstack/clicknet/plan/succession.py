@@ -20,7 +20,7 @@ def plan_after(running: Plan, topology: Topology) -> Plan:
     new_numbers = count(len(running["nodes"]))
     numbers = {
         node.name: known[node.name]
-        if node.name in known and _is_same(node, running["nodes"][known[node.name]])
+        if node.name in known and _is_same(node, running["nodes"][known[node.name]], topology.ipv6)
         else next(new_numbers)
         for node in nodes
     }
@@ -35,7 +35,7 @@ def plan_after(running: Plan, topology: Topology) -> Plan:
         for node, port in ends:
             for address in running["nodes"][node]["interfaces"][port]["addresses"][:1]:
                 addresses[positions[node], port] = parse_interface_address(address)
-    plan = make_plan(topology, Kept(links, list(numbers.values()), addresses))
+    plan = make_plan(topology, Kept(links, list(numbers.values()), addresses, running.get("mac_salt", 0)))
     plan["seed"] = running["seed"]
     _renumber(plan, running, list(numbers.values()), stayers)
     return plan
@@ -53,10 +53,10 @@ def _gone(name: str) -> PlannedNode:
     }
 
 
-def _is_same(node: Node, running: PlannedNode) -> bool:
-    """A node of another kind, or one that is to run elsewhere, is a new node."""
+def _is_same(node: Node, running: PlannedNode, has_ipv6: bool) -> bool:
+    """A node of another kind, or one that is to run elsewhere or other programs, is a new node."""
     wanted = _gone(node.name)
-    add_placement(node, wanted)
+    add_placement(node, wanted, has_ipv6)
     placement = (wanted.keys() | running.keys()) - _gone("").keys()
     return node.kind == running["kind"] and all(wanted.get(key) == running.get(key) for key in placement)
 

@@ -17,6 +17,7 @@ from clicknet.topology.traffic import (
     FRAME_OVERHEAD,
     MIN_SIZE,
     MIN_SIZE6,
+    ON_A_NODE,
     RFC2544_SIZES,
     Traffic,
     find_predecessors,
@@ -51,7 +52,7 @@ class TrafficResolver:
         ]
         for entry, after in zip(entries, find_predecessors(entries, problems), strict=True):
             after = None if after is None else len(events) + after
-            timing = {"start_ns": entry.start_ns, "after": after, "timeout_ns": entry.timeout_ns}
+            timing = {"start_ns": entry.start_ns, "after": after, "timeout_ns": entry.time_limit_ns}
             resolved.append(entry.settings | self._entry(entry, directory) | timing)
         return resolved
 
@@ -73,7 +74,9 @@ class TrafficResolver:
 
     def _entry(self, entry: Traffic, directory: Directory) -> dict[str, Any]:
         item: dict[str, Any] = {"type": entry.type}
-        if entry.type == "read":
+        if entry.type == "exec":
+            item["run"] = entry.settings["run"]._asdict()
+        if entry.type in ON_A_NODE:
             return item | {"from": directory.find(entry.source or "", entry.place_of("from"))}
         is_ipv6 = entry.settings["ipv6"]
         if entry.source is not None:

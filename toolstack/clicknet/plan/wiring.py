@@ -8,7 +8,7 @@ from clicknet.topology.names import MAX_LINKS, MAX_PORTS
 from clicknet.topology.nodes import Node
 from clicknet.topology.reader import Problems
 
-IP_KINDS = ("host", "router")
+IP_KINDS = ("host", "router", "linux")
 BRIDGE_KINDS = ("switch", "hub")
 
 # A node's index and a port.

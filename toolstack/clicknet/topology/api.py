@@ -12,7 +12,7 @@ from clicknet.topology.events import read_event
 from clicknet.topology.links import Link
 from clicknet.topology.nodes import Node
 from clicknet.topology.reader import Reader
-from clicknet.topology.traffic import Traffic, read_entry
+from clicknet.topology.traffic import Traffic, read_entry, source_key
 
 
 class Topology:
@@ -61,10 +61,10 @@ class Topology:
     def add_traffic(
         self, type: str, source: str | None = None, to: str | None = None, **keys: object
     ) -> None:
-        """Adds a traffic entry. `source` is its `from`, or the `node` of a `read`."""
-        source_key = "node" if str(type).strip().lower() == "read" else "from"
+        """Adds a traffic entry. `source` is its `from`, or the `node` of a `read` or an `exec`."""
+        ends = {source_key(str(type).strip().lower()): source, "to": to}
         reader = self._contents.new_reader()
-        entry = read_entry(reader, from_python({"type": type, source_key: source, "to": to, **keys}))
+        entry = read_entry(reader, from_python({"type": type, **ends, **keys}))
         reader.problems.raise_any()
         assert entry is not None
         self._contents.traffic.append(entry)

@@ -6,24 +6,27 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from clicknet.errors import Place
-from clicknet.topology import addresses, files, guest, names
+from clicknet.topology import addresses, files, guest, names, outside, programs
 from clicknet.topology.addresses import Prefix
 from clicknet.topology.document import Item
 from clicknet.topology.reader import Reader, one_or_many
 
-_GUEST_KEYS = ("backend", "memory", "cpu", "pin")
-_CLICK_KEYS = ("config", "click", "params", "addresses", "macs", "advertise", *_GUEST_KEYS)
+_LIMIT_KEYS = ("memory", "cpu", "pin")
+_ADDRESS_KEYS = ("addresses", "macs", "advertise")
+_CLICK_KEYS = ("config", "click", "params", *_ADDRESS_KEYS, "backend", *_LIMIT_KEYS)
+_WAYS_OUT = (*outside.KEYS, "netmap")
+# A TAP device is the machine's own end of a link, which may be given these.
+_TAP_KEYS = ("addresses", "macs", "routes")
 _KEYS_OF_KIND = {
-    "host": (*_CLICK_KEYS, "routes"),
+    "host": (*_CLICK_KEYS, "routes", "run", "ready"),
     "router": (*_CLICK_KEYS, "routes", "forward"),
     "click": _CLICK_KEYS,
     "switch": ("engine",),
     "hub": (),
-    "external": ("netmap",),
+    "linux": (*_ADDRESS_KEYS, "routes", *_LIMIT_KEYS, *programs.Programs._fields),
+    "external": _WAYS_OUT,
 }
-_LATER_KINDS = ("linux",)
-_KEYS = ("kind", *_KEYS_OF_KIND["router"], "engine", "netmap")
-_LATER_KEYS = ("run", "ready", "router", "interface", "tap", "vxlan")
+_KEYS = ("kind", *dict.fromkeys(key for keys in _KEYS_OF_KIND.values() for key in keys))
 # Each of these supplies the node's Click text, so a node has at most one.
 _TEXT_KEYS = ("config", "click", "forward")
 
@@ -73,13 +76,15 @@ class Node(NamedTuple):
     advertise: tuple[Prefix, ...]
     # None leaves the choice to the lab.
     backend: str | None
-    # For a Xen guest: bytes, a percentage of one core, and that core.
+    # For a Xen guest or a linux node: bytes, a percentage of one core, and that core.
     memory: int | None
     cpu: int | None
     pin: int | None
     # What runs a switch, and the port of an external node.
     engine: str | None
     netmap: str | None
+    outside: outside.Outside | None
+    programs: programs.Programs
 
     def __repr__(self) -> str:
         return f"Node(name={self.name!r}, kind={self.kind!r})"
@@ -89,7 +94,7 @@ def node_keys(reader: Reader, entry: Item, what: str) -> dict[str, Item]:
     """The keys of an entry, which may be just a kind."""
     if isinstance(entry.data, str) and not entry.is_null:
         return {"kind": entry}
-    return reader.keys(entry, what, _KEYS, _LATER_KEYS)
+    return reader.keys(entry, what, _KEYS)
 
 
 class NodeReader:
@@ -103,7 +108,11 @@ class NodeReader:
         keys = node_keys(reader, entry, "defaults.node")
         # Check them even if no node uses them, unless they only make sense within a range.
         trial = Reader(reader.params)
-        self.read(trial, keys, "router", entry.place)
+        for_linux = {
+            key: keys[key] for key in programs.Programs._fields if key in keys and "kind" not in keys
+        }
+        self.read(trial, {key: keys[key] for key in keys if key not in for_linux}, "router", entry.place)
+        self.read(trial, for_linux, "linux", entry.place)
         if not trial.used_index:
             reader.problems += trial.problems
         self._defaults = keys
@@ -137,6 +146,8 @@ class NodeReader:
             reader.value(given["pin"], "pin", guest.parse_core) if "pin" in given else None,
             reader.choice(given["engine"], "engine", ("builtin", "vale")) if "engine" in given else None,
             reader.value(given["netmap"], "netmap", names.parse_netmap_port) if "netmap" in given else None,
+            outside.read(reader, given),
+            programs.read(reader, given),
         )
 
     def _inherited(
@@ -166,7 +177,7 @@ class NodeReader:
         if key == "forward" and not text.strip():
             reader.problems.add(item.place, "forward needs Click elements")
         if "$" in text:
-            text = reader.substitute_in_click(text, _left_to_click(text, reader.params or {}) | set(params))
+            text = reader.substitute_in_code(text, _left_to_click(text, reader.params or {}) | set(params))
         file = files.absolute(item.place.file or "<inline>")
         return ClickText(key, text, Place(file, item.first_text_line or 1))
 
@@ -207,7 +218,7 @@ def read_params(reader: Reader, item: Item) -> dict[str, Text]:
 def _kind(reader: Reader, keys: dict[str, Item]) -> str | None:
     if "kind" not in keys:
         return None
-    return reader.choice(keys["kind"], "kind", _KEYS_OF_KIND, _LATER_KINDS) or "unknown"
+    return reader.choice(keys["kind"], "kind", _KEYS_OF_KIND) or "unknown"
 
 
 def _backend(reader: Reader, item: Item, kind: str) -> str | None:
@@ -219,15 +230,20 @@ def _backend(reader: Reader, item: Item, kind: str) -> str | None:
 
 def _check_keys_suit_kind(reader: Reader, keys: dict[str, Item], kind: str, place: Place) -> None:
     for key, item in keys.items():
-        if key not in ("kind", "backend") and key not in _KEYS_OF_KIND[kind]:
+        if kind == "external" and key in _TAP_KEYS:
+            if "tap" not in keys:
+                reader.problems.add(item.key_place, f"{key!r} on an external node is for one with 'tap'")
+        elif key not in ("kind", "backend") and key not in _KEYS_OF_KIND[kind]:
             kinds = " or ".join(other for other, allowed in _KEYS_OF_KIND.items() if key in allowed)
             reader.problems.add(
                 item.key_place, f"{key!r} is for {_a(kinds)} node, and this is {_a(kind)} node"
             )
     if kind == "click" and "config" not in keys and "click" not in keys:
         reader.problems.add(place, "a click node needs 'config' (a path) or 'click' (the text)")
-    if kind == "external" and "netmap" not in keys:
-        reader.problems.add(place, "an external node needs 'netmap', with a port such as vale0:p1")
+    if kind == "external" and sum(key in keys for key in _WAYS_OUT) != 1:
+        reader.problems.add(
+            place, "an external node needs 'netmap', 'interface', 'tap' or 'vxlan', and only one"
+        )
 
 
 def _a(kind: str) -> str:

@@ -99,8 +99,8 @@ class Reader:
         text = _VARIABLE.sub(replace, text)
         return text if len(self.problems) == problems_before else None
 
-    def substitute_in_click(self, text: str, leave: Collection[str]) -> str:
-        """Click has variables of its own, so undeclared names pass through, as do those in `leave`."""
+    def substitute_in_code(self, text: str, leave: Collection[str]) -> str:
+        """Click and the shell have their own variables, so undeclared names, and those in `leave`, pass."""
 
         def replace(match: re.Match[str]) -> str:
             name = match[1] or match[2]
@@ -138,19 +138,14 @@ class Reader:
     def optional(self, keys: Mapping[str, Item], key: str, parse: Callable[[str], T]) -> T | None:
         return self.value(keys[key], key, parse) if key in keys else None
 
-    def choice(
-        self, item: Item, what: str, choices: Collection[str], later: Collection[str] = ()
-    ) -> str | None:
-        """One of `choices`, in any letter case. Those in `later` are reserved for a later version."""
+    def choice(self, item: Item, what: str, choices: Collection[str]) -> str | None:
+        """One of `choices`, in any letter case."""
         text = self.value(item, what, str)
         if text is None:
             return None
         if text.lower() in choices:
             return text.lower()
-        if text.lower() in later:
-            self.problems.add(item.place, f"{what} {text.lower()!r} is not supported yet")
-        else:
-            self.problems.unknown(item.place, what, text, choices)
+        self.problems.unknown(item.place, what, text, choices)
         return None
 
     def items(self, item: Item, what: str) -> list[Item]:
@@ -167,21 +162,17 @@ class Reader:
             self.problems.add(item.key_place, f"{what} takes a mapping of `key: value`, not {_shape(item)}")
         return {}
 
-    def keys(
-        self, item: Item, what: str, known: Collection[str], later: Collection[str] = ()
-    ) -> dict[str, Item]:
-        """A mapping's `known` entries. The keys in `later` are reserved for a later version.
+    def keys(self, item: Item, what: str, known: Collection[str]) -> dict[str, Item]:
+        """A mapping's `known` entries.
 
         A key whose value is `null` counts as not given, as one whose value is None does in Python.
         """
         entries = {}
         for key, value in self.entries(item, what).items():
-            if value.data and value.is_null and (key in known or key in later) and key not in _NODE_KEYS:
+            if value.data and value.is_null and key in known and key not in _NODE_KEYS:
                 continue
             if key in known:
                 entries[key] = value
-            elif key in later:
-                self.problems.add(value.key_place, f"{key!r} is not supported yet")
             elif re.match(r"\w+:\S", key):
                 self.problems.add(value.key_place, f"unknown key {key!r}; put a space after the colon")
             else:

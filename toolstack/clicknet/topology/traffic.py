@@ -11,6 +11,7 @@ from clicknet.topology import names
 from clicknet.topology.document import Item, from_python
 from clicknet.topology.link_settings import MAX_MTU
 from clicknet.topology.nodes import parse_destination
+from clicknet.topology.programs import read_command
 from clicknet.topology.reader import Problems, Reader, elsewhere, one_or_many
 
 # The Ethernet header and the frame check sequence, which `size` counts and an MTU does not.
@@ -58,11 +59,14 @@ DEFAULTS: dict[str, dict[str, Any]] = {
         "ipv6": False,
     },
     "read": {"handler": None},
+    "exec": {"run": None},
 }
-_LATER_TYPES = ("exec",)
+# These happen on one `node`, and the others go `from` one.
+ON_A_NODE = ("read", "exec")
+_USUAL_PROGRAM_TIME_NS = 60 * 10**9
 _CHOICES = {"pattern": ("constant", "poisson"), "congestion": ("cubic", "reno")}
 _COMMON_KEYS = ("type", "name", "start", "after", "timeout", "expect")
-_REQUIRED_KEYS = {"pingall": (), "read": ("node", "handler")}
+_REQUIRED_KEYS = {"pingall": (), "read": ("node", "handler"), "exec": ("node", "run")}
 
 
 class Traffic(NamedTuple):
@@ -80,10 +84,19 @@ class Traffic(NamedTuple):
     place: Place
     key_lines: Mapping[str, int] = {}
 
+    @property
+    def time_limit_ns(self) -> int | None:
+        """Packets have a limit of their own, which counts from the last that is sent."""
+        return self.timeout_ns or (_USUAL_PROGRAM_TIME_NS if self.type == "exec" else None)
+
     def place_of(self, key: str) -> Place:
         """Where a key was written, or else the entry."""
-        key = "node" if (self.type, key) == ("read", "from") else key
+        key = source_key(self.type) if key == "from" else key
         return Place(self.place.file, self.key_lines.get(key, self.place.line))
+
+
+def source_key(traffic_type: str) -> str:
+    return "node" if traffic_type in ON_A_NODE else "from"
 
 
 def read_traffic(keys: Mapping[str, object]) -> Traffic:
@@ -99,7 +112,7 @@ def read_entry(reader: Reader, entry: Item) -> Traffic | None:
     if not isinstance(entry.data, dict) or "type" not in entry.data:
         reader.problems.add(entry.place, "traffic needs a type, as in {type: ping, from: h1, to: h2}")
         return None
-    traffic_type = reader.choice(entry.data["type"], "traffic type", DEFAULTS, _LATER_TYPES)
+    traffic_type = reader.choice(entry.data["type"], "traffic type", DEFAULTS)
     if traffic_type is None:
         return None
     required = _REQUIRED_KEYS.get(traffic_type, ("from", "to"))
@@ -110,7 +123,7 @@ def read_entry(reader: Reader, entry: Item) -> Traffic | None:
 
     return Traffic(
         traffic_type,
-        reader.optional(keys, "node" if traffic_type == "read" else "from", names.parse_node_name),
+        reader.optional(keys, source_key(traffic_type), names.parse_node_name),
         reader.optional(keys, "to", parse_destination),
         reader.optional(keys, "name", names.parse_label),
         reader.optional(keys, "after", names.parse_label),
@@ -178,6 +191,8 @@ def _read_settings(reader: Reader, traffic_type: str, keys: dict[str, Item]) -> 
 def _read_setting(reader: Reader, traffic_type: str, key: str, item: Item) -> object:
     if key in _CHOICES:
         return reader.choice(item, key, _CHOICES[key])
+    if key == "run":
+        return read_command(reader, item, key)
     if key == "sizes":
         if item.data == []:
             reader.problems.add(item.place, "sizes needs at least one size")

@@ -14,11 +14,12 @@ from clicknet.topology.link_settings import Way, Ways, written
 from clicknet.topology.links import Link
 from clicknet.topology.loader import VERSION
 from clicknet.topology.nodes import Node
-from clicknet.topology.traffic import DEFAULTS, Traffic
+from clicknet.topology.programs import written_mount
+from clicknet.topology.traffic import DEFAULTS, Traffic, source_key
 
 
-class _ClickText(str):
-    """Text whose dollar signs are Click's, and must not be escaped."""
+class _Code(str):
+    """Text whose dollar signs are Click's or the shell's, and must not be escaped."""
 
 
 def to_yaml(contents: Contents, folder: str) -> str:
@@ -62,7 +63,7 @@ def _yaml_node(value: object, depth: int) -> yaml.Node:
         return yaml.SequenceNode("tag:yaml.org,2002:seq", items, flow_style=depth > 2)
     if isinstance(value, int):
         return yaml.ScalarNode(f"tag:yaml.org,2002:{type(value).__name__}", str(value).lower())
-    text = str(value) if isinstance(value, _ClickText) else str(value).replace("$", "$$")
+    text = str(value) if isinstance(value, _Code) else str(value).replace("$", "$$")
     return yaml.ScalarNode("tag:yaml.org,2002:str", text, style="|" if "\n" in text else None)
 
 
@@ -71,7 +72,7 @@ def _node(node: Node, folder: str) -> object:
     if node.click and node.click.key == "config":
         keys["config"] = os.path.relpath(node.click.place.file, folder)
     elif node.click:
-        keys[node.click.key] = _ClickText(node.click.text)
+        keys[node.click.key] = _Code(node.click.text)
     keys["params"] = {name: param.text for name, param in node.params.items()}
     keys["addresses"] = {}
     for address in node.addresses:
@@ -85,7 +86,15 @@ def _node(node: Node, folder: str) -> object:
     keys["pin"] = node.pin
     keys["engine"] = node.engine
     keys["netmap"] = node.netmap
-    keys = _given(keys)
+    run, ready, is_router, root, mounts = node.programs
+    keys |= {
+        "run": run and _Code(run.text),
+        "ready": ready and _Code(ready.text),
+        "router": is_router or None,
+    }
+    keys["root"] = root and os.path.relpath(root, folder)
+    keys["mounts"] = [written_mount(mount, folder) for mount in mounts]
+    keys = _given(keys | (node.outside or {}))
     return keys if len(keys) > 1 else node.kind
 
 
@@ -126,7 +135,7 @@ def _event(event: Event, folder: str) -> dict[str, Any]:
     if event.link:
         state = {True: "down", False: "up", None: None}[event.link.is_down]
         return _given(keys | {"state": state} | _ways(event.link.ways, folder))
-    write = {handler: _ClickText(value) for handler, value in event.write.items()}
+    write = {handler: _Code(value) for handler, value in event.write.items()}
     return _given(keys | {"state": event.state, "write": write})
 
 
@@ -134,7 +143,7 @@ def _traffic(entry: Traffic) -> dict[str, Any]:
     keys: dict[str, Any] = {
         "type": entry.type,
         "name": entry.name,
-        "node" if entry.type == "read" else "from": entry.source,
+        source_key(entry.type): entry.source,
         "to": entry.to,
         "after": entry.after,
     }
@@ -142,6 +151,8 @@ def _traffic(entry: Traffic) -> dict[str, Any]:
     for key, value in _given({"start_ns": entry.start_ns, "timeout_ns": entry.timeout_ns, **changed}).items():
         if key.endswith("_ns"):
             keys[key.removesuffix("_ns")] = units.exact_time(value)
+        elif key == "run":
+            keys[key] = _Code(value.text)
         elif key == "rate":
             keys[key] = units.exact_rate(value["bps"]) if "bps" in value else f"{value['pps']!r}pps"
         else:

@@ -13,6 +13,7 @@ class Domain(NamedTuple):
     # 32 hexadecimal digits. Their start tells which lab a domain belongs to, from the moment that it exists.
     uuid: str
     is_alive: bool
+    cpu_seconds: float = 0.0
 
 
 class Survey(NamedTuple):

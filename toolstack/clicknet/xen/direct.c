@@ -2,7 +2,8 @@
  * Makes, finds and removes clicknet's domains with Xen's own libraries, which is many times faster than xl.
  *
  *   builder survey           prints a line with the free memory in KiB and the number of cores; one with Xen's
- *                            command line; and "DOMID UUID STATE" for each domain, where STATE is "alive" or "ended"
+ *                            command line; and "DOMID UUID STATE NS" for each domain, where STATE is "alive" or "ended",
+ *                            and NS the processor time that it has had
  *   builder destroy DOMID... removes the domains and their xenstore keys
  *   builder make IMAGE       reads "DOMID UUID NAME KIB CAP CORE" lines, and prints a DOMID for each.
  *                            DOMID 0 builds a new domain, and any other renames that one. CAP 0 and CORE -1 set
@@ -69,7 +70,8 @@ static void list(void)
             printf("%u ", domain->domain);
             for (size_t byte = 0; byte < sizeof domain->handle; byte++)
                 printf("%02x", domain->handle[byte]);
-            puts(domain->flags & (XEN_DOMINF_dying | XEN_DOMINF_shutdown) ? " ended" : " alive");
+            int has_ended = domain->flags & (XEN_DOMINF_dying | XEN_DOMINF_shutdown);
+            printf(" %s %llu\n", has_ended ? "ended" : "alive", (unsigned long long)domain->cpu_time);
         }
         next = domains[count - 1].domain + 1;
     }

@@ -22,7 +22,10 @@ class Direct:
     def survey(self) -> Survey:
         machine, command_line, *lines = run([self._program, "survey"]).split("\n")[:-1]
         free_kib, cores = map(int, machine.split())
-        domains = [Domain(int(id), uuid, state == "alive") for id, uuid, state in map(str.split, lines)]
+        domains = [
+            Domain(int(id), uuid, state == "alive", int(ns) / 1e9)
+            for id, uuid, state, ns in map(str.split, lines)
+        ]
         return Survey(free_kib * 1024, cores, command_line, domains)
 
     def make(self, image: str, orders: Sequence[Order], ids: IO[bytes], locks: Sequence[int]) -> None:

@@ -47,6 +47,13 @@ def place_nodes(topology: Topology, plan: Plan, backend: str, clock: str) -> lis
         for guest in guests
         if guest.memory < LEAST_MEMORY
     ]
+    problems += [
+        Problem(
+            node.place, f"{guest.name} cannot run programs, since it is a Xen guest; give it `backend: local`"
+        )
+        for guest in guests
+        if (node := nodes[guest.name]).programs.run or node.programs.ready
+    ]
     if clock == "virtual":
         advice = "runs only on the real clock; leave out --clock virtual, or"
         if backend == "xen":
@@ -56,6 +63,13 @@ def place_nodes(topology: Topology, plan: Plan, backend: str, clock: str) -> lis
                 problems.append(Problem(node.place, f"{name} is a Xen guest, which {advice} its `backend`"))
             elif node.netmap or node.engine == "vale":
                 problems.append(Problem(node.place, f"{name} uses netmap, which {advice} do without it"))
+            elif node.outside:
+                problems.append(
+                    Problem(node.place, f"{name} leads to a real network, which {advice} do without it")
+                )
+            elif node.kind == "linux" or node.programs.run or node.programs.ready:
+                cause = "runs real programs, and those need the real clock; leave out --clock virtual"
+                problems.append(Problem(node.place, f"{name} {cause}"))
     if problems:
         raise InputError(problems)
     return guests

@@ -14,7 +14,7 @@ from clicknet.xen.builder import Domain, Order, Survey, run
 from clicknet.xen.guests import Guest
 
 # Name, id, memory, processors, state, time, UUID. Another toolstack's names may hold spaces.
-_LISTED = re.compile(r"(?m) (\d+) +\d+ +\d+ +([-rbpscd]{6}) +\S+ +([0-9a-f-]{36})\b")
+_LISTED = re.compile(r"(?m) (\d+) +\d+ +\d+ +([-rbpscd]{6}) +(\S+) +([0-9a-f-]{36})\b")
 
 
 def configuration(image: str, guest: Guest, domain_name: str, uuid: str | None = None) -> str:
@@ -74,8 +74,8 @@ class Xl:
     def _domains(self) -> list[Domain]:
         listed = _LISTED.findall(run([self._program, "list", "-v"]))
         return [
-            Domain(int(id), uuid.replace("-", ""), state[3:] == "---")
-            for id, state, uuid in listed
+            Domain(int(id), uuid.replace("-", ""), state[3:] == "---", float(seconds))
+            for id, state, seconds, uuid in listed
             if id != "0"
         ]
 

@@ -181,6 +181,19 @@ impl<'a> Context<'a> {
         self.platform.credit(device.0)
     }
 
+    /// See [`Platform::send_to_portal`].
+    pub fn send_to_portal(&mut self, portal: usize, packets: &mut Batch) {
+        self.platform.send_to_portal(portal, packets, self.pool);
+    }
+
+    pub fn receive_from_portal(&mut self, portal: usize, packets: &mut Batch) {
+        self.platform.receive_from_portal(portal, packets, self.pool);
+    }
+
+    pub fn describe_portal(&mut self, portal: usize) -> String {
+        self.platform.describe_portal(portal)
+    }
+
     /// For scratch batches and tags. Make and free packets through the context, which accounts for them.
     #[inline]
     pub fn pool(&mut self) -> &mut Pool {

@@ -2,10 +2,12 @@
 #![allow(unsafe_code)]
 
 use std::ffi::CStr;
+use std::fs::File;
 use std::io;
 use std::mem::{transmute, zeroed};
 use std::net::{Ipv4Addr, Ipv6Addr};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::os::unix::fs::OpenOptionsExt;
 
 use click::{Mac, Prefix};
 use libc::{c_char, c_int, c_short, ifreq, sockaddr};
@@ -44,15 +46,42 @@ fn control_socket(family: AddressFamily) -> io::Result<OwnedFd> {
     Ok(socket_with(family, SocketType::DGRAM, SocketFlags::CLOEXEC, None)?)
 }
 
-/// Makes `file`, an open /dev/net/tun, a device, and gives its name. For an empty name the kernel picks one.
-pub fn attach(file: BorrowedFd, name: &str, has_ethernet: bool) -> io::Result<String> {
+pub const CLONE_DEVICE: &str = "/dev/net/tun";
+
+pub fn open_clone_device() -> io::Result<File> {
+    File::options().read(true).write(true).custom_flags(libc::O_NONBLOCK).open(CLONE_DEVICE)
+}
+
+/// Makes `file`, an open `CLONE_DEVICE`, a device, and gives its name. For an empty name the kernel picks one.
+pub fn attach(file: BorrowedFd, name: &str, flags: c_int) -> io::Result<String> {
     let mut request = request_for(name)?;
-    let kind = if has_ethernet { libc::IFF_TAP } else { libc::IFF_TUN };
-    request.ifr_ifru.ifru_flags = (kind | libc::IFF_NO_PI) as c_short;
+    request.ifr_ifru.ifru_flags = (flags | libc::IFF_NO_PI) as c_short;
     // SAFETY: TUNSETIFF takes an ifreq.
     unsafe { ioctl(file, libc::TUNSETIFF as _, &mut request)? };
     let name = request.ifr_name.map(|letter| letter as u8);
     Ok(CStr::from_bytes_until_nul(&name).map_err(io::Error::other)?.to_string_lossy().into())
+}
+
+/// Lets the kernel leave checksums and TCP's segmentation to whoever reads a TAP device that has `IFF_VNET_HDR`.
+pub fn accept_offloads(tap: BorrowedFd) -> io::Result<()> {
+    let offloads = libc::TUN_F_CSUM | libc::TUN_F_TSO4 | libc::TUN_F_TSO6 | libc::TUN_F_TSO_ECN;
+    // SAFETY: TUNSETOFFLOAD takes a number.
+    checked(unsafe { libc::ioctl(tap.as_raw_fd(), libc::TUNSETOFFLOAD, libc::c_ulong::from(offloads)) })
+}
+
+/// The device then goes with its network namespace, and not when it is closed.
+pub fn make_persistent(tap: BorrowedFd) -> io::Result<()> {
+    // SAFETY: TUNSETPERSIST takes a number.
+    checked(unsafe { libc::ioctl(tap.as_raw_fd(), libc::TUNSETPERSIST, 1 as libc::c_ulong) })
+}
+
+pub fn set_carrier(tap: BorrowedFd, has_carrier: bool) -> io::Result<()> {
+    // SAFETY: TUNSETCARRIER takes an int.
+    unsafe { ioctl(tap, libc::TUNSETCARRIER as _, &mut c_int::from(has_carrier)) }
+}
+
+pub fn index_of(name: &str) -> io::Result<u32> {
+    Ok(nix::net::if_::if_nametoindex(name)?)
 }
 
 pub struct Settings<'a> {
@@ -97,15 +126,23 @@ impl<'a> Settings<'a> {
         let mut request = libc::in6_ifreq {
             ifr6_addr: libc::in6_addr { s6_addr: address.octets() },
             ifr6_prefixlen: len.into(),
-            ifr6_ifindex: nix::net::if_::if_nametoindex(self.name)? as c_int,
+            ifr6_ifindex: index_of(self.name)? as c_int,
         };
         // SAFETY: on an IPv6 socket, SIOCSIFADDR takes an in6_ifreq.
         unsafe { ioctl(control_socket(AddressFamily::INET6)?, libc::SIOCSIFADDR, &mut request) }
     }
 
-    pub fn bring_up(&self) -> io::Result<()> {
+    fn flags(&self) -> io::Result<c_short> {
         // SAFETY: SIOCGIFFLAGS fills in this member of the union.
-        let flags = unsafe { self.apply(libc::SIOCGIFFLAGS, |_| {})?.ifr_ifru.ifru_flags };
+        Ok(unsafe { self.apply(libc::SIOCGIFFLAGS, |_| {})?.ifr_ifru.ifru_flags })
+    }
+
+    pub fn is_up(&self) -> io::Result<bool> {
+        Ok(self.flags()? & libc::IFF_UP as c_short != 0)
+    }
+
+    pub fn bring_up(&self) -> io::Result<()> {
+        let flags = self.flags()?;
         // A user without privileges may attach to a device that was set up for them.
         if flags & libc::IFF_UP as c_short != 0 {
             return Ok(());
@@ -136,15 +173,15 @@ pub fn packet_socket(
     is_promiscuous: bool,
     sees_outbound: bool,
 ) -> io::Result<OwnedFd> {
-    let index = nix::net::if_::if_nametoindex(name)? as c_int;
+    let index = index_of(name)? as c_int;
     let socket = socket_with(AddressFamily::PACKET, SocketType::RAW, SocketFlags::CLOEXEC, None)?;
     if !sees_outbound {
-        set_packet_option(&socket, libc::PACKET_IGNORE_OUTGOING, &(1 as c_int))?;
+        set_option(&socket, libc::SOL_PACKET, libc::PACKET_IGNORE_OUTGOING, &(1 as c_int))?;
     }
     if is_promiscuous {
         let mr_type = libc::PACKET_MR_PROMISC as _;
         let membership = libc::packet_mreq { mr_ifindex: index, mr_type, mr_alen: 0, mr_address: [0; 8] };
-        set_packet_option(&socket, libc::PACKET_ADD_MEMBERSHIP, &membership)?;
+        set_option(&socket, libc::SOL_PACKET, libc::PACKET_ADD_MEMBERSHIP, &membership)?;
     }
     // SAFETY: it holds only integers.
     let mut address: libc::sockaddr_ll = unsafe { zeroed() };
@@ -157,8 +194,31 @@ pub fn packet_socket(
     Ok(socket)
 }
 
-fn set_packet_option<T>(socket: &OwnedFd, option: c_int, value: &T) -> io::Result<()> {
+pub fn set_option<T>(socket: &OwnedFd, level: c_int, option: c_int, value: &T) -> io::Result<()> {
     let (value, len) = (std::ptr::from_ref(value).cast(), size_of::<T>() as _);
     // SAFETY: the kernel reads at most `len` bytes of `value`.
-    checked(unsafe { libc::setsockopt(socket.as_raw_fd(), libc::SOL_PACKET, option, value, len) })
+    checked(unsafe { libc::setsockopt(socket.as_raw_fd(), level, option, value, len) })
+}
+
+/// How many frames have found a packet socket's buffer full since the last call.
+pub fn take_packet_drops(socket: &OwnedFd) -> usize {
+    let mut counts = libc::tpacket_stats { tp_packets: 0, tp_drops: 0 };
+    let mut len = size_of_val(&counts) as libc::socklen_t;
+    // SAFETY: the kernel writes at most `len` bytes of `counts`.
+    unsafe {
+        libc::getsockopt(
+            socket.as_raw_fd(),
+            libc::SOL_PACKET,
+            libc::PACKET_STATISTICS,
+            (&raw mut counts).cast(),
+            &mut len,
+        )
+    };
+    counts.tp_drops as usize
+}
+
+/// Has the kernel drop what `program` gives 0 for; see Linux's filter.rst.
+pub fn attach_filter(socket: &OwnedFd, program: &[libc::sock_filter]) -> io::Result<()> {
+    let program = libc::sock_fprog { len: program.len() as u16, filter: program.as_ptr().cast_mut() };
+    set_option(socket, libc::SOL_SOCKET, libc::SO_ATTACH_FILTER, &program)
 }

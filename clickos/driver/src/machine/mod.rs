@@ -1,6 +1,6 @@
 //! The machine's network interfaces: those that it has, and TUN and TAP devices that elements add.
 
-mod configure;
+pub mod configure;
 mod nics;
 mod tunnels;
 
@@ -9,7 +9,8 @@ use std::io;
 pub use nics::{Nics, interfaces};
 pub use tunnels::Tunnels;
 
-fn explain(what: &str, error: io::Error, capability: &str) -> String {
+/// Names the capability that is missing, if that is the cause.
+pub fn explain(what: &str, error: io::Error, capability: &str) -> String {
     let cause = crate::files::cause(&error);
     match error.kind() {
         io::ErrorKind::PermissionDenied => format!("{what}: {cause}; this needs root, or {capability}"),

@@ -1,9 +1,8 @@
 //! TUN and TAP devices. A thread watches each, and writes its element's `_readable` when there are packets.
 
-use std::fs::{File, OpenOptions};
+use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::fs::OpenOptionsExt;
 use std::sync::{Arc, Weak};
 use std::thread;
 
@@ -11,11 +10,9 @@ use click::{Tunnel, TunnelSpec};
 use rustix::event::{EventfdFlags, PollFd, PollFlags, eventfd, poll};
 use rustix::io::Errno;
 
-use super::configure::{self, Settings};
+use super::configure::{self, CLONE_DEVICE, Settings};
 use super::explain;
 use crate::{Call, Caller, files};
-
-const CLONE_DEVICE: &str = "/dev/net/tun";
 
 pub struct Tunnels {
     caller: Caller,
@@ -68,8 +65,12 @@ fn is_readable(file: &File, farewell: &OwnedFd) -> bool {
 }
 
 fn create(spec: &TunnelSpec) -> io::Result<Device> {
-    let file = OpenOptions::new().read(true).write(true).custom_flags(libc::O_NONBLOCK).open(CLONE_DEVICE)?;
-    let name = configure::attach(file.as_fd(), &spec.name, spec.has_ethernet)?;
+    let file = configure::open_clone_device()?;
+    let name = configure::attach(
+        file.as_fd(),
+        &spec.name,
+        if spec.has_ethernet { libc::IFF_TAP } else { libc::IFF_TUN },
+    )?;
     let settings = Settings::of(&name)?;
     spec.mac.into_iter().try_for_each(|mac| settings.set_mac(mac))?;
     spec.mtu.into_iter().try_for_each(|mtu| settings.set_mtu(mtu))?;

@@ -11,7 +11,8 @@
 //! are sound. The toolstack then builds the domains, and writes each one's id on a line.
 //!
 //! `clicknetd parse` reads only a list of configurations, for a topology that is too faulty to have a plan.
-//! `clicknetd elements` reads nothing, and describes the classes. `clicknetd click` is Click's driver.
+//! `clicknetd elements` reads nothing, and describes the classes. `clicknetd click` is Click's driver, and
+//! `clicknetd keep NODE` holds a node's programs.
 //!
 //! A reply is `{"ok": ...}` or `{"fault": ...}`. The protocol is private to one release, whose version it starts with.
 
@@ -36,12 +37,13 @@ use crate::catalog;
 use crate::fault::Fault;
 use crate::lab::{Lab, Options};
 use crate::outlets::Outlets;
+use crate::programs::Programs;
 use crate::traffic::{self, Spec};
 use inbox::Inbox;
 use service::{Message, Service};
 use socket::Folder;
 
-const PROTOCOL: u32 = 2;
+const PROTOCOL: u32 = 3;
 
 #[derive(Deserialize)]
 struct Start {
@@ -66,6 +68,7 @@ pub fn main(registry: &Registry) -> ExitCode {
     let arguments: Vec<_> = env::args_os().skip(1).collect();
     let outcome = match &arguments[..] {
         [command, arguments @ ..] if command == "click" => return driver::main(registry, arguments),
+        [command, _node] if command == "keep" => return keeper::main(),
         [command] if command == "check" => check(registry),
         [command] if command == "elements" => {
             reply(io::stdout(), &Ok(catalog::describe(registry))).map_err(failure)
@@ -102,6 +105,7 @@ fn start(registry: &Registry) -> Result<(Lab, Start), Fault> {
 fn check(registry: &Registry) -> Result<(), Fault> {
     let (mut lab, start) = start(registry)?;
     lab.check(&Vec::from_iter(0..lab.network.plan.nodes.len()))?;
+    lab.network.check_runs()?;
     traffic::check(&mut lab.network, &start.traffic)?;
     reply(io::stdout(), &Ok(Value::Null)).map_err(failure)
 }
@@ -124,8 +128,15 @@ fn serve(registry: &Registry, folder: &Path) -> Result<(), Fault> {
     let (messages, inbox) = Inbox::new().map_err(failure)?;
     let mailbox = messages.clone();
     *lab.network.worker.outlets() = Outlets::new(move |node| mailbox.caller(node));
+    let courier = messages.clone();
+    lab.network.programs = Programs::new(folder.into(), options.library.clone(), move |news| {
+        drop(courier.send(Message::Program(news)))
+    });
     let folder =
         bring_up(&mut lab, &options).and_then(|()| Folder::listen(folder, messages.clone()).map_err(failure));
+    if folder.is_err() {
+        lab.network.end_all_programs();
+    }
     let (folder, answer) =
         folder.map_or_else(|fault| (None, Err(fault)), |folder| (Some(folder), Ok(Value::Null)));
     let mut is_orphaned = reply(io::stdout(), &answer).is_err();
@@ -141,6 +152,8 @@ fn serve(registry: &Registry, folder: &Path) -> Result<(), Fault> {
         is_orphaned = matches!(service.run(&inbox), Message::Orphaned);
         // The process is about to end, and freeing ten thousand nodes one by one would only delay that.
         std::mem::forget(service);
+    } else {
+        lab.network.end_all_programs();
     }
     drop(folder);
     match sweeper.split_first() {
@@ -152,6 +165,7 @@ fn serve(registry: &Registry, folder: &Path) -> Result<(), Fault> {
 }
 
 fn bring_up(lab: &mut Lab, options: &Options) -> Result<(), Fault> {
+    lab.network.check_runs()?;
     lab.network.open_netmap()?;
     if !options.guests.is_empty() {
         let pages: usize = options.guests.iter().map(|guest| proto::area_pages(guest.memory)).sum();

@@ -10,7 +10,7 @@ use crate::lab::Network;
 use crate::traffic::micros;
 
 pub fn stats(network: &mut Network) -> Value {
-    let Network { plan, worker, .. } = network;
+    let Network { plan, worker, programs, .. } = network;
     worker.collect_drops();
     let mut links = Vec::new();
     let mut drops = Vec::new();
@@ -35,6 +35,9 @@ pub fn stats(network: &mut Network) -> Value {
             None => json!({"node": planned.name, "cause": cause}),
         }));
     }
+    failures.extend(
+        programs.failures.iter().map(|(&node, cause)| json!({"node": plan.nodes[node].name, "cause": cause})),
+    );
     let drops = merged(drops);
     let overload_drops: u64 = drops
         .iter()
@@ -82,6 +85,15 @@ pub fn states(network: &Network) -> Value {
         (false, None) => "running",
     });
     states.collect()
+}
+
+pub fn usage(Network { worker, programs, .. }: &Network) -> Value {
+    let nodes = worker.nodes().iter().enumerate();
+    nodes
+        .map(|(number, node)| {
+            json!([node.usage.time.as_secs_f64(), programs.keeper_id(number), worker.domain_of(number)])
+        })
+        .collect()
 }
 
 pub fn logs(network: &Network, node: Option<usize>) -> Value {

@@ -60,6 +60,12 @@ pub enum Request {
     },
     /// For each node: `running`, `stopped` or `failed`.
     States,
+    /// For each node: the seconds that the worker has spent on it, the id of its keeper, and that of its domain.
+    Usage,
+    /// The path of the socket at which a node's keeper starts programs.
+    Launcher {
+        node: usize,
+    },
     Change {
         change: Change,
     },

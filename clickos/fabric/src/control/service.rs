@@ -19,6 +19,7 @@ use crate::capture::CaptureId;
 use crate::fault::Fault;
 use crate::lab::Lab;
 use crate::plan::{Config, Kind};
+use crate::programs::News;
 use crate::swap::Prepared;
 use crate::traffic::EntryId;
 use crate::worker::NEVER;
@@ -42,6 +43,7 @@ pub enum Message {
     Left(ClientId),
     /// A configuration that a client has sent is ready to take over.
     Prepared(Box<Prepared>, AnswerTo),
+    Program(News),
     /// The process that the lab belongs to has gone.
     Orphaned,
 }
@@ -87,6 +89,7 @@ impl Service {
             match message {
                 Some(last @ (Message::Asked(_, Request::Stop, _) | Message::Orphaned)) => {
                     self.lab.network.worker.finish();
+                    self.lab.network.end_all_programs();
                     return last;
                 }
                 Some(Message::Asked(client, request, answer_to)) => self.handle(client, request, answer_to),
@@ -94,6 +97,7 @@ impl Service {
                 Some(Message::Prepared(prepared, answer_to)) => {
                     drop(answer_to.send(self.lab.swap(*prepared).map(|()| Value::Null)));
                 }
+                Some(Message::Program(news)) => self.lab.hear(news),
                 None => {}
             }
             self.lab.poll();
@@ -137,6 +141,13 @@ impl Service {
     fn attend_remotes(&mut self, inbox: &Inbox, sleep: Nanos) -> Option<Message> {
         let message = inbox.messages.try_recv().ok();
         self.lab.network.worker.exchange(if message.is_some() { 0 } else { sleep }, Some(inbox.bell()));
+        let wall = self.lab.network.worker.wall();
+        if self.lab.network.worker.next_portal_turn() <= wall {
+            // An idle worker's time stands still, and nodes must not get packets in the past.
+            self.lab.network.worker.set_wall(wall);
+            self.lab.step(wall);
+            self.lab.network.serve_portals();
+        }
         self.lab.network.worker.catch_up();
         self.lab.poll();
         message
@@ -290,6 +301,11 @@ impl Service {
                 network.call_handler(node, Call::Write(&handler, &value))?.into()
             }
             Request::Links { links } => links.into_iter().map(|link| report::link(network, link)).collect(),
+            Request::Usage => report::usage(network),
+            Request::Launcher { node } => {
+                network.check_programs(node).map_err(Fault::input)?;
+                json!(network.program_socket(node).map_err(Fault::Lab)?.to_string_lossy())
+            }
             Request::States => report::states(network),
             Request::Change { change } => self.lab.change(change).map(|()| Value::Null)?,
             Request::Capture { tap } => {

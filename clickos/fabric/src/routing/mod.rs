@@ -16,7 +16,7 @@ use std::sync::{Arc, OnceLock};
 use click::{FlowHash, IpPrefix, NextHop, PlannedRoutes, Prefix, Route, Route6};
 use elements::route::PrefixMap;
 
-use crate::plan::{End, Kind, Plan, Routing, WayId};
+use crate::plan::{End, Plan, Routing, WayId};
 use graph::Graph;
 use index::Index;
 use ipv6::Twins;
@@ -58,7 +58,7 @@ impl Routes {
         let is_public = |end: End| segment_of(end).is_some_and(|segment| is_routed[segment]);
         let gateways: Vec<_> = segments
             .iter()
-            .map(|members| members.iter().find(|end| plan.nodes[end.node].kind == Kind::Router))
+            .map(|members| members.iter().find(|end| plan.nodes[end.node].is_router()))
             .map(|router| router.filter(|_| plan.routing != Routing::None))
             .map(|router| router.map(|&end| plan.interface(end).addresses[0].address))
             .collect();
@@ -66,8 +66,7 @@ impl Routes {
         let mut nodes = Vec::with_capacity(plan.nodes.len());
         for (number, node) in plan.nodes.iter().enumerate() {
             let local_port = node.interfaces.len() as u32;
-            let mut routes =
-                NodeRoutes { is_host: node.kind == Kind::Host, local_port, ..NodeRoutes::default() };
+            let mut routes = NodeRoutes { is_host: node.is_host(), local_port, ..NodeRoutes::default() };
             let mut own_addresses = Vec::new();
             for (port, interface) in node.interfaces.iter().enumerate() {
                 let (end, port) = (End { node: number, port }, port as u32);

@@ -8,7 +8,8 @@ use elements::headers::FlowKey;
 use elements::traffic::source_port;
 
 use super::Routes;
-use crate::plan::{End, WayId};
+use crate::plan::{End, Interface, WayId};
+use elements::link::WireSettings;
 
 /// The packets of a traffic entry, as far as routes tell them apart.
 #[derive(Clone, Copy)]
@@ -87,6 +88,19 @@ impl Routes {
             own.clone().find(|(_, subnet)| subnet.contains(destination)).or(own.next())
         });
         best.map(|(address, _)| address)
+    }
+
+    /// The MTU of the way out of `node` that has `address`. None if the address is not the node's.
+    pub fn mtu_at(&self, node: usize, address: IpAddr) -> Option<usize> {
+        let has_it =
+            |interface: &Interface| interface.addresses_in(address.is_ipv6()).any(|(own, _)| own == address);
+        Some(self.mtu_out(node, self.plan.nodes[node].interfaces.iter().position(has_it)?))
+    }
+
+    /// As planned.
+    pub fn mtu_out(&self, node: usize, port: usize) -> usize {
+        self.ways_out[node][port]
+            .map_or(WireSettings::default().mtu, |way| self.plan.links[way / 2].ways[way % 2].mtu)
     }
 
     /// The paths that the packets of `course` take, each with its part of them.

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::Routes;
 use super::graph::Edge;
 use super::index::Member;
-use crate::plan::{End, Kind, Plan};
+use crate::plan::{End, Plan};
 
 /// Cost decides, then delay, then the number of links, which also rules out loops where costs are 0.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -91,7 +91,7 @@ impl Row {
         let (mut choices, distances) = search(routes, source, &mut hops);
         for members in &routes.index.networks {
             let offers = |member: &&Member| {
-                member.node == source || member.port.is_none() || plan.nodes[member.node].kind == Kind::Router
+                member.node == source || member.port.is_none() || plan.nodes[member.node].is_router()
             };
             let nearest = members.iter().filter(offers).min_by_key(|member| distances[member.node]);
             choices.push(nearest.map_or(NO_ROUTE, |member| match member.port {
@@ -157,10 +157,6 @@ fn search(routes: &Routes, source: usize, hops: &mut Hops) -> (Vec<Choice>, Vec<
 /// of a large subnet small.
 fn gateway(plan: &Plan, end: End) -> Option<Ipv4Addr> {
     let node = &plan.nodes[end.node];
-    let leads_on = match node.kind {
-        Kind::Router => true,
-        Kind::Host => node.interfaces.len() > 1,
-        _ => false,
-    };
+    let leads_on = node.is_router() || (node.is_host() && node.interfaces.len() > 1);
     plan.interface(end).addresses.first().filter(|_| leads_on).map(|own| own.address)
 }

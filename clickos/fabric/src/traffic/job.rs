@@ -12,6 +12,7 @@ use super::shares::Shares;
 use super::spec::Target;
 use crate::change::Change;
 use crate::lab::Network;
+use crate::plan::Kind;
 use crate::worker::NEVER;
 
 /// On the real clock a flow is set up this long before it starts, so that the set-up is not measured as latency.
@@ -139,6 +140,12 @@ impl Network {
     pub fn cannot_send(&self, node: usize, class: &Class) -> String {
         if !self.worker.nodes()[node].is_running() {
             return self.has_stopped(node);
+        }
+        if self.plan.nodes[node].kind == Kind::Linux {
+            return format!(
+                "{} is a linux node, with Linux's TCP; use `exec` with a program such as iperf3",
+                self.plan.nodes[node].name
+            );
         }
         format!(
             "{} cannot send traffic: its configuration has no {}; `clicknet config` shows how a built-in node uses one",

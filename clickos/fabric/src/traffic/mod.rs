@@ -1,6 +1,7 @@
 //! Plays traffic entries: each at its time, until it is over or overdue.
 
 mod event;
+mod exec;
 mod flows;
 mod job;
 mod load;
@@ -91,6 +92,7 @@ fn job(network: &mut Network, kind: &Kind) -> Result<Box<dyn Job>, String> {
         Kind::Udp(spec) => Box::new(udp::Udp::new(network, spec.clone())?),
         Kind::Tcp(spec) => Box::new(tcp::Tcp::new(network, *spec)?),
         Kind::Rfc2544(spec) => Box::new(rfc2544::Rfc2544::new(network, spec.clone())?),
+        Kind::Exec { from, run } => Box::new(exec::Exec::new(network, *from, run.clone())?),
         Kind::Event { change } => Box::new(change.check(network).map(|()| change.clone())?),
         Kind::Read { from, handler } => Box::new(read::Read::new(network, *from, handler.clone())?),
     })
@@ -240,7 +242,8 @@ impl Traffic {
         self.entry(outcome.entry).job.record(outcome);
     }
 
-    fn advance(&mut self, network: &mut Network, id: EntryId) {
+    /// At its start, and whenever something that it waits for has ended.
+    pub fn advance(&mut self, network: &mut Network, id: EntryId) {
         let Some(entry) = self.entries.get_mut(&id) else { return };
         entry.began.get_or_insert_with(|| network.worker.strain());
         let mut launcher = Launcher {

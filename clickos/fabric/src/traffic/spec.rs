@@ -7,6 +7,7 @@ use elements::traffic::{Congestion, Size};
 use serde::Deserialize;
 
 use crate::change::Change;
+use crate::plan::Command;
 
 #[derive(Deserialize)]
 pub struct Spec {
@@ -29,6 +30,7 @@ pub enum Kind {
     Tcp(Tcp),
     Rfc2544(Rfc2544),
     Read { from: usize, handler: String },
+    Exec { from: usize, run: Command },
     Event { change: Change },
 }
 
@@ -133,14 +135,14 @@ impl Spec {
             Kind::Udp(Udp { from, .. })
             | Kind::Tcp(Tcp { from, .. })
             | Kind::Rfc2544(Rfc2544 { from, .. }) => Some(*from),
-            Kind::Pingall { .. } | Kind::Read { .. } | Kind::Event { .. } => None,
+            Kind::Pingall { .. } | Kind::Read { .. } | Kind::Exec { .. } | Kind::Event { .. } => None,
         }
     }
 
     /// How long before its start it is dealt with, if flows need `set_up`.
     pub fn lead(&self, set_up: Nanos) -> Nanos {
         match self.kind {
-            Kind::Read { .. } => 0,
+            Kind::Read { .. } | Kind::Exec { .. } => 0,
             // So that it holds for the packets of its own instant.
             Kind::Event { .. } => 1,
             _ => set_up,

@@ -17,6 +17,7 @@ use crate::capture::{Captures, Side};
 use crate::clock::Clock;
 use crate::outlets::Outlets;
 use crate::plan::WayId;
+use crate::portal::Portals;
 
 pub struct Way {
     pub(super) wake: Wake,
@@ -49,6 +50,7 @@ pub struct Outside {
     pub hotconfigs: BTreeMap<usize, String>,
     pub files: Files,
     pub outlets: Outlets,
+    pub portals: Portals,
     pub clock: Clock,
     /// Everything that was due by this time has been done, or is being done.
     pub now: Nanos,
@@ -127,6 +129,23 @@ impl Platform for Door<'_> {
     fn write_global(&mut self, _: &str, text: &str) -> Result<(), String> {
         self.outside.hotconfigs.insert(self.node, text.into());
         Ok(())
+    }
+
+    fn send_to_portal(&mut self, portal: usize, packets: &mut Batch, pool: &mut Pool) {
+        let Outside { portals, clock, now, .. } = &mut *self.outside;
+        portals.send((self.node, portal), packets, pool, self.drops, || clock.read(*now));
+    }
+
+    fn receive_from_portal(&mut self, portal: usize, packets: &mut Batch, pool: &mut Pool) {
+        let now = self.clock();
+        if let Err(error) = self.outside.portals.receive((self.node, portal), packets, pool, self.drops, now)
+        {
+            self.log(&format!("a port has closed: {error}"));
+        }
+    }
+
+    fn describe_portal(&mut self, portal: usize) -> String {
+        self.outside.portals.get((self.node, portal)).map(|portal| portal.describe()).unwrap_or_default()
     }
 
     fn announce(&mut self, element: &str, flow: u32) {

@@ -8,9 +8,11 @@ mod door;
 mod lag;
 mod log;
 mod node;
+mod portals;
 mod remote;
 mod reshape;
 mod stuck;
+mod usage;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap, VecDeque};
@@ -22,8 +24,8 @@ use driver::Files;
 use elements::link::{MAX_BEHIND, MAX_DISORDER, Wire};
 use proto::message::{Call, Request};
 
-pub use door::Announcement;
 use door::Outside;
+pub use door::{Announcement, Drops};
 pub use lag::Strain;
 use log::{Line, Log};
 use node::{Node, Tools};
@@ -34,6 +36,7 @@ use crate::capture::Captures;
 use crate::clock::Clock;
 use crate::outlets::Outlets;
 use crate::plan::WayId;
+use crate::portal::Portals;
 
 pub const NEVER: Nanos = Nanos::MAX;
 
@@ -63,6 +66,8 @@ pub struct Worker {
     is_paused: bool,
     work_before_step: u64,
     steps_before_instant: u64,
+    /// When portals were last served.
+    last_served: Nanos,
     /// Nodes that have failed, for the traffic to learn of.
     pub newly_failed: Vec<usize>,
     // Before the tools, whose pool must outlive the frames that wait here.
@@ -82,6 +87,7 @@ impl Worker {
             hotconfigs: BTreeMap::new(),
             files: Files::default(),
             outlets: Outlets::default(),
+            portals: Portals::default(),
             clock,
             now: 0,
             shed: 0,
@@ -93,6 +99,7 @@ impl Worker {
             is_paused: false,
             work_before_step: 0,
             steps_before_instant: 0,
+            last_served: 0,
             newly_failed: Vec::new(),
             remotes: Remotes::new(batch),
             tools: Tools {
@@ -333,7 +340,9 @@ impl Worker {
         if node.is_remote {
             self.deliver(number);
         } else {
+            let timing = node.usage.begin(&self.tools.outside.clock);
             node.take_turn(number, &mut self.tools);
+            node.usage.end(timing);
             if was_running && node.router.is_none() {
                 self.newly_failed.push(number);
             }

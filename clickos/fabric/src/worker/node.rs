@@ -10,6 +10,7 @@ use super::Wake;
 use super::door::{DOWN, Door, Drops, Outside};
 use super::lag::Lag;
 use super::log::Line;
+use super::usage::Usage;
 use crate::capture::Side;
 
 const TIMERS_PER_TURN: usize = 64;
@@ -28,6 +29,7 @@ pub struct Node {
     pub(super) is_click: bool,
     pub(super) ways_out: Box<[Option<u32>]>,
     drops: Drops,
+    pub usage: Usage,
     /// What its guest had dropped when it was last asked.
     pub(super) guest_drops: Vec<message::Drops>,
     /// What it had dropped each time that it was stopped.
@@ -99,6 +101,7 @@ impl Node {
             is_click,
             ways_out,
             drops,
+            usage: Usage::default(),
             guest_drops: Vec::new(),
             former_guest_drops: Vec::new(),
             is_stopped: false,
@@ -120,6 +123,11 @@ impl Node {
 
     pub(super) fn turns_in(&self, step: u64) -> u64 {
         if self.turns.0 == step { self.turns.1 } else { 0 }
+    }
+
+    /// The most that it has ever had.
+    pub fn port_count(&self) -> usize {
+        self.ways_out.len()
     }
 
     pub fn is_running(&self) -> bool {

@@ -1,10 +1,6 @@
 //! TCP test traffic, on smoltcp.
 
-mod congestion;
 mod connection;
-mod device;
-mod segment;
-mod sender;
 
 use alloc::collections::VecDeque;
 use alloc::string::String;
@@ -14,9 +10,9 @@ use core::cell::RefCell;
 
 use click::{Batch, Context, Element, Packet, Ports, Random, Reason, element};
 use connection::{Connection, Role};
-use segment::Segment;
 
 use super::{Flow, Json, report};
+use crate::tcp::Segment;
 
 const MAX_CONNECTIONS: usize = 1 << 14;
 /// `connections` also lists this many that are over.

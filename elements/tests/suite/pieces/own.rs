@@ -15,6 +15,8 @@ pub const FAMILY: Family = Family {
         ("{ input -> RIPng(t, eth0, QUIET true) -> Discard; Idle -> t :: LookupIP6Route -> output }", 1),
         ("{ input -> t :: TCPEndpoint -> Discard; t[1] -> output }", 1),
         ("TrafficSink", 1),
+        ("{ input -> s :: Sockets -> Discard; s[1] -> output }", 1),
+        ("Portals", 1),
     ],
     loners: &[],
     ends: &[

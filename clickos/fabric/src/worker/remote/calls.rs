@@ -21,6 +21,10 @@ impl Worker {
         self.remotes.guests.contains_key(&node)
     }
 
+    pub fn domain_of(&self, node: usize) -> Option<u32> {
+        self.remotes.guests.get(&node).map(|guest| guest.domain.id)
+    }
+
     pub(in crate::worker) fn running_guest(&self, node: usize) -> Option<&Guest> {
         self.remotes.guests.get(&node).filter(|_| !self.nodes[node].is_stopped)
     }

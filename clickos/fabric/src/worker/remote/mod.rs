@@ -118,7 +118,9 @@ impl Worker {
     }
 
     pub fn has_remotes(&self) -> bool {
-        self.remotes.xen.is_some() || !self.remotes.netmap.is_empty()
+        self.remotes.xen.is_some()
+            || !self.remotes.netmap.is_empty()
+            || self.tools.outside.portals.descriptor().is_some()
     }
 
     #[inline]
@@ -164,6 +166,7 @@ impl Worker {
     /// `sleep`, or until `bell` is readable.
     pub fn exchange(&mut self, sleep: Nanos, bell: Option<BorrowedFd>) {
         let wall = self.wall();
+        let sleep = sleep.min(self.portals_patience(wall));
         self.remotes.end_needless_pauses(wall);
         if self.remotes.active.is_empty() && sleep > 0 {
             let sleep = if self.remotes.paused.is_empty() { sleep } else { sleep.min(PAUSE) };
@@ -215,6 +218,10 @@ impl Worker {
             devices
                 .extend([&xen.events, &departures.device].map(|device| PollFd::new(device, PollFlags::IN)));
         }
+        let portals = self.tools.outside.portals.descriptor().map(|portals| {
+            devices.push(PollFd::from_borrowed_fd(portals, PollFlags::IN));
+            devices.len() - 1
+        });
         devices.extend(bell.map(|bell| PollFd::from_borrowed_fd(bell, PollFlags::IN)));
         let timeout = Timespec { tv_sec: (time / SECOND) as _, tv_nsec: (time % SECOND) as _ };
         // If a signal cuts it short, nothing is ready.
@@ -223,6 +230,9 @@ impl Worker {
         self.remotes.last_look = self.wall();
         if ready[..ports].iter().any(|events| !events.is_empty()) {
             self.hear_netmap(&ready[..ports]);
+        }
+        if portals.is_some_and(|place| !ready[place].is_empty()) {
+            self.portals().hear();
         }
         if let Some(bell) = bell.filter(|_| ready.last().is_some_and(|events| !events.is_empty())) {
             let _ = rustix::io::read(bell, &mut [0; 8]);

@@ -4,13 +4,13 @@ use alloc::collections::VecDeque;
 use alloc::format;
 use alloc::string::String;
 
-use click::{MICROSECOND, Nanos};
+use click::{MICROSECOND, Nanos, SECOND};
 use smoltcp::socket::tcp::{Socket, State};
 use smoltcp::wire::TcpSeqNumber;
 
 use super::congestion::Window;
 use super::segment::Segment;
-use crate::traffic::{Flow, Sent};
+use crate::traffic::Sent;
 
 const DUPLICATES_FOR_LOSS: usize = 3;
 /// smoltcp keeps no more gaps than this in what it receives. Beyond them a timeout is the faster way.
@@ -28,10 +28,6 @@ enum Phase {
 /// Positions in the stream count from its first byte.
 pub struct Sender {
     pub sent: Sent,
-    pub is_announced: bool,
-    /// It stops after this many bytes, or at `end`.
-    bytes: u64,
-    pub end: Nanos,
     segment_len: u64,
     fed: u64,
     highest: u64,
@@ -54,12 +50,9 @@ pub struct Sender {
 }
 
 impl Sender {
-    pub fn new(flow: &Flow, segment_len: usize, window: Window) -> Self {
+    pub fn new(start: Nanos, segment_len: usize, window: Window) -> Self {
         Self {
-            sent: Sent { first: flow.start, ..Sent::default() },
-            is_announced: false,
-            bytes: flow.count,
-            end: flow.end,
+            sent: Sent { first: start, ..Sent::default() },
             segment_len: segment_len as u64,
             fed: 0,
             highest: 0,
@@ -82,11 +75,19 @@ impl Sender {
             "acked={} in_flight={} cwnd={} ssthresh={} retransmits={} rtt_us={}",
             self.acked,
             self.highest - self.acked,
-            self.in_bytes(self.window.size),
+            self.congestion_window(),
             self.in_bytes(self.window.threshold),
             self.sent.retransmitted,
             self.last_round_trip / MICROSECOND,
         )
+    }
+
+    pub fn congestion_window(&self) -> u64 {
+        self.in_bytes(self.window.size)
+    }
+
+    pub fn round_trip(&self) -> Nanos {
+        self.last_round_trip
     }
 
     fn in_bytes(&self, segments: f64) -> u64 {
@@ -97,25 +98,47 @@ impl Sender {
         bytes as f64 / self.segment_len as f64
     }
 
-    /// Whether smoltcp must be kept from sending what it has, since it is repeating that and the window is full.
-    pub fn is_held_back(&self) -> bool {
-        let is_full = |next: u64| next < self.highest && next >= self.acked + self.in_bytes(self.window.size);
-        matches!(self.phase, Phase::Repeating(next) if is_full(next))
+    /// Until when smoltcp must be kept from sending what it has, since it is repeating that and the window is full. It
+    /// cannot run its timer meanwhile, and so gets a turn each second.
+    pub fn held_until(&self, now: Nanos) -> Option<Nanos> {
+        let is_full = |next: u64| next < self.highest && next >= self.acked + self.congestion_window();
+        let is_held = matches!(self.phase, Phase::Repeating(next) if is_full(next));
+        Some(self.sent.last + SECOND).filter(|&until| is_held && now < until)
     }
 
-    /// Gives the socket at most one segment to send, so that little is left when the time is up.
-    pub fn feed(&mut self, socket: &mut Socket, now: Nanos) {
+    /// Gives the socket at most one segment of zeros, so that little is left when the time is up. It closes after
+    /// `bytes`, or at `end`.
+    pub fn feed_zeros(&mut self, socket: &mut Socket, bytes: u64, end: Nanos, now: Nanos) {
         let is_open = matches!(socket.state(), State::Established | State::CloseWait);
         let in_flight = (self.highest - self.acked).saturating_sub(self.overtaken);
-        if is_open && now < self.end && in_flight < self.in_bytes(self.window.size) {
-            let wanted = (self.highest + self.segment_len).min(self.bytes) - self.fed;
+        if is_open && now < end && in_flight < self.congestion_window() {
+            let wanted = (self.highest + self.segment_len).min(bytes) - self.fed;
             // The buffer holds zeros, and they are the stream.
             let fill = |room: &mut [u8]| [room.len().min(wanted as usize); 2].into();
             self.fed += socket.send(fill).unwrap_or(0usize) as u64;
         }
-        if now >= self.end || (is_open && self.fed == self.bytes) {
+        if now >= end || (is_open && self.fed == bytes) {
             socket.close();
         }
+    }
+
+    /// Has `fill` write what the window has room for, and say how much it wrote. None if there is no room.
+    pub fn feed<E>(
+        &mut self,
+        socket: &mut Socket,
+        fill: impl FnOnce(&mut [u8]) -> Result<usize, E>,
+    ) -> Option<Result<usize, E>> {
+        let room =
+            self.congestion_window().saturating_sub((self.fed - self.acked).saturating_sub(self.overtaken));
+        if room == 0 || !socket.can_send() {
+            return None;
+        }
+        let filled = socket.send(|buffer| {
+            let len = buffer.len().min(room.next_multiple_of(self.segment_len) as usize);
+            let filled = fill(&mut buffer[..len]);
+            (*filled.as_ref().unwrap_or(&0), filled)
+        });
+        Some(filled.ok()?.inspect(|&len| self.fed += len as u64))
     }
 
     fn position(&self, number: TcpSeqNumber) -> u64 {
@@ -123,7 +146,7 @@ impl Sender {
     }
 
     pub fn note_sent(&mut self, segment: &Segment, clock: Nanos) {
-        if segment.is_first() {
+        if segment.tcp.syn() {
             self.next_number = segment.tcp.seq_number() + 1;
         }
         let (start, len) = (self.position(segment.tcp.seq_number()), segment.payload_len());

@@ -1,13 +1,13 @@
 //! A look at a TCP segment, and the option by which a SYN says that it is test traffic.
 
-use core::net::{IpAddr, SocketAddr};
+use core::net::SocketAddr;
 
 use click::{Context, Packet};
 use smoltcp::wire::TcpPacket;
 
-use crate::headers::{FlowKey, Ipv4Header, TcpHeader, View};
+use crate::headers::{FlowKey, Ipv4Header, TcpHeader, View, transport_of};
 use crate::ip6::header::Ipv6Header;
-use crate::traffic::probe::MAGIC;
+use crate::traffic::MAGIC;
 
 /// An experimental option (RFC 6994): its kind, its length and its identifier. Other stacks ignore it.
 const OFFER: [u8; 4] = [253, OFFER_LEN as u8, MAGIC.to_be_bytes()[0], MAGIC.to_be_bytes()[1]];
@@ -27,19 +27,11 @@ pub struct Segment<'a> {
     pub tcp: TcpPacket<&'a [u8]>,
 }
 
-fn header_len(packet: &[u8], source: IpAddr) -> Option<usize> {
-    if source.is_ipv6() {
-        Some(Ipv6Header::LEN)
-    } else {
-        Ipv4Header::view(packet).map(Ipv4Header::header_len)
-    }
-}
-
 impl<'a> Segment<'a> {
     pub fn parse(packet: &'a [u8]) -> Option<Self> {
         let flow = FlowKey::of(packet).filter(|flow| flow.protocol == Ipv4Header::TCP)?;
         let (from, to) = flow.ports?;
-        let tcp = TcpPacket::new_checked(packet.get(header_len(packet, flow.source)?..)?).ok()?;
+        let tcp = TcpPacket::new_checked(transport_of(packet)?.1).ok()?;
         Some(Self { packet, from: (flow.source, from).into(), to: (flow.destination, to).into(), tcp })
     }
 

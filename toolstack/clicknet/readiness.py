@@ -1,0 +1,50 @@
+"""Waits until the `ready` commands of nodes succeed."""
+
+import time
+from collections.abc import Iterable
+
+from clicknet.errors import LabError
+from clicknet.playing import wait_for
+from clicknet.view import View
+
+_SECONDS_TO_BE_READY = 60
+_SECONDS_BETWEEN_TRIES = 0.02
+_LINES_SHOWN = 10
+
+
+def await_ready(view: View, nodes: Iterable[int]) -> None:
+    """Raises LabError if one never does, or the `run` of any of these nodes fails meanwhile."""
+    planned, nodes = view.plan()["nodes"], list(nodes)
+    waiting, deadline = (
+        [node for node in nodes if "ready" in planned[node]],
+        time.monotonic() + _SECONDS_TO_BE_READY,
+    )
+    names = {planned[node]["name"]: node for node in nodes} if waiting else {}
+    while waiting:
+        limit_ns = int(max(deadline - time.monotonic(), 1) * 1e9)
+        tries = [
+            {"type": "exec", "from": node, "run": planned[node]["ready"], "timeout_ns": limit_ns}
+            for node in waiting
+        ]
+        ended = wait_for(view, view.request("play", traffic=tries, sample_ns=None), None)
+        unready = {
+            node: one["figures"]
+            for node, one in zip(waiting, ended, strict=True)
+            if one["figures"]["exit"] != 0
+        }
+        if not (waiting := list(unready)):
+            return
+        for failure in view.request("stats")["failures"]:
+            if failure["node"] in names:
+                log = [line["text"] for line in view.request("logs", node=names[failure["node"]])["lines"]]
+                raise LabError(f"{failure['node']} cannot start: {failure['cause']}{_quoted(log[:-1])}")
+        if time.monotonic() > deadline:
+            node, last = planned[waiting[0]], unready[waiting[0]]
+            output = f"{last['stdout'] or ''}{last['stderr'] or ''}".splitlines()
+            cause = f"`{node['ready']['text']}` has not succeeded in {_SECONDS_TO_BE_READY}s"
+            raise LabError(f"{node['name']} is not ready: {cause}{_quoted(output)}")
+        time.sleep(_SECONDS_BETWEEN_TRIES)
+
+
+def _quoted(lines: list[str]) -> str:
+    return "".join(f"\n  | {line}" for line in lines[-_LINES_SHOWN:])
