@@ -1,6 +1,7 @@
-"""mininet_chain.py ROUTERS HOPS COUNT: builds a line of Linux routers between two hosts, and pings along it.
+"""Builds a line of Linux routers between two hosts, and prints one line.
 
-It prints the round trip of each reply, in milliseconds.
+mininet_chain.py ROUTERS ping HOPS COUNT   the round trip of each reply, in milliseconds
+mininet_chain.py ROUTERS tcp CLIENT        the output of that iperf3 command, in packets of a wire's size
 """
 
 import itertools
@@ -8,6 +9,7 @@ import os
 import re
 import resource
 import sys
+from typing import Any
 
 from mininet.net import Mininet
 
@@ -16,7 +18,7 @@ def address(link: int, end: int) -> str:
     return f"10.{link // 256}.{link % 256}.{end}"
 
 
-def main(routers: int, hops: int, count: int) -> None:
+def build(routers: int) -> list[Any]:
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     # Or else it would change the machine's kernel settings.
@@ -28,17 +30,31 @@ def main(routers: int, hops: int, count: int) -> None:
             left, right, params1={"ip": f"{address(link, 1)}/24"}, params2={"ip": f"{address(link, 2)}/24"}
         )
     for number, node in enumerate(nodes):
-        # Only the routes that the ping needs, and in one command.
+        # Only the routes that the traffic needs, and in one command.
         node.cmd(
             "echo 1 > /proc/sys/net/ipv4/ip_forward; echo 255 > /proc/sys/net/ipv4/ip_default_ttl;"
             f"ip route add default via {address(number, 2) if number <= routers else address(number - 1, 1)};"
             + (f"ip route add 10.0.0.0/24 via {address(number - 1, 1)}" if number > 1 else "")
         )
-    output = nodes[0].cmd(f"ping -n -c {count} -i 0.005 -W 20 {address(hops - 1, 2)}")
-    print(*re.findall(r"time=([0-9.]+) ms", output), flush=True)
-    # The nodes end with this process's namespaces, much sooner than Mininet would stop them.
-    os._exit(0)
+    return nodes
+
+
+def ping(nodes: list[Any], hops: str, count: str) -> str:
+    output = nodes[0].cmd(f"ping -n -c {count} -i 0.005 -W 20 {address(int(hops) - 1, 2)}")
+    return " ".join(re.findall(r"time=([0-9.]+) ms", output))
+
+
+def tcp(nodes: list[Any], client: str) -> str:
+    for node in nodes:
+        for name in node.intfNames():
+            node.cmd(f"ethtool --offload {name} tso off gso off gro off")
+    nodes[-1].cmd("iperf3 --server --daemon; until ss -ltn | grep -q :5201; do sleep 0.05; done")
+    return " ".join(nodes[0].cmd(f"{client} {address(len(nodes) - 2, 2)}").split())
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    _, routers, task, *arguments = sys.argv
+    nodes = build(int(routers))
+    print(ping(nodes, *arguments) if task == "ping" else tcp(nodes, *arguments), flush=True)
+    # The nodes end with this process's namespaces, much sooner than Mininet would stop them.
+    os._exit(0)

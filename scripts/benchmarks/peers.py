@@ -114,25 +114,37 @@ def mininet_is_missing() -> str | None:
     return None if os.geteuid() == 0 else "needs root"
 
 
-def mininet_chain(routers: int, hops: int, count: int) -> tuple[float, list[float]]:
-    """The seconds from launch to the last reply from `hops` away, and the round trips in microseconds."""
+def await_cleanup(namespaces: int) -> None:
+    """The kernel removes them in the background, which would slow the next run."""
+    time.sleep(0.5 + namespaces / 100)
+
+
+def _mininet(routers: int, *task: object) -> tuple[float, str]:
+    """The seconds from launch until the script's line, and that line."""
     # In namespaces of its own it touches none of the machine's, and all that it made ends with it.
     isolated = ["unshare", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
-    script = [
-        SYSTEM_PYTHON,
-        str(Path(__file__).with_name("mininet_chain.py")),
-        *map(str, (routers, hops, count)),
-    ]
+    script = [SYSTEM_PYTHON, str(Path(__file__).with_name("mininet_chain.py")), *map(str, (routers, *task))]
     started = time.perf_counter()
     with subprocess.Popen([*isolated, *script], stdout=subprocess.PIPE, text=True) as mininet:
         assert mininet.stdout is not None
-        round_trips = [float(milliseconds) * 1000 for milliseconds in mininet.stdout.readline().split()]
+        line = mininet.stdout.readline()
         seconds = time.perf_counter() - started
+    await_cleanup(routers)
+    return seconds, line
+
+
+def mininet_chain(routers: int, hops: int, count: int) -> tuple[float, list[float]]:
+    """The seconds from launch to the last reply from `hops` away, and the round trips in microseconds."""
+    seconds, line = _mininet(routers, "ping", hops, count)
+    round_trips = [float(milliseconds) * 1000 for milliseconds in line.split()]
     if len(round_trips) != count:
         raise RuntimeError(f"Mininet's ping got {len(round_trips)} replies of {count}")
-    # The kernel removes the namespaces in the background, which would slow the next run.
-    time.sleep(0.5 + routers / 100)
     return seconds, round_trips
+
+
+def mininet_tcp(routers: int, client: str) -> str:
+    """What iperf3's `client` command prints, once the server's address has been added to it."""
+    return _mininet(routers, "tcp", client)[1]
 
 
 def build_ns3_chain(folder: Path) -> Path | None:

@@ -36,8 +36,15 @@ def tshark(path, *fields, only=""):
         pytest.skip("tshark is not installed; scripts/test installs it where it can")
     command = ["tshark", "-n", "-r", path, "-Y", only, "-T", "fields"]
     command += [f"-o{protocol}.check_checksum:TRUE" for protocol in ("ip", "udp", "tcp")]
+    # It takes a retransmission with other boundaries for a fault of reassembly.
+    command.append("-otcp.desegment_tcp_streams:FALSE")
     # It would take the test traffic on port 5001 for a protocol of that port's.
-    command += ["-dudp.port==5001,data", "-dtcp.port==5001,data", *(f"-e{field}" for field in fields)]
+    command += [
+        "-dudp.port==5001,data",
+        "-dtcp.port==5001,data",
+        "-dtcp.port==80,data",
+        *(f"-e{field}" for field in fields),
+    ]
     output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     return [line.split("\t") for line in output.splitlines()]
 

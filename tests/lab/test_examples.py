@@ -11,7 +11,8 @@ ROOT = Path(__file__).resolve().parents[2]
 @pytest.mark.parametrize("example", sorted(ROOT.glob("topologies/*.yaml")), ids=lambda path: path.stem)
 def test_an_example_meets_its_expectations(clicknet, example):
     shorter = ["--set", "DURATION=50ms"] if "$DURATION" in example.read_text() else []
-    result = clicknet.json("run", example, "--clock", "virtual", *shorter)
+    clock = "real" if "type: exec" in example.read_text() else "virtual"
+    result = clicknet.json("run", example, "--clock", clock, *shorter)
     assert "expect" in example.read_text()
     assert result["ok"] and result["traffic"]
 

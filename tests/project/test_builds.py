@@ -68,6 +68,7 @@ def test_an_installed_clicknet_works_outside_the_checkout(repository, building, 
     assert "pingall" in call(programs / "clicknet", "run", "tree,2,3", cwd=tmp_path, env=bare)
     report = json.loads(call(programs / "clicknet", "doctor", "--json", cwd=tmp_path, env=bare))
     assert report["checks"][0] == {"name": "clicknetd", "ok": True, "detail": str(programs / "clicknetd")}
+    assert {"name": "programs on hosts", "ok": True, "detail": "a program runs"} in report["checks"]
     if platform.machine() == "x86_64":
         assert b"xen-3.0" in (programs / "clicknet-minios").read_bytes()
     assert os.access(programs / "vif-vale", os.X_OK)

@@ -13,7 +13,7 @@ from clicknet import Lab, Topology, installed
 TOPOLOGIES = Path(os.environ.get("TOPOLOGIES", "topologies"))
 # These expect rates and latencies that an emulated machine cannot give. The others are the middleboxes.
 TIMED_EXAMPLES = ("10g-chain", "campus", "dumbbell", "fat-tree", "priority")
-EXPERIMENTS = ("bufferbloat", "east-north-west", "rip-ring")
+EXPERIMENTS = ("bufferbloat", "east-north-west", "rip-ring", "web")
 # Hundreds of guests take minutes under emulation, so most tests use fewer unless this asks for them.
 IS_FULL_SIZE = bool(os.environ.get("XEN_FULL_SIZE"))
 
