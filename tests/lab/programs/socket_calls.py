@@ -61,6 +61,16 @@ def check_both_ways_at_once_with_a_half_close():
             assert round_trip(connection, data) == data
 
 
+def check_a_reader_that_starts_when_both_windows_have_closed():
+    data, sent = os.urandom(1 << 16), 0
+    with socket.create_connection(ECHO) as connection:
+        connection.setblocking(False)
+        while select.select([], [connection], [], 0.3)[1]:
+            sent += connection.send(data[:1001])
+        connection.setblocking(True)
+        assert len(round_trip(connection, data)) == sent + len(data)
+
+
 def check_many_threads():
     def talk(number):
         with socket.create_connection(ECHO) as connection:
@@ -123,9 +133,13 @@ def check_listening_and_loopback():
         client.sendall(b"hello")
         client.close()
         assert server.makefile("rb").read() == b"hello"
-    listener.close()
-    assert error_of(socket.create_connection, ("localhost", port)) == errno.ECONNREFUSED
-    socket.create_server(("", port))
+    for _ in range(100):
+        listener.close()
+        assert error_of(socket.socket().connect, ("127.0.0.1", port)) == errno.ECONNREFUSED
+        socket.create_server(("", port)).close()
+        listener = socket.create_server(("", port))
+        with socket.create_connection(("127.0.0.1", port)):
+            listener.accept()
 
 
 def check_errors():

@@ -74,7 +74,11 @@ impl Stack {
         if !segment.is_sound() {
             return tools.drops.count(Reason(&"bad_checksum"), 1);
         }
-        let is_listening = |id: &SocketId| matches!(self.table.sockets[id].role, Role::Listening);
+        // The program may have closed it since the last events were read.
+        let is_listening = |id: &SocketId| {
+            let socket = &self.table.sockets[id];
+            matches!(socket.role, Role::Listening) && !socket.end.is(PollFlags::HUP)
+        };
         let id = match self.table.connected(true, segment.to, segment.from) {
             Some(id) => Some(id),
             None => {

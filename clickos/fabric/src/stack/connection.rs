@@ -37,6 +37,8 @@ pub struct Connection {
     has_told_end: bool,
     /// Why it has closed, unless that was in order.
     error: Option<Errno>,
+    /// The sequence number of the peer's first byte, and how many have left the socket's buffer.
+    first_number: u32,
     received: u64,
     /// When it last heard from its peer, or had nothing to wait for.
     last_content: Nanos,
@@ -66,6 +68,7 @@ impl Connection {
             has_program_finished: false,
             has_told_end: false,
             error: None,
+            first_number: 0,
             received: 0,
             last_content: now,
             wake: NEVER,
@@ -111,9 +114,12 @@ impl Connection {
     /// Every segment of a connection comes here, which makes it the place for a debugger's breakpoint.
     #[inline(never)]
     pub fn receive(&mut self, segment: &Segment, now: Nanos, outgoing: &mut Batch, pool: &mut Pool) {
-        let first = outgoing.len();
+        if segment.tcp.syn() && !self.is_established {
+            self.first_number = (segment.tcp.seq_number().0 as u32).wrapping_add(1);
+        }
+        let (first, moved) = (outgoing.len(), self.moved_into_window(segment));
         for _ in 0..self.sender.note_acknowledgment(segment, now) {
-            self.stack.receive(segment.packet, now, outgoing, pool);
+            self.stack.receive(moved.as_deref().unwrap_or(segment.packet), now, outgoing, pool);
         }
         self.note_sent(&outgoing[first..], now);
         self.last_content = now;
@@ -128,6 +134,24 @@ impl Connection {
             State::Established | State::CloseWait => self.is_established = true,
             _ => {}
         }
+    }
+
+    /// A peer that has sent past a closed window gives its acknowledgments numbers beyond it too. smoltcp would ignore
+    /// them, which stops both directions, so it gets a copy with the number that it expects (RFC 9293, 3.10.7.4).
+    fn moved_into_window(&mut self, segment: &Segment) -> Option<Vec<u8>> {
+        let tcp = &segment.tcp;
+        let is_bare = segment.payload_len() == 0 && !(tcp.syn() || tcp.fin() || tcp.rst());
+        let is_receiving =
+            matches!(self.stack.state(), State::Established | State::FinWait1 | State::FinWait2);
+        let expected =
+            self.first_number.wrapping_add((self.received + self.stack.socket().recv_queue() as u64) as u32);
+        let ahead = (tcp.seq_number().0 as u32).wrapping_sub(expected) as usize;
+        (is_bare && is_receiving && (1..2 * BUFFER).contains(&ahead)).then(|| {
+            let (mut copy, start) =
+                (segment.packet.to_vec(), segment.packet.len() - usize::from(tcp.header_len()));
+            copy[start + 4..][..4].copy_from_slice(&expected.to_be_bytes());
+            copy
+        })
     }
 
     fn note_sent(&mut self, packets: &[click::Packet], now: Nanos) {
@@ -206,16 +230,16 @@ impl Connection {
     fn give_to_program(&mut self, end: &mut End) {
         while end.is_writable && self.stack.socket().can_recv() {
             let given = self.stack.socket().recv(|bytes| {
-                match send(&end.descriptor, bytes, SendFlags::DONTWAIT | SendFlags::NOSIGNAL) {
-                    Err(Errno::PIPE) => (bytes.len(), Err(Errno::PIPE)),
-                    sent => (sent.unwrap_or(0), sent),
-                }
+                let sent = match send(&end.descriptor, bytes, SendFlags::DONTWAIT | SendFlags::NOSIGNAL) {
+                    // It has only shut its reading down.
+                    Err(Errno::PIPE) if !end.has_hung_up => Ok(bytes.len()),
+                    sent => sent,
+                };
+                (sent.unwrap_or(0), sent)
             });
             match given {
                 Ok(Ok(len)) => self.received += len as u64,
-                Ok(Err(Errno::PIPE)) if end.has_hung_up => return self.abort(Errno::CONNRESET),
-                // It has only shut its reading down.
-                Ok(Err(Errno::PIPE)) => {}
+                Ok(Err(Errno::PIPE)) => return self.abort(Errno::CONNRESET),
                 _ => end.is_writable = false,
             }
         }

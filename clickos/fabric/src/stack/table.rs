@@ -221,11 +221,11 @@ impl Table {
         ids.filter_map(|id| self.sockets.get(id).and_then(|socket| Some((*id, socket, socket.local?.ip()))))
     }
 
-    /// The socket without a peer that gets what is sent to `local`.
+    /// The socket without a peer that gets what is sent to `local`. Of two, the earlier has just been closed.
     pub fn bound(&self, is_stream: bool, local: SocketAddr) -> Option<SocketId> {
-        self.on_port(is_stream, local.port())
-            .find(|(_, socket, own)| socket.covers(*own, local.ip()))
-            .map(|(id, ..)| id)
+        let covering =
+            self.on_port(is_stream, local.port()).filter(|(_, socket, own)| socket.covers(*own, local.ip()));
+        covering.last().map(|(id, ..)| id)
     }
 
     /// With port 0 it picks one. As with SO_REUSEADDR, connections do not keep a port from being bound.
