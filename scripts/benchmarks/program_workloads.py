@@ -11,7 +11,7 @@ from statistics import median
 from typing import Any
 
 import peers
-from workloads import Finding, run, spread
+from workloads import Finding, against_mininets_start, run, spread
 
 _SECONDS = 3
 # The first second is left out, as the window grows.
@@ -78,14 +78,7 @@ def linux_startup(folder: Path, runs: int) -> Iterator[Finding]:
             theirs.append(peers.mininet_chain(routers, hops, 1)[0])
     yield Finding(f"100 linux nodes and a ping of {hops} hops, the whole command: {spread(ours, 3)} s")
     yield Finding(f"  of which until all are ready: {spread(ready, 3)} s")
-    if missing:
-        yield Finding(f"  Mininet: {missing}")
-    else:
-        ratio = median(theirs) / median(ours)
-        text = (
-            f"  Mininet, until the reply: {spread(theirs, 2)} s; ours is {ratio:.1f} times faster; target 5"
-        )
-        yield Finding(text, ratio >= 5)
+    yield against_mininets_start(ours, theirs, missing, target=5, digits=(2, 1))
 
 
 def _over_veth(topology: Path) -> dict[str, Any]:

@@ -103,6 +103,17 @@ def chain(folder: Path, runs: int) -> Iterator[Finding]:
             yield Finding(f"{text}; target 1", ratio >= 1) if has_target else Finding(text)
 
 
+def against_mininets_start(
+    ours: list[float], theirs: list[float], missing: str | None, target: int, digits: tuple[int, int]
+) -> Finding:
+    """`digits` are those of Mininet's seconds, and of the ratio."""
+    if missing:
+        return Finding(f"  Mininet: {missing}")
+    ratio = median(theirs) / median(ours)
+    text = f"  Mininet, until the reply: {spread(theirs, digits[0])} s; ours is {ratio:.{digits[1]}f} times"
+    return Finding(f"{text} faster; target {target}", ratio >= target)
+
+
 def startup(folder: Path, runs: int) -> Iterator[Finding]:
     routers, hops = 498, 200
     topology = lab_file(
@@ -118,14 +129,7 @@ def startup(folder: Path, runs: int) -> Iterator[Finding]:
         if not missing:
             theirs.append(peers.mininet_chain(routers, hops, 1)[0])
     yield Finding(f"500 nodes and a ping of {hops} hops, the whole command: {spread(ours, 3)} s")
-    if missing:
-        yield Finding(f"  Mininet: {missing}")
-    else:
-        ratio = median(theirs) / median(ours)
-        text = (
-            f"  Mininet, until the reply: {spread(theirs, 1)} s; ours is {ratio:.0f} times faster; target 50"
-        )
-        yield Finding(text, ratio >= 50)
+    yield against_mininets_start(ours, theirs, missing, target=50, digits=(1, 0))
 
 
 def latency(folder: Path, runs: int) -> Iterator[Finding]:

@@ -41,3 +41,8 @@ class InputError(ClicknetError):
 
 class LabError(ClicknetError):
     """The lab could not start, or failed while it ran."""
+
+
+def quoted(lines: Iterable[str]) -> str:
+    """What a guest or a program has printed, to follow a message about it."""
+    return "".join(f"\n  | {line}" for line in lines)

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable
 
-from clicknet.errors import LabError
+from clicknet.errors import LabError, quoted
 from clicknet.playing import wait_for
 from clicknet.view import View
 
@@ -15,10 +15,8 @@ _LINES_SHOWN = 10
 def await_ready(view: View, nodes: Iterable[int]) -> None:
     """Raises LabError if one never does, or the `run` of any of these nodes fails meanwhile."""
     planned, nodes = view.plan()["nodes"], list(nodes)
-    waiting, deadline = (
-        [node for node in nodes if "ready" in planned[node]],
-        time.monotonic() + _SECONDS_TO_BE_READY,
-    )
+    waiting = [node for node in nodes if "ready" in planned[node]]
+    deadline = time.monotonic() + _SECONDS_TO_BE_READY
     names = {planned[node]["name"]: node for node in nodes} if waiting else {}
     while waiting:
         limit_ns = int(max(deadline - time.monotonic(), 1) * 1e9)
@@ -37,14 +35,14 @@ def await_ready(view: View, nodes: Iterable[int]) -> None:
         for failure in view.request("stats")["failures"]:
             if failure["node"] in names:
                 log = [line["text"] for line in view.request("logs", node=names[failure["node"]])["lines"]]
-                raise LabError(f"{failure['node']} cannot start: {failure['cause']}{_quoted(log[:-1])}")
+                raise LabError(f"{failure['node']} cannot start: {failure['cause']}{_last_of(log[:-1])}")
         if time.monotonic() > deadline:
             node, last = planned[waiting[0]], unready[waiting[0]]
             output = f"{last['stdout'] or ''}{last['stderr'] or ''}".splitlines()
             cause = f"`{node['ready']['text']}` has not succeeded in {_SECONDS_TO_BE_READY}s"
-            raise LabError(f"{node['name']} is not ready: {cause}{_quoted(output)}")
+            raise LabError(f"{node['name']} is not ready: {cause}{_last_of(output)}")
         time.sleep(_SECONDS_BETWEEN_TRIES)
 
 
-def _quoted(lines: list[str]) -> str:
-    return "".join(f"\n  | {line}" for line in lines[-_LINES_SHOWN:])
+def _last_of(lines: list[str]) -> str:
+    return quoted(lines[-_LINES_SHOWN:])

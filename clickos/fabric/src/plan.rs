@@ -110,8 +110,6 @@ pub struct Node {
     pub run: Option<Command>,
     /// For a linux node: whether it forwards, and what it sees and may use.
     #[serde(default)]
-    pub router: bool,
-    #[serde(default)]
     pub sandbox: Sandbox,
 }
 
@@ -132,7 +130,7 @@ pub struct Command {
 
 impl Node {
     pub fn is_router(&self) -> bool {
-        self.kind == Kind::Router || self.router
+        self.kind == Kind::Router || self.sandbox.is_router
     }
 
     /// It has addresses, and forwards nothing.

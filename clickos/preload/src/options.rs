@@ -6,12 +6,11 @@ use std::slice;
 
 use libc::{IPPROTO_IP, IPPROTO_IPV6, IPPROTO_TCP, SOL_SOCKET, c_int, c_void, socklen_t};
 use rustix::io::Errno;
-use sockets::{Call, Options, Status};
+use sockets::{Call, Options, Status, USUAL_TTL};
 
 use crate::answer;
 use crate::stack::Socket;
 
-const USUAL_TTL: u8 = 64;
 // States of TCP_INFO.
 const ESTABLISHED: u8 = 1;
 const SYN_SENT: u8 = 2;

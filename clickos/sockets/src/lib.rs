@@ -28,6 +28,8 @@ pub const NODE_VARIABLE: &str = "CLICKNET_NODE";
 
 /// The most data in a UDP datagram over IPv4.
 pub const MAX_DATAGRAM: usize = 65_507;
+/// Unless a program sets another.
+pub const USUAL_TTL: u8 = 64;
 const MAX_MESSAGE: usize = 256;
 const NAME_PREFIX: &[u8; 15] = b"clicknet-socket";
 

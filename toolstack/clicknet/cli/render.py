@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from clicknet.errors import quoted
 from clicknet.results import Result
 from clicknet.topology.link_settings import UNSET, written
 from clicknet.units import format_rate, format_time
@@ -200,9 +201,8 @@ def _details(entry: Result) -> str:
     if entry.type == "exec":
         lines = f"{entry.stdout or ''}\n{entry.stderr or ''}".strip("\n").splitlines()
         earlier = f"\n  ({_count(len(lines[:-_MOST_LISTED]), 'earlier line')}; --json has all)"
-        quoted = "".join(f"\n  | {line}" for line in lines[-_MOST_LISTED:])
         end = "no exit status" if entry.exit is None else f"exit {entry.exit}"
-        return f"{_title(entry)}: {end}{earlier * (len(lines) > _MOST_LISTED)}{quoted}"
+        return f"{_title(entry)}: {end}{earlier * (len(lines) > _MOST_LISTED)}{quoted(lines[-_MOST_LISTED:])}"
     if entry.type == "tcp":
         again = _count(entry.retransmitted or 0, "segment")
         end = "" if entry.completed else ", not completed"
@@ -228,7 +228,7 @@ def _health(report: Result, most_drops: int) -> list[str]:
 
 
 def _failure(failure: Result) -> str:
-    console = "".join(f"\n  | {line}" for line in failure.get("console", "").splitlines())
+    console = quoted(failure.get("console", "").splitlines())
     # A node runs on without its program.
     verb = "failed" if failure.cause.startswith("its `run`") else "stopped"
     return f"node {failure.node} has {verb}: {failure.cause}{console}"

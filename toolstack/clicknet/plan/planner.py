@@ -128,9 +128,15 @@ def add_placement(node: Node, planned: PlannedNode, has_ipv6: bool) -> None:
     if ready is not None:
         planned["ready"] = ready._asdict()
     if node.kind == "linux":
-        limits = {"memory": node.memory, "cpu": node.cpu, "pin": node.pin, "has_ipv6": has_ipv6}
-        planned["router"] = is_router
-        planned["sandbox"] = {"root": root, "mounts": [mount._asdict() for mount in mounts], **limits}
+        planned["sandbox"] = {
+            "root": root,
+            "mounts": [mount._asdict() for mount in mounts],
+            "memory": node.memory,
+            "cpu": node.cpu,
+            "pin": node.pin,
+            "is_router": is_router,
+            "has_ipv6": has_ipv6,
+        }
 
 
 def _links(wiring: Wiring, blocked: set[int], vlans: Vlans, directory: Directory) -> list[PlannedLink]:

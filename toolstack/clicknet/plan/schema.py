@@ -51,7 +51,6 @@ class PlannedNode(TypedDict):
     run: NotRequired[dict[str, str]]
     ready: NotRequired[dict[str, str]]
     # For a linux node: whether it forwards, and what it sees and may use.
-    router: NotRequired[bool]
     sandbox: NotRequired[dict[str, Any]]
 
 

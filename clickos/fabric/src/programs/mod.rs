@@ -12,7 +12,7 @@ use std::process::Child;
 use std::sync::Arc;
 
 use elements::machine::{PORTALS, SOCKETS};
-use keeper::{Isolation, Sandbox, Setup};
+use keeper::{Isolation, Setup};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::fault::Fault;
@@ -175,9 +175,7 @@ impl Network {
         let Setting { folder, library, open_files, .. } = self.setting()?;
         let listener = folder.prepare(&plan).and_then(|()| folder.listen(node)).map_err(cause)?;
         let isolation = match planned.kind {
-            Kind::Linux => {
-                Isolation::Namespaces(Sandbox { is_router: planned.router, ..planned.sandbox.clone() })
-            }
+            Kind::Linux => Isolation::Namespaces(planned.sandbox.clone()),
             _ => Isolation::Preload { library: library.clone(), stack: Folder::stack(node) },
         };
         let setup = Setup {

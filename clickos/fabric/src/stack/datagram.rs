@@ -9,7 +9,7 @@ use elements::ip6::header::Ipv6Header;
 use rustix::event::PollFlags;
 use rustix::io::Errno;
 use rustix::net::{RecvFlags, SendAncillaryBuffer, SendFlags, recv, sendmsg};
-use sockets::{Label, MAX_DATAGRAM};
+use sockets::{Label, MAX_DATAGRAM, USUAL_TTL};
 use zerocopy::IntoBytes;
 
 use super::Stack;
@@ -18,7 +18,6 @@ use super::table::{End, SocketId};
 use crate::portal::Tools;
 
 const DATAGRAMS_PER_TURN: usize = 64;
-const USUAL_TTL: u8 = 64;
 
 fn give(end: &End, from: SocketAddr, data: &[u8]) -> Result<usize, Errno> {
     let label = Label(from).to_bytes();
