@@ -25,7 +25,8 @@ def test_a_node_has_its_own_names_processes_and_settings(real):
     assert output(a, "getent hosts b r.eth1").split() == ["10.0.1.2", "b", "b.eth0", "10.0.1.1", "r.eth1"]
     assert output(a, "cat /sys/class/net/eth0/address").strip() == lab.show().nodes[0].interfaces[0].mac
     assert "default via 10.0.0.2 dev eth0" in output(a, "ip route")
-    output(a, "touch /run/own; echo 9 >/proc/sys/net/ipv4/ip_default_ttl; sleep 100 &")
+    output(a, "touch /run/own; echo 9 >/proc/sys/net/ipv4/ip_default_ttl")
+    output(a, "sleep 100 & until grep -qx sleep /proc/$!/comm; do :; done")
     names = "cat /proc/[0-9]*/comm /proc/sys/net/ipv4/ip_default_ttl; ls /run"
     assert {"sleep", "9", "own"} <= set(output(a, names).split())
     assert {"sleep", "9", "own", "pytest"}.isdisjoint(output(b, names).split())
