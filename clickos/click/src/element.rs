@@ -4,7 +4,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use core::any::Any;
 
-use crate::{Access, Batch, Context, Packet};
+use crate::{Access, Batch, Context, Effect, Packet};
 
 /// Why a packet was dropped: a lower-case word that appears in results.
 ///
@@ -82,6 +82,14 @@ pub trait Element: Any + Send {
     /// sleeps, so whichever element later has more must call `cx.wake_pullers()`.
     fn pull(&self, cx: &mut Context, _output: usize, limit: usize, batch: &mut Batch) {
         cx.pull_through(limit, batch, |cx, packet| self.process(cx, packet));
+    }
+
+    /// Adds to `effect` all that the element would do to the usual frame at input 0, and gives the output that the frame
+    /// would take. Such frames are then not pushed to it. With `None` they are, and `effect` is not used.
+    ///
+    /// The answer must hold until a handler is next written, or `cx.revise()` is called.
+    fn fuse(&self, _effect: &mut Effect) -> Option<usize> {
+        None
     }
 
     /// Runs once after `cx.schedule()`, or a wake-up from a queue.

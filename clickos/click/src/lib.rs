@@ -12,6 +12,7 @@ pub mod args;
 mod buffer;
 mod class;
 mod declare;
+mod effect;
 mod element;
 mod graph;
 pub mod harness;
@@ -27,12 +28,13 @@ pub mod value;
 
 pub use buffer::{Annotations, Batch, MAX_PACKET, Packet, PacketType, Pool, Tag};
 pub use class::{Access, Class, Handler, Mode, Ports, Registry, Trait, adapt};
+pub use effect::Effect;
 pub use element::{Element, Reason, Verdict, reason};
 pub use graph::{Graph, Layout};
 pub use net::{IpPrefix, Mac, NextHop, Prefix, Route, Route6};
 pub use platform::{Credit, FlowHash, Host, Interface, NodeInfo, PlannedRoutes, PlannedStations, Platform};
 pub use random::{LibcRandom, Random, derive_seed, lot, scramble};
-pub use router::{Context, DropCount, Limits, MAX_BATCH, MAX_TICKETS, Router, Setup, USUAL_TICKETS};
+pub use router::{Context, DropCount, Inlet, Limits, MAX_BATCH, MAX_TICKETS, Router, Setup, USUAL_TICKETS};
 pub use sort::CompactSort;
 pub use system::{Input, Output, Sink, System, Tunnel, TunnelSpec};
 

@@ -50,19 +50,46 @@ fn a_buffer_shows_nothing_of_the_packet_before() {
 }
 
 #[test]
-fn buffers_freed_by_another_worker_go_home_in_batches() {
+fn a_one_way_stream_to_a_branch_uses_the_same_buffers_again() {
+    let mut pool = Pool::new(2 * MIB);
+    let mut branch = pool.branch(2);
+    let (sender, receiver) = std::sync::mpsc::sync_channel::<Vec<_>>(1);
+    let far_end = thread::spawn(move || {
+        for packets in receiver {
+            packets.into_iter().for_each(|packet| branch.free(packet));
+            branch.share();
+        }
+        let mut own = branch.zeroed(1000).unwrap();
+        branch.set_tag(&mut own, Tag(3));
+        (branch, own)
+    });
+    // Thirty times as many as it could hold.
+    for _ in 0..1000 {
+        let mut packets: Vec<_> = (0..100).map(|_| pool.zeroed(60).unwrap()).collect();
+        pool.tag_all(&mut packets, Tag(3));
+        sender.send(packets).unwrap();
+    }
+    drop(sender);
+    let (branch, own) = far_end.join().unwrap();
+    pool.merge(branch);
+    assert_eq!((pool.in_use(), pool.live(Tag(3))), (1, 1));
+    pool.free(own);
+    assert_eq!((pool.in_use(), pool.live(Tag(3))), (0, 0));
+    // What the branch had, and what waits between them, can still change its size.
+    let large: Vec<_> = std::iter::from_fn(|| pool.zeroed(9000)).collect();
+    assert_eq!(large.len(), Pool::new(2 * MIB).capacity_for(9000));
+}
+
+#[test]
+fn a_branch_outlives_its_pool() {
+    let mut branch = Pool::new(MIB).branch(2);
+    assert_eq!(branch.packet(b"still here").unwrap().data(), b"still here");
+}
+
+#[test]
+fn a_buffer_of_another_pool_goes_home() {
     let mut home = Pool::new(MIB);
-    let packets: Vec<_> = (0..100).map(|_| home.zeroed(60).unwrap()).collect();
-    let mut abroad = thread::spawn(move || {
-        let mut abroad = Pool::new(0);
-        packets.into_iter().for_each(|packet| abroad.free(packet));
-        abroad
-    })
-    .join()
-    .unwrap();
-    home.exchange();
-    assert_eq!(home.in_use(), 100 - 64);
-    abroad.exchange();
+    Pool::new(0).free(home.zeroed(60).unwrap());
     home.exchange();
     assert_eq!(home.in_use(), 0);
 }

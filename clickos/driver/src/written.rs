@@ -66,6 +66,11 @@ impl Files {
         self.all_open().for_each(|mut file| drop(file.flush()));
     }
 
+    /// Takes on the files that `other` has opened.
+    pub fn merge(&mut self, other: &Self) {
+        other.all_open().for_each(|file| self.note_open(&file));
+    }
+
     fn all_open(&self) -> impl Iterator<Item = Shared> {
         self.open.iter().filter_map(Weak::upgrade).map(Shared)
     }

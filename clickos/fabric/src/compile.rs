@@ -8,6 +8,7 @@ use click::{Graph, Limits, Registry, Router};
 use driver::Libraries;
 
 use crate::briefing::Briefing;
+use crate::cores::on_all_cores;
 use crate::fault::{Fault, Problem};
 use crate::plan::{Config, Node, Plan};
 use crate::trial;
@@ -24,29 +25,30 @@ pub fn routers(
 ) -> Result<Vec<Router>, Fault> {
     let plan = &briefing.plan;
     let (mut programs, mut graphs) = (HashMap::new(), HashMap::new());
-    let mut routers = Vec::new();
-    let mut faults = Faults::default();
-    for index in nodes {
+    let graph_of = |index: usize| {
         let (node, config) = (&plan.nodes[index], &plan.configs[plan.nodes[index].config]);
         let graph = graphs.entry((node.config, params(node, config, BTreeMap::new()))).or_insert_with_key(
             |(_, params)| {
-                check(
-                    programs.entry(node.config).or_insert_with(|| parse(config, &Libraries(registry))),
-                    params,
-                    registry,
-                )
+                let program =
+                    programs.entry(node.config).or_insert_with(|| parse(config, &Libraries(registry)));
+                check(program, params, registry)
             },
         );
-        let configure = |graph| {
-            let mut router = Router::new(graph, briefing.info(index), limits)?;
-            if guests.contains(&index) {
-                trial::as_guest(&mut router)?;
-            }
-            Ok(router)
-        };
-        match graph.clone().and_then(configure) {
+        (index, graph.clone())
+    };
+    let nodes: Vec<_> = nodes.into_iter().map(graph_of).collect();
+    let configured = on_all_cores(&nodes, |(index, graph)| {
+        let mut router = Router::new(graph.clone()?, briefing.info(*index), limits)?;
+        if guests.contains(index) {
+            trial::as_guest(&mut router)?;
+        }
+        Ok(router)
+    });
+    let (mut routers, mut faults) = (Vec::with_capacity(nodes.len()), Faults::default());
+    for ((index, _), outcome) in nodes.iter().zip(configured) {
+        match outcome {
             Ok(router) => routers.push(router),
-            Err(diagnostics) => faults.add(&node.name, diagnostics),
+            Err(diagnostics) => faults.add(&plan.nodes[*index].name, diagnostics),
         }
     }
     faults.into_result().map(|()| routers)

@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
@@ -149,7 +148,7 @@ impl Network {
     }
 
     /// Returns whether there were any.
-    fn attach_booted(&mut self, xen: &Rc<Xen>, booting: &mut Vec<Booting>) -> Result<bool, Fault> {
+    fn attach_booted(&mut self, xen: &Arc<Xen>, booting: &mut Vec<Booting>) -> Result<bool, Fault> {
         let before = booting.len();
         for Booting { guest, id, configure } in std::mem::take(booting) {
             let refuse = |cause: String| failure(&self.plan, guest.node, cause);

@@ -11,19 +11,21 @@ use serde::Deserialize;
 use crate::briefing::Briefing;
 use crate::clock::{Clock, ClockKind};
 use crate::compile::{self, Faults};
+use crate::cores;
 use crate::fault::Fault;
 use crate::handover::{self, PlannedGuest};
 use crate::plan::{Config, Link, Plan};
 use crate::programs::{News, Programs, Purpose};
 use crate::routing::Routes;
 use crate::traffic::Traffic;
-use crate::worker::Worker;
+use crate::worker::{Crew, Worker};
 
 #[derive(Deserialize)]
 pub struct Options {
     pub clock: ClockKind,
     /// The most packets in a batch.
     pub batch: Option<usize>,
+    pub threads: Option<usize>,
     /// The most memory for packets.
     pub buffer_bytes: usize,
     pub guests: Vec<PlannedGuest>,
@@ -49,6 +51,7 @@ pub struct Network {
 pub struct Lab {
     pub network: Network,
     pub traffic: Traffic,
+    pub crew: Crew,
     /// By node, the configuration that has replaced the plan's.
     pub swapped_in: HashMap<usize, Config>,
     pub registry: Arc<Registry>,
@@ -58,6 +61,15 @@ pub struct Lab {
 impl Options {
     pub fn limits(&self) -> Limits {
         Limits { batch: self.batch.unwrap_or(Limits::default().batch), ..Limits::default() }
+    }
+
+    /// Unless it is given: the cores that this process may use, or half of them where guests need cores too.
+    fn max_threads(&self) -> usize {
+        self.threads.unwrap_or(if self.guests.is_empty() {
+            cores::usable()
+        } else {
+            (cores::usable() / 2).max(1)
+        })
     }
 }
 
@@ -94,6 +106,7 @@ impl Lab {
                 busy: 0,
             },
             traffic: Traffic::default(),
+            crew: Crew::new(options.max_threads()),
             swapped_in: HashMap::new(),
             registry: Arc::new(registry.clone()),
             limits,
@@ -155,6 +168,12 @@ impl Lab {
     #[inline]
     pub fn step(&mut self, limit: Nanos) {
         self.network.worker.step(limit.min(self.traffic.next_event()));
+        self.poll();
+    }
+
+    /// Runs the lab on several threads for a while: until the clock reads `until` at most, or `is_called`.
+    pub fn work_together(&mut self, until: Nanos, is_called: impl FnMut() -> bool) {
+        self.crew.work(&mut self.network.worker, self.traffic.next_event(), until, is_called);
         self.poll();
     }
 

@@ -8,6 +8,7 @@ mod change;
 mod clock;
 mod compile;
 mod control;
+mod cores;
 mod device;
 mod fault;
 mod handover;

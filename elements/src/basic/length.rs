@@ -4,7 +4,7 @@ use alloc::string::String;
 use core::any::Any;
 use core::cell::Cell;
 
-use click::{Context, Element, Packet, Ports, Reason, Verdict, element};
+use click::{Context, Effect, Element, Packet, Ports, Reason, Verdict, element};
 
 use crate::support::settings;
 use crate::support::trace::EXTRA_LENGTH;
@@ -27,6 +27,10 @@ element! {
 struct Strip(u32);
 
 impl Element for Strip {
+    fn fuse(&self, effect: &mut Effect) -> Option<usize> {
+        (self.0 == 14 && !core::mem::replace(&mut effect.is_stripped, true)).then_some(0)
+    }
+
     #[inline]
     fn process(&self, _: &mut Context, packet: &mut Packet) -> Verdict {
         packet.strip(self.0 as usize);

@@ -4,7 +4,7 @@ use alloc::string::String;
 use core::any::Any;
 use core::cell::Cell;
 
-use click::{Batch, Context, Element, Packet, Ports, Reason, Verdict, element};
+use click::{Batch, Context, Effect, Element, Packet, Ports, Reason, Verdict, element};
 
 use crate::support::annotation::Annotation;
 use crate::support::settings;
@@ -28,6 +28,11 @@ impl Color {
     #[inline]
     fn is_on(&self, packet: &Packet) -> bool {
         self.anno.get().of(packet) == [self.value.get()]
+    }
+
+    /// None if it is for another annotation than the paint.
+    fn as_paint(&self) -> Option<u8> {
+        (self.anno.get() == Anno::PAINT).then(|| self.value.get())
     }
 }
 
@@ -61,6 +66,11 @@ impl Paint {
 }
 
 impl Element for Paint {
+    fn fuse(&self, effect: &mut Effect) -> Option<usize> {
+        effect.paint = self.0.as_paint()?;
+        Some(0)
+    }
+
     fn push(&self, cx: &mut Context, _: usize, batch: &mut Batch) {
         self.paint(batch);
         cx.push(0, batch);
@@ -105,6 +115,10 @@ struct CheckPaint {
 }
 
 impl Element for CheckPaint {
+    fn fuse(&self, effect: &mut Effect) -> Option<usize> {
+        Some(usize::from(effect.paint != self.color.as_paint()?))
+    }
+
     #[inline]
     fn process(&self, _: &mut Context, packet: &mut Packet) -> Verdict {
         // A router's transit traffic takes output 1, and a batch stays whole only under `Verdict::To`.
@@ -164,6 +178,10 @@ impl PaintTee {
 }
 
 impl Element for PaintTee {
+    fn fuse(&self, effect: &mut Effect) -> Option<usize> {
+        (effect.paint != self.0.as_paint()?).then_some(0)
+    }
+
     fn push(&self, cx: &mut Context, _: usize, batch: &mut Batch) {
         if batch.iter().any(|packet| self.0.is_on(packet)) {
             self.push_with_copies(cx, batch);

@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 use core::any::Any;
 
 use click::args::Raw;
-use click::{Batch, Context, Element, Ports, element};
+use click::{Batch, Context, Effect, Element, Ports, element};
 
 use super::rule::{Condition, Layer};
 use super::sorter::Sorter;
@@ -38,6 +38,11 @@ element! {
 struct Classifier(Sorter);
 
 impl Element for Classifier {
+    fn fuse(&self, effect: &mut Effect) -> Option<usize> {
+        // The Ethernet type, and the first byte of the IP header.
+        self.0.output_given(12, 0x0800_4500, 0xffff_ff00).filter(|_| !effect.is_stripped)
+    }
+
     fn push(&self, cx: &mut Context, _: usize, batch: &mut Batch) {
         self.0.sort(cx, batch, |packet, _| packet.data());
     }

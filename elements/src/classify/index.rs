@@ -10,8 +10,9 @@ use alloc::vec::Vec;
 use click::Packet;
 
 use super::cube::{Cover, MISSING, Place, VALUES};
+use super::leaf::{HeaderLeaf, Leaf};
 use super::program::Program;
-use super::rule::{Layer, Rule};
+use super::rule::Rule;
 use super::tree::{self, Entry};
 
 /// These bound the time and memory that the cubes of one rule take, and of all. See [`Cover::new`].
@@ -20,10 +21,10 @@ const FUEL_FOR_A_RULE: usize = 1 << 21;
 const FUEL: usize = 1 << 25;
 const FUEL_TO_KEEP_A_TERM: usize = 16;
 
-pub const LEAF_CUBES: usize = u64::BITS as usize;
-
 pub struct Index {
     root: Forest,
+    /// A faster form of a root that is one leaf.
+    header_leaf: Option<Box<HeaderLeaf>>,
     /// By number, the rules whose cubes hold too much, as programs.
     inexact: Vec<(u32, Program)>,
     /// The first rule that every packet matches, or else the number of rules.
@@ -50,15 +51,18 @@ impl Index {
             }
             entries.extend(cubes.into_iter().map(|cube| Entry { cube, rule: number, is_exact }));
         }
-        Some(Self { root: tree::plant(&entries)?, inexact, last_resort })
+        let root = tree::plant(&entries)?;
+        let header_leaf = if let [(_, Node::Leaf(only))] = &*root { HeaderLeaf::of(only) } else { None };
+        Some(Self { root, header_leaf, inexact, last_resort })
     }
 
     /// The number of the first rule that matches, or else the number of rules.
-    #[inline]
+    #[inline(always)]
     pub fn first_match(&self, packet: &Packet) -> usize {
-        (match &*self.root {
-            [(_, Node::Leaf(only))] => self.search_leaf(only, packet, self.last_resort),
-            forest => self.search(forest, packet, self.last_resort),
+        let quickly = self.header_leaf.as_ref().and_then(|leaf| leaf.matches(packet));
+        (match (&*self.root, quickly) {
+            ([(_, Node::Leaf(only))], Some(matches)) => self.best_of(only, packet, matches, self.last_resort),
+            (forest, _) => self.search(forest, packet, self.last_resort),
         }) as usize
     }
 
@@ -68,7 +72,7 @@ impl Index {
                 break;
             }
             best = match node {
-                Node::Leaf(leaf) => self.search_leaf(leaf, packet, best),
+                Node::Leaf(leaf) => self.best_of(leaf, packet, leaf.matches(packet), best),
                 Node::Fork(fork) => self.search(fork.branch(packet), packet, best),
             };
         }
@@ -76,8 +80,7 @@ impl Index {
     }
 
     #[inline(always)]
-    fn search_leaf(&self, leaf: &Leaf, packet: &Packet, best: u32) -> u32 {
-        let mut matches = leaf.matches(packet);
+    fn best_of(&self, leaf: &Leaf, packet: &Packet, mut matches: u64, best: u32) -> u32 {
         if matches & leaf.inexact != 0 {
             matches = self.confirm(leaf, packet, matches);
         }
@@ -120,99 +123,5 @@ impl Fork {
     fn branch(&self, packet: &Packet) -> &Forest {
         let byte = self.place.layer.of(packet).get(usize::from(self.place.offset));
         &self.branches[usize::from(self.branch_of[byte.map_or(MISSING, |&byte| byte.into())])]
-    }
-}
-
-pub struct Leaf {
-    /// By layer.
-    columns: [Box<[Column]>; 4],
-    /// The bits of the cubes that are not exact.
-    inexact: u64,
-    /// The rule of each cube; then a number beyond all rules.
-    rules: Box<[u32; LEAF_CUBES + 1]>,
-}
-
-/// Which cubes allow each value of one byte. Most values share their word, so each word is kept once.
-struct Column {
-    offset: u16,
-    if_missing: u64,
-    words: Box<[u64]>,
-    word_of: [u8; MISSING],
-}
-
-impl Leaf {
-    /// `entries` are in the order of their rules, and no more than `LEAF_CUBES`.
-    pub fn new(entries: &[&Entry]) -> Self {
-        let mut leaf =
-            Self { columns: Default::default(), inexact: 0, rules: Box::new([u32::MAX; LEAF_CUBES + 1]) };
-        let mut places = Vec::new();
-        for (bit, entry) in entries.iter().enumerate() {
-            leaf.rules[bit] = entry.rule;
-            leaf.inexact |= u64::from(!entry.is_exact) << bit;
-            for &(place, _) in entry.cube.terms() {
-                if let Err(index) = places.binary_search(&place) {
-                    places.insert(index, place);
-                }
-            }
-        }
-        for places in places.chunk_by(|a, b| a.layer == b.layer) {
-            leaf.columns[places[0].layer as usize] =
-                places.iter().map(|&place| Column::new(place, entries)).collect();
-        }
-        leaf
-    }
-
-    pub fn bytes(&self) -> usize {
-        let columns = self.columns.iter().flatten();
-        size_of_val(&*self.rules)
-            + columns.map(|column| size_of::<Column>() + size_of_val(&*column.words)).sum::<usize>()
-    }
-
-    #[inline(always)]
-    fn matches(&self, packet: &Packet) -> u64 {
-        // Written out, since the compiler would choose each layer's bytes through a table of jumps.
-        self.matches_in(Layer::Data, packet)
-            & self.matches_in(Layer::Link, packet)
-            & self.matches_in(Layer::Network, packet)
-            & self.matches_in(Layer::Transport, packet)
-    }
-
-    #[inline(always)]
-    fn matches_in(&self, layer: Layer, packet: &Packet) -> u64 {
-        let columns = &self.columns[layer as usize];
-        if columns.is_empty() {
-            return u64::MAX;
-        }
-        let bytes = layer.of(packet);
-        columns.iter().fold(u64::MAX, |matches, column| match bytes.get(usize::from(column.offset)) {
-            Some(&byte) => matches & column.words[usize::from(column.word_of[usize::from(byte)])],
-            None => matches & column.if_missing,
-        })
-    }
-}
-
-impl Column {
-    fn new(place: Place, entries: &[&Entry]) -> Self {
-        let (mut allowing, mut indifferent) = ([0u64; VALUES], 0);
-        for (bit, entry) in entries.iter().enumerate() {
-            match entry.cube.values_at(place) {
-                Some(values) => values.for_each(|value| allowing[value] |= 1 << bit),
-                None => indifferent |= 1 << bit,
-            }
-        }
-        let mut words = Vec::new();
-        let word_of = core::array::from_fn(|value| {
-            let word = allowing[value] | indifferent;
-            words.iter().position(|&known| known == word).unwrap_or_else(|| {
-                words.push(word);
-                words.len() - 1
-            }) as u8
-        });
-        Self {
-            offset: place.offset,
-            if_missing: allowing[MISSING] | indifferent,
-            words: words.into(),
-            word_of,
-        }
     }
 }

@@ -10,6 +10,7 @@ mod ip;
 mod ip_names;
 mod ip_parser;
 mod ip_primitive;
+mod leaf;
 mod program;
 mod rule;
 mod sorter;

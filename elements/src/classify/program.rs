@@ -105,6 +105,13 @@ impl Program {
         self.run(|layer| layer.of(packet)) != Verdict::Drop(UNMATCHED)
     }
 
+    /// The output for every packet whose data has these bits at `offset`, if nothing else about it matters.
+    pub fn output_given(&self, offset: u16, word: u32, mask: u32) -> Option<usize> {
+        let test = Test { layer: Layer::Data, offset, mask, low: word, span: 0 };
+        let jump = skip(&self.steps, self.start, &[Fact { test, passed: true }]);
+        jump.0.checked_sub(Jump::FIRST_OUTPUT).map(|output| output as usize)
+    }
+
     /// Judges the packet whose layers `bytes_of` gives.
     #[inline]
     pub fn run<'a>(&self, bytes_of: impl Fn(Layer) -> &'a [u8]) -> Verdict {

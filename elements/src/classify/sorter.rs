@@ -6,8 +6,9 @@ use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 use core::cell::RefCell;
 
+use arrayvec::ArrayVec;
 use click::args::Raw;
-use click::{Batch, Context, Packet, Reason};
+use click::{Batch, Context, MAX_BATCH, Packet, Reason, Verdict};
 
 use super::index::Index;
 use super::program::{DENIED, Program, UNMATCHED};
@@ -72,23 +73,38 @@ impl Sorter {
         self.compiled.borrow().program.to_string()
     }
 
+    /// See [`Program::output_given`].
+    pub fn output_given(&self, offset: u16, word: u32, mask: u32) -> Option<usize> {
+        self.compiled.borrow().program.output_given(offset, word, mask)
+    }
+
     #[inline(always)]
     pub fn sort(&self, cx: &mut Context, batch: &mut Batch, bytes_of: impl Fn(&Packet, Layer) -> &[u8]) {
         if self.compiled.borrow().indexed.is_some() {
             return self.sort_by_index(cx, batch);
+        }
+        // Mostly all go one way. Finding that needs no port call between them, and so only one borrow.
+        let common = {
+            let program = &self.compiled.borrow().program;
+            let mut verdicts = batch.iter().map(|packet| program.run(|layer| bytes_of(packet, layer)));
+            verdicts.next().filter(|&first| verdicts.all(|verdict| verdict == first))
+        };
+        if let Some(Verdict::To(output)) = common {
+            return cx.push(output, batch);
         }
         cx.dispatch(batch, |_, packet| self.compiled.borrow().program.run(|layer| bytes_of(packet, layer)));
     }
 
     #[inline(never)]
     fn sort_by_index(&self, cx: &mut Context, batch: &mut Batch) {
-        self.piles.deal(cx, batch, &DROPS, |_, packet| {
-            let compiled = self.compiled.borrow();
-            let Some(indexed) = &compiled.indexed else {
-                unreachable!("the rules change only between batches")
-            };
-            indexed.piles[indexed.index.first_match(packet)] as usize
-        });
+        let mut piles = ArrayVec::<_, MAX_BATCH>::new();
+        if let Some(indexed) = &self.compiled.borrow().indexed {
+            for packet in batch.iter() {
+                piles.push(indexed.piles[indexed.index.first_match(packet)]);
+            }
+        }
+        let mut piles = piles.into_iter();
+        self.piles.deal(cx, batch, &DROPS, |_, _| piles.next().unwrap_or_default() as usize);
     }
 }
 

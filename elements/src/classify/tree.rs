@@ -10,7 +10,8 @@ use alloc::vec;
 use alloc::vec::Vec;
 
 use super::cube::{Cube, Place, VALUES, Values};
-use super::index::{Forest, Fork, LEAF_CUBES, Leaf, Node};
+use super::index::{Forest, Fork, Node};
+use super::leaf::{LEAF_CUBES, Leaf};
 
 /// How many leaves a cube may be in, on average.
 const COPIES: usize = 4;

@@ -1,8 +1,9 @@
-use core::cell::Cell;
+use core::cell::{Cell, RefCell};
 
 use click::args::{Device, Raw};
 use click::{Batch, Context, Element, Mac, Packet, PacketType, Ports, Verdict, element, reason};
 
+use super::fused::Fused;
 use crate::machine::{DeviceUse, json};
 
 element! {
@@ -48,7 +49,7 @@ element! {
             }
             setup.receive_from(devname)?;
             let (device, count) = (devname.0 as u32, Cell::new(0));
-            Ok(FromDevice { device, timestamp, force_ip, protocol, promisc, outbound, count })
+            Ok(FromDevice { device, timestamp, force_ip, protocol, promisc, outbound, count, fused: RefCell::default() })
         },
         handlers: {
             /// How many frames have arrived.
@@ -75,6 +76,8 @@ struct FromDevice {
     promisc: bool,
     outbound: bool,
     count: Cell<u64>,
+    /// It stays borrowed while frames are pushed, since nothing leads back to a FromDevice.
+    fused: RefCell<Fused>,
 }
 
 impl FromDevice {
@@ -104,6 +107,14 @@ impl FromDevice {
 impl Element for FromDevice {
     fn push(&self, cx: &mut Context, _: usize, batch: &mut Batch) {
         let timestamp = if self.timestamp { cx.timestamp() } else { 0 };
+        self.count.update(|count| count + batch.len() as u64);
+        let is_choosy = self.force_ip || self.protocol != 0;
+        if !is_choosy {
+            self.fused.borrow_mut().push(cx, batch, timestamp);
+        }
+        if batch.is_empty() {
+            return;
+        }
         for packet in batch.iter_mut() {
             let is_group = packet.data().first().is_some_and(|first| first & 1 != 0);
             packet.enter_node(timestamp);
@@ -111,8 +122,7 @@ impl Element for FromDevice {
                 set_group_type(packet);
             }
         }
-        self.count.update(|count| count + batch.len() as u64);
-        if self.force_ip || self.protocol != 0 { self.push_wanted(cx, batch) } else { cx.push(0, batch) }
+        if is_choosy { self.push_wanted(cx, batch) } else { cx.push(0, batch) }
     }
 }
 

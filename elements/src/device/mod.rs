@@ -1,6 +1,7 @@
 //! A node's interfaces.
 
 mod from_device;
+mod fused;
 mod to_device;
 
 use click::Class;

@@ -42,10 +42,10 @@ element! {
     }
 }
 
-struct ToDevice {
+pub struct ToDevice {
     device: Device,
     pulls: bool,
-    copies: bool,
+    pub copies: bool,
     count: Cell<u64>,
 }
 

@@ -128,7 +128,7 @@ impl Counts {
     }
 }
 
-struct ArpQuerier {
+pub struct ArpQuerier {
     /// The last next hop and the header for it, which serve until `fresh_until` without a look at the table.
     next_hop: Cell<Ipv4Addr>,
     header: Cell<EthernetHeader>,
@@ -238,12 +238,17 @@ impl ArpQuerier {
         true
     }
 
+    /// The header of a frame for `address`, if that is known and needs no query; and until when it may be used again.
+    #[inline]
+    pub fn header_for(&self, cx: &Context, address: Ipv4Addr) -> Option<(EthernetHeader, Nanos)> {
+        let is_last = address == self.next_hop.get() && cx.now() < self.fresh_until.get();
+        (is_last || self.recall(cx, address)).then(|| (self.header.get(), self.fresh_until.get()))
+    }
+
     #[inline]
     fn try_frame(&self, cx: &mut Context, packet: &mut Packet) -> bool {
-        let (address, now) = (packet.annotations().dst_ip(), cx.now());
-        let is_ready =
-            (address == self.next_hop.get() && now < self.fresh_until.get()) || self.recall(cx, address);
-        is_ready && encapsulate(cx, packet, self.header.get()).is_ok()
+        let header = self.header_for(cx, packet.annotations().dst_ip());
+        header.is_some_and(|(header, _)| encapsulate(cx, packet, header).is_ok())
     }
 
     /// Sends a packet that `try_frame` could not, or has it wait.
@@ -311,6 +316,7 @@ impl ArpQuerier {
     fn change<R>(&self, cx: &mut Context, change: impl FnOnce(&mut ArpCache, &mut Batch) -> R) -> R {
         let table = self.table(cx);
         let result = table.change(cx, change);
+        cx.revise();
         self.fresh_until.set(0);
         if table.cache.borrow().waiting() == 0 {
             cx.cancel_timer();

@@ -5,7 +5,6 @@ use core::any::Any;
 use core::cell::Cell;
 
 use click::{Context, Element, Mac, Packet, Ports, Reason, Verdict, element};
-use zerocopy::IntoBytes;
 
 use crate::headers::{EthernetHeader, View};
 use crate::ip::args::rewrite;
@@ -69,11 +68,7 @@ impl EtherEncap {
 #[inline]
 pub fn encapsulate(cx: &mut Context, packet: &mut Packet, header: EthernetHeader) -> Result<(), Reason> {
     cx.extend(packet, EthernetHeader::LEN, 0)?;
-    // In words: a copy of all 14 bytes is two overlapping moves by way of the stack, which stall.
-    let frame = packet.data_mut().first_chunk_mut::<{ EthernetHeader::LEN }>().ok_or(BAD_HEADER)?;
-    for word in [0..8, 8..12, 12..14] {
-        frame[word.clone()].copy_from_slice(&header.as_bytes()[word]);
-    }
+    header.write(packet.data_mut().first_chunk_mut().ok_or(BAD_HEADER)?);
     packet.mark_mac(0);
     packet.set_flooded(false);
     Ok(())

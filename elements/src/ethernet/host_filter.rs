@@ -2,7 +2,7 @@ use alloc::string::String;
 use core::any::Any;
 use core::cell::Cell;
 
-use click::{Context, Element, Mac, Packet, PacketType, Ports, Reason, Verdict, element};
+use click::{Context, Effect, Element, Mac, Packet, PacketType, Ports, Reason, Verdict, element};
 
 use crate::headers::{EthernetHeader, View};
 use crate::ip::{BAD_HEADER, same_class};
@@ -79,6 +79,11 @@ impl HostEtherFilter {
 }
 
 impl Element for HostEtherFilter {
+    fn fuse(&self, effect: &mut Effect) -> Option<usize> {
+        let is_first = effect.station.replace(self.address.get()).is_none();
+        (is_first && !effect.is_stripped && self.offset.get() == 0 && !self.drop_own.get()).then_some(0)
+    }
+
     #[inline]
     fn process(&self, cx: &mut Context, packet: &mut Packet) -> Verdict {
         match self.header(packet) {

@@ -16,6 +16,8 @@ use zerocopy::IntoBytes;
 use crate::headers::{ArpFrame, EthernetHeader, View};
 use crate::vlan::VLAN_TCI;
 
+pub(crate) use arp_querier::ArpQuerier;
+
 pub(crate) static CLASSES: &[&Class] = &[
     &arp_check::CHECK_ARP_HEADER,
     &arp_print::ARP_PRINT,

@@ -1,22 +1,68 @@
 //! The Internet checksum (RFC 1071).
 
+/// From this length on, vector code makes up for its call and its set-up.
+const LONG: usize = 128;
+
 /// A partial sum of `bytes`, which start at an even offset. Partial sums and 16-bit words may be added together.
-#[inline]
+#[inline(always)]
 pub fn sum(bytes: &[u8]) -> u64 {
-    // The sum does not depend on byte order, so native words are added and the result is swapped once.
+    // The sum does not depend on byte order, so little-endian words are added and the result is swapped once.
+    let sum = if bytes.len() < LONG { scalar_sum(bytes) } else { long_sum(bytes) }.swap_bytes();
+    (sum >> 32) + (sum & 0xffff_ffff)
+}
+
+/// Adds with an end-around carry.
+#[inline(always)]
+fn add(sum: u64, word: u64) -> u64 {
+    let (sum, carry) = sum.overflowing_add(word);
+    sum + u64::from(carry)
+}
+
+#[inline(always)]
+fn scalar_sum(bytes: &[u8]) -> u64 {
     let (words, rest) = bytes.as_chunks::<8>();
-    // The low halves are what is left of the wrapping sum without the high ones. This needs no carries or widening,
-    // so it makes good vector code.
-    let (mut wrapped, mut high) = (0u64, 0u64);
-    for word in words.iter().map(|&word| u64::from_ne_bytes(word)) {
-        (wrapped, high) = (wrapped.wrapping_add(word), high + (word >> 32));
+    let tail = match bytes.last_chunk() {
+        // The last word again, without the bytes that are in `words`.
+        Some(&last) => u64::from_le_bytes(last) >> 1 >> (63 - 8 * rest.len()),
+        None => rest.iter().rev().fold(0, |tail, &byte| tail << 8 | u64::from(byte)),
+    };
+    words.iter().fold(tail, |sum, &word| add(sum, u64::from_le_bytes(word)))
+}
+
+/// The compiler turns this into code for whatever vectors its caller may use.
+#[inline(always)]
+fn vector_sum(bytes: &[u8]) -> u64 {
+    let (blocks, rest) = bytes.as_chunks::<64>();
+    // The low halves are what is left of the wrapping sum without the high ones. This needs no carries or widening.
+    let (mut wrapped, mut high) = ([0u64; 8], [0u64; 8]);
+    for block in blocks {
+        for ((wrapped, high), &word) in wrapped.iter_mut().zip(&mut high).zip(block.as_chunks().0) {
+            let word = u64::from_le_bytes(word);
+            (*wrapped, *high) = (wrapped.wrapping_add(word), *high + (word >> 32));
+        }
     }
-    let (half, rest) =
-        rest.split_first_chunk().map_or((0, rest), |(&half, rest)| (u32::from_ne_bytes(half), rest));
-    let (pairs, odd) = rest.as_chunks::<2>();
-    let last = odd.first().map(|&byte| [byte, 0]);
-    let tail: u64 = pairs.iter().copied().chain(last).map(|pair| u64::from(u16::from_ne_bytes(pair))).sum();
-    u16::from_be(fold(wrapped.wrapping_sub(high << 32) + high + u64::from(half) + tail)).into()
+    let (wrapped, high) = (wrapped.into_iter().fold(0, u64::wrapping_add), high.into_iter().sum::<u64>());
+    add(wrapped.wrapping_sub(high << 32) + high, scalar_sum(rest))
+}
+
+#[inline(never)]
+#[allow(unsafe_code)]
+fn long_sum(bytes: &[u8]) -> u64 {
+    #[cfg(target_arch = "x86_64")]
+    {
+        cpufeatures::new!(avx2, "avx2");
+
+        #[target_feature(enable = "avx2")]
+        fn wide_sum(bytes: &[u8]) -> u64 {
+            vector_sum(bytes)
+        }
+
+        if avx2::get() {
+            // SAFETY: the processor has AVX2, and the system saves its registers.
+            return unsafe { wide_sum(bytes) };
+        }
+    }
+    vector_sum(bytes)
 }
 
 #[inline]

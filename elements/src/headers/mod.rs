@@ -45,6 +45,14 @@ impl EthernetHeader {
     pub const VLAN: u16 = 0x8100;
     pub const IPV6: u16 = 0x86dd;
 
+    #[inline(always)]
+    pub fn write(&self, frame: &mut [u8; Self::LEN]) {
+        // In words: a copy of all 14 bytes is two overlapping moves by way of the stack, which stall.
+        for word in [0..8, 8..12, 12..14] {
+            frame[word.clone()].copy_from_slice(&self.as_bytes()[word]);
+        }
+    }
+
     /// Where the IPv4 or IPv6 packet of a frame starts, behind any VLAN tag.
     pub fn ip_offset(frame: &[u8]) -> Option<usize> {
         let ethertype = |at: usize| Some(u16::from_be_bytes(*frame.get(at..)?.first_chunk()?));
@@ -134,6 +142,16 @@ impl Ipv4Header {
         self.tos = tos;
     }
 
+    /// Keeps the checksum right. The time to live must not be 0.
+    #[inline]
+    pub fn decrement_ttl(&mut self) {
+        self.ttl -= 1;
+        // The time to live is the first byte of its word, and the sum works in any order of bytes.
+        let native =
+            checksum::update(u16::from_ne_bytes(self.checksum.to_bytes()), u16::from_ne_bytes([1, 0]), 0);
+        self.checksum = U16::from_bytes(native.to_ne_bytes());
+    }
+
     /// Splits a packet into its header, with the options, and the rest. None if the header length is impossible.
     pub fn split(packet: &[u8]) -> Option<(&[u8], &[u8])> {
         let len = Self::view(packet)?.header_len();
@@ -151,8 +169,8 @@ impl Ipv4Header {
     /// The partial sum of the pseudo-header of `len` bytes of TCP or UDP.
     #[inline]
     pub fn pseudo_header_sum(&self, len: u16) -> u64 {
-        checksum::sum(&self.source)
-            + checksum::sum(&self.destination)
+        u64::from(self.source().to_bits())
+            + u64::from(self.destination().to_bits())
             + u64::from(self.protocol)
             + u64::from(len)
     }

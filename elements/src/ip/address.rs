@@ -7,7 +7,7 @@ use core::cell::Cell;
 use core::mem::{offset_of, swap};
 use core::net::Ipv4Addr;
 
-use click::{Annotations, Context, Element, Packet, Ports, Verdict, element};
+use click::{Annotations, Context, Effect, Element, Packet, Ports, Verdict, element};
 
 use super::{NOT_IP, same_class};
 use crate::headers::{Ipv4Header, TcpHeader, UdpHeader, View};
@@ -52,6 +52,14 @@ impl GetIpAddress {
 }
 
 impl Element for GetIpAddress {
+    fn fuse(&self, effect: &mut Effect) -> Option<usize> {
+        let header = if self.in_header { 0 } else { effect.ip_offset() };
+        let is_destination = self.offset == header + offset_of!(Ipv4Header, destination);
+        // CheckIPHeader has done just this.
+        (is_destination && self.annotation == Annotation::DST_IP && effect.is_checked && !effect.is_routed)
+            .then_some(0)
+    }
+
     #[inline]
     fn process(&self, _: &mut Context, packet: &mut Packet) -> Verdict {
         let bytes = if self.in_header { packet.network() } else { packet.data() };
@@ -131,6 +139,10 @@ impl FixIpSrc {
 }
 
 impl Element for FixIpSrc {
+    fn fuse(&self, _: &mut Effect) -> Option<usize> {
+        Some(0)
+    }
+
     #[inline]
     fn process(&self, _: &mut Context, packet: &mut Packet) -> Verdict {
         if packet.annotations().bytes[Annotations::FIX_IP_SRC] != 0 {

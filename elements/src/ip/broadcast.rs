@@ -1,4 +1,4 @@
-use click::{Context, Element, Packet, PacketType, Ports, Reason, Verdict, element};
+use click::{Context, Effect, Element, Packet, PacketType, Ports, Reason, Verdict, element};
 
 use crate::support::tally::Tally;
 
@@ -39,6 +39,10 @@ impl DropBroadcasts {
 }
 
 impl Element for DropBroadcasts {
+    fn fuse(&self, _: &mut Effect) -> Option<usize> {
+        Some(0)
+    }
+
     #[inline]
     fn process(&self, cx: &mut Context, packet: &mut Packet) -> Verdict {
         if !arrived_as_broadcast(packet) {

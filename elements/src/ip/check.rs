@@ -5,7 +5,7 @@ use alloc::format;
 use alloc::vec::Vec;
 use core::net::Ipv4Addr;
 
-use click::{Context, Element, Packet, Ports, Prefix, Reason, Setup, Verdict, element};
+use click::{Context, Effect, Element, Packet, Ports, Prefix, Reason, Setup, Verdict, element};
 
 use super::faults::{Catalogue, Faults};
 use super::{BAD_CHECKSUM, BAD_HEADER};
@@ -171,6 +171,11 @@ impl CheckIpHeader {
 }
 
 impl Element for CheckIpHeader {
+    fn fuse(&self, effect: &mut Effect) -> Option<usize> {
+        let is_first = !core::mem::replace(&mut effect.is_checked, true);
+        (is_first && self.offset == effect.ip_offset() && self.sources.is_none()).then_some(0)
+    }
+
     #[inline(always)]
     fn process(&self, cx: &mut Context, packet: &mut Packet) -> Verdict {
         if let Some(bytes) = packet.data().get(self.offset..)

@@ -2,6 +2,8 @@
 
 use alloc::format;
 
+use core::mem::offset_of;
+
 use click::{Context, Element, Packet, Ports, Verdict, element};
 
 use super::faults::{Catalogue, Faults};
@@ -71,8 +73,19 @@ transport_check! {
 struct CheckTransport<const PROTOCOL: u8>(Faults);
 
 impl<const PROTOCOL: u8> Element for CheckTransport<PROTOCOL> {
-    #[inline]
+    #[inline(always)]
     fn process(&self, cx: &mut Context, packet: &mut Packet) -> Verdict {
+        if PROTOCOL == Ipv4Header::UDP && is_usual_udp(packet) {
+            Verdict::PASS
+        } else {
+            self.examine(cx, packet)
+        }
+    }
+}
+
+impl<const PROTOCOL: u8> CheckTransport<PROTOCOL> {
+    #[inline(never)]
+    fn examine(&self, cx: &mut Context, packet: &Packet) -> Verdict {
         let outcome = match Ipv4Header::view(packet.network()).filter(|ip| ip.protocol == PROTOCOL) {
             None => Err(Fault::Protocol),
             Some(ip) if PROTOCOL == Ipv4Header::TCP => check_tcp(packet, ip),
@@ -91,6 +104,7 @@ fn require(condition: bool, otherwise: Fault) -> Result<(), Fault> {
     if condition { Ok(()) } else { Err(otherwise) }
 }
 
+#[inline]
 fn check_sum_with_pseudo_header(packet: &Packet, ip: &Ipv4Header, segment: &[u8]) -> Result<(), Fault> {
     let is_right = segment_checksum(packet, ip, segment) == 0 || is_right_after_route(packet, ip, segment);
     require(is_right, Fault::Checksum)
@@ -112,7 +126,26 @@ fn check_tcp(packet: &Packet, ip: &Ipv4Header) -> Result<(), Fault> {
     check_sum_with_pseudo_header(packet, ip, segment)
 }
 
-#[inline]
+/// Whether it is sound, and has no IP options. The addresses then lead straight into the datagram, and one sum covers both.
+#[inline(always)]
+fn is_usual_udp(packet: &Packet) -> bool {
+    let bytes = packet.network();
+    let (Some(ip), Some(udp)) =
+        (Ipv4Header::view(bytes), bytes.get(Ipv4Header::LEN..).and_then(UdpHeader::view))
+    else {
+        return false;
+    };
+    let len = usize::from(udp.len.get());
+    let is_right =
+        |covered| checksum::finish(checksum::sum(covered) + len as u64 + u64::from(Ipv4Header::UDP)) == 0;
+    (ip.version_and_length, ip.protocol) == (0x45, Ipv4Header::UDP)
+        && packet.has_transport_after(Ipv4Header::LEN)
+        && len >= UdpHeader::LEN
+        && bytes
+            .get(offset_of!(Ipv4Header, source)..Ipv4Header::LEN + len)
+            .is_some_and(|covered| udp.checksum == 0 || is_right(covered))
+}
+
 fn check_udp(packet: &Packet, ip: &Ipv4Header) -> Result<(), Fault> {
     let transport = packet.transport();
     let udp = UdpHeader::view(transport).ok_or(Fault::Length)?;

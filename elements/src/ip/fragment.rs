@@ -2,7 +2,7 @@ use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use click::{Batch, Context, Element, Packet, Ports, Setup, element, reason};
+use click::{Batch, Context, Effect, Element, Packet, Ports, Setup, element, reason};
 use core::cell::Cell;
 
 use crate::headers::{Ipv4Header, View, options};
@@ -155,6 +155,11 @@ fn seal(fragment: &mut [u8], header_len: usize, payload_len: usize, offset: usiz
 }
 
 impl Element for IpFragmenter {
+    fn fuse(&self, effect: &mut Effect) -> Option<usize> {
+        effect.mtu = effect.mtu.min(self.mtu);
+        effect.is_checked.then_some(0)
+    }
+
     fn push(&self, cx: &mut Context, _: usize, batch: &mut Batch) {
         push_runs(
             cx,

@@ -2,7 +2,7 @@ use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::net::Ipv4Addr;
 
-use click::{Annotations, Context, Element, MILLISECOND, Packet, Ports, Verdict, element};
+use click::{Annotations, Context, Effect, Element, MILLISECOND, Packet, Ports, Verdict, element};
 
 use crate::headers::{Ipv4Header, View, options};
 use crate::support::tally::Tally;
@@ -126,6 +126,10 @@ impl IpGwOptions {
 }
 
 impl Element for IpGwOptions {
+    fn fuse(&self, effect: &mut Effect) -> Option<usize> {
+        effect.is_checked.then_some(0)
+    }
+
     #[inline]
     fn process(&self, cx: &mut Context, packet: &mut Packet) -> Verdict {
         match packet.network().first() {

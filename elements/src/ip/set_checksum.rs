@@ -40,14 +40,17 @@ impl Element for SetIpChecksum {
 }
 
 /// The end of a source route, which is what the pseudo-header names; in Click, even once the route is finished.
+#[cold]
 fn final_destination(packet: &Packet) -> Option<[u8; 4]> {
     let (header, _) = Ipv4Header::split(packet.network())?;
     options::route_end(header)
 }
 
 /// The checksum of `segment`, which is TCP or UDP in `packet`, and of its pseudo-header.
+#[inline]
 pub fn segment_checksum(packet: &Packet, ip: &Ipv4Header, segment: &[u8]) -> u16 {
-    let ip = Ipv4Header { destination: final_destination(packet).unwrap_or(ip.destination), ..*ip };
+    let route_end = if ip.header_len() > Ipv4Header::LEN { final_destination(packet) } else { None };
+    let ip = Ipv4Header { destination: route_end.unwrap_or(ip.destination), ..*ip };
     checksum::finish(ip.pseudo_header_sum(segment.len() as u16) + checksum::sum(segment))
 }
 

@@ -1,8 +1,8 @@
 use core::cell::Cell;
 
-use click::{Context, Element, Packet, Ports, Verdict, element};
+use click::{Context, Effect, Element, Packet, Ports, Verdict, element};
 
-use crate::headers::{Ipv4Header, View, checksum};
+use crate::headers::{Ipv4Header, View};
 
 element! {
     /// Decrements the time to live of IP packets, and updates their checksum.
@@ -41,6 +41,11 @@ impl DecIpTtl {
 }
 
 impl Element for DecIpTtl {
+    fn fuse(&self, effect: &mut Effect) -> Option<usize> {
+        let is_first = !core::mem::replace(&mut effect.is_aged, true);
+        (is_first && effect.is_checked && self.active.get() && self.multicast).then_some(0)
+    }
+
     #[inline]
     fn process(&self, _: &mut Context, packet: &mut Packet) -> Verdict {
         let Some(ip) = Ipv4Header::view_mut(packet.network_mut()) else {
@@ -53,9 +58,7 @@ impl Element for DecIpTtl {
             self.drops.update(|drops| drops + 1);
             return Verdict::Reject(super::TTL);
         }
-        ip.ttl -= 1;
-        // The time to live is the high byte of its word.
-        ip.checksum.set(checksum::update(ip.checksum.get(), 0x0100, 0));
+        ip.decrement_ttl();
         Verdict::PASS
     }
 }

@@ -242,7 +242,8 @@ impl RouteTable {
 impl Element for RouteTable {
     fn push(&self, cx: &mut Context, _: usize, batch: &mut Batch) {
         cx.dispatch(batch, |cx, packet| {
-            let found = self.0.borrow().lookup(address::destination(packet), &mut || flow_hash(cx, packet));
+            let found =
+                self.0.borrow().lookup(address::destination(packet), &mut || flow_hash(cx, packet.network()));
             let Some(NextHop { port, gateway }) = found else { return Verdict::Drop(NO_ROUTE) };
             if let Some(gateway) = gateway {
                 address::set_destination(packet, gateway);

@@ -3,6 +3,7 @@
 mod arguments;
 mod counts;
 mod element;
+mod fifo;
 mod fine_time;
 mod flight;
 mod medium;
@@ -21,9 +22,11 @@ pub use counts::WireCounts;
 pub(crate) use fine_time::FineTime;
 pub use pacer::{LinkPace, Pacer};
 pub use settings::{BurstLoss, CodelSettings, Distribution, Qdisc, QueueLimit, Trace, Weight, WireSettings};
-pub use wire::{MAX_BEHIND, MAX_DISORDER, Wire};
+pub use wire::{MAX_BEHIND, MAX_DISORDER, MAX_SKEW, Wire};
 
 pub(crate) static CLASSES: &[&Class] = &[&element::LINK, &queue_element::LINK_QUEUE];
+
+const FCS: u64 = 4;
 
 /// What a frame of `size` bytes, with its FCS, takes of a link's rate: the preamble and the gap count too.
 #[inline]
@@ -34,5 +37,5 @@ pub const fn wire_bytes(size: u64) -> u64 {
 /// A frame's size as users count it: padded to Ethernet's minimum, with the FCS.
 #[inline]
 fn size(frame: &Packet) -> u64 {
-    frame.len().max(60) as u64 + 4
+    frame.len().max(60) as u64 + FCS
 }

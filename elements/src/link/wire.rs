@@ -7,16 +7,19 @@ use alloc::vec::Vec;
 use click::{Batch, Credit, MICROSECOND, MILLISECOND, Nanos, Packet, Pool, Random};
 
 use super::counts::{Loss, WireCounts};
+use super::fifo::{Fate, Fifo};
 use super::noise::Noise;
 use super::queue::Item;
 use super::server::Server;
 use super::undecided::Undecided;
-use super::{FineTime, QueueLimit, WireSettings, pacer, size, wire_bytes};
+use super::{FCS, FineTime, WireSettings, pacer, size};
 use crate::headers::{EthernetHeader, View};
 
 /// The most that frames come out of order. A worker that is behind on the real clock handles at most this much
 /// time in one step, and within a step one node's frames can overtake another's.
 pub const MAX_DISORDER: Nanos = 20 * MICROSECOND;
+/// The most that one worker's time is ahead of another's. Frames that come late by this much are no burst to a wire.
+pub const MAX_SKEW: Nanos = 500 * MICROSECOND;
 /// A worker that is further behind than this gives up the order of events to keep the time.
 pub const MAX_BEHIND: Nanos = 500 * MILLISECOND;
 
@@ -24,26 +27,17 @@ pub const MAX_BEHIND: Nanos = 500 * MILLISECOND;
 /// machine has stalled, meet the queue that they would have met on time.
 ///
 /// On most links the queue is first in, first out, and the rate and delay are steady. Each frame's fate is then known
-/// when it arrives, and it needs no event of its own to leave. The other links have a [`Server`].
+/// to the [`Fifo`] when it arrives, and it needs no event of its own to leave. The other links have a [`Server`].
 pub struct Wire {
     /// Offered, and not yet committed.
-    arrivals: Batch,
+    arrivals: Lot,
     /// Committed to a wire with neither rate nor delay.
-    ready: Batch,
+    ready: Lot,
     /// Waiting or in flight, with the times at which they come out.
     line: VecDeque<(Nanos, Packet)>,
     counts: WireCounts,
     settings: WireSettings,
-    /// Of the last frames of `line`: when each starts to be sent, and its size.
-    waiting: VecDeque<(Nanos, u64)>,
-    waiting_bytes: u64,
-    byte_time: FineTime,
-    free_at: FineTime,
-    last_arrival: Nanos,
-    /// Time for which the wire was recently idle, which a frame that comes out of order could have used.
-    unused: FineTime,
-    /// When the last frame that had to wait is sent. One that was overtaken goes after that, as its own flow may have.
-    backlog_end: FineTime,
+    fifo: Fifo,
     /// Set if senders run on other cores, and so offer their frames in no order of time.
     undecided: Option<Box<Undecided>>,
     server: Option<Box<Server>>,
@@ -55,20 +49,42 @@ pub struct Wire {
     random: Random,
 }
 
+/// Frames, with their bytes and their earliest due time, which spare a second pass over them.
+#[derive(Default)]
+struct Lot {
+    frames: Batch,
+    bytes: u64,
+    earliest: Nanos,
+}
+
+impl Lot {
+    #[inline(always)]
+    fn add(&mut self, frames: &mut Batch, bytes: u64, earliest: Nanos) {
+        (self.bytes, self.earliest) = if self.frames.is_empty() {
+            (bytes, earliest)
+        } else {
+            (self.bytes + bytes, self.earliest.min(earliest))
+        };
+        self.frames.append(frames);
+    }
+}
+
+/// Their bytes, and their earliest due time.
+#[inline]
+fn survey(frames: &[Packet]) -> (u64, Nanos) {
+    frames
+        .iter()
+        .fold((0, Nanos::MAX), |(bytes, earliest), frame| (bytes + size(frame), earliest.min(frame.due())))
+}
+
 impl Wire {
     pub fn new(settings: WireSettings, seed: u64, now: Nanos) -> Self {
         let mut wire = Self {
-            arrivals: Batch::default(),
-            ready: Batch::default(),
+            arrivals: Lot::default(),
+            ready: Lot::default(),
             line: VecDeque::new(),
             counts: WireCounts::default(),
-            waiting: VecDeque::new(),
-            waiting_bytes: 0,
-            byte_time: FineTime::ZERO,
-            free_at: FineTime::ZERO,
-            last_arrival: 0,
-            unused: FineTime::ZERO,
-            backlog_end: FineTime::ZERO,
+            fifo: Fifo::default(),
             undecided: None,
             server: None,
             noise: None,
@@ -84,9 +100,9 @@ impl Wire {
 
     /// Adds the parts that the settings need.
     fn equip(&mut self, now: Nanos) {
-        self.byte_time = FineTime::per_byte(self.settings.rate_bps);
+        self.fifo.set_rate(self.settings.rate_bps);
         if self.server.is_none() && Server::is_wanted(&self.settings) {
-            self.server = Some(Box::new(Server::new(&self.settings, self.seed, self.free_at, now)));
+            self.server = Some(Box::new(Server::new(&self.settings, self.seed, self.fifo.free_at, now)));
         }
         if self.noise.is_none() && Noise::is_wanted(&self.settings) {
             self.noise = Some(Box::new(Noise::new(self.seed)));
@@ -111,12 +127,12 @@ impl Wire {
 
     /// How many frames are waiting or in flight.
     pub fn held(&self) -> usize {
-        self.ready.len() + self.line.len() + self.undecided_frames() + self.served_frames()
+        self.ready.frames.len() + self.line.len() + self.undecided_frames() + self.served_frames()
     }
 
     /// How many frames have a place in the queue at `now`.
     pub fn queued(&self, now: Nanos) -> usize {
-        self.waiting.len() - self.waiting.partition_point(|&(start, _)| start <= now) + self.served_frames()
+        self.fifo.queued(now) + self.served_frames()
     }
 
     fn undecided_frames(&self) -> usize {
@@ -137,12 +153,12 @@ impl Wire {
         if is_down {
             let mut frames = self.take_waiting(now);
             frames.extend(self.server.iter_mut().flat_map(|server| server.backlog.drain()));
-            let frames = frames.into_iter().filter_map(|item| item.frame).chain(self.ready.drain());
+            let frames = frames.into_iter().filter_map(|item| item.frame).chain(self.ready.frames.drain());
             let undecided = self.undecided.iter_mut().flat_map(|frames| frames.drain());
             for frame in frames.chain(self.line.drain(..).map(|(_, frame)| frame)).chain(undecided) {
                 self.counts.lose(Loss::Down, frame, pool);
             }
-            self.free_at = self.free_at.min(FineTime::from_nanos(now));
+            self.fifo.free_at = self.fifo.free_at.min(FineTime::from_nanos(now));
         }
         self.is_down = is_down;
         self.equip(now);
@@ -158,14 +174,17 @@ impl Wire {
             if Server::is_wanted(&self.settings) {
                 self.server = Some(server);
             } else {
-                (waiting, self.free_at) = (server.backlog.drain(), server.free_at());
+                (waiting, self.fifo.free_at) = (server.backlog.drain(), server.free_at());
             }
         }
         self.equip(now);
         for item in waiting {
             match (&mut self.server, item) {
                 (Some(server), item) => server.backlog.keep(item),
-                (None, Item { frame: Some(frame), .. }) => self.enqueue(frame, now),
+                (None, Item { frame: Some(frame), .. }) => {
+                    let sent = self.fifo.enqueue(&frame, now);
+                    self.launch(sent, frame);
+                }
                 (None, _) => {}
             }
         }
@@ -174,11 +193,7 @@ impl Wire {
 
     /// Takes back the frames of `line` that have not started by `now`.
     fn take_waiting(&mut self, now: Nanos) -> Vec<Item> {
-        self.forget_started(now);
-        let Some(&(next_start, _)) = self.waiting.front() else { return Vec::new() };
-        let frames = self.line.split_off(self.line.len().saturating_sub(self.waiting.len()));
-        self.waiting.clear();
-        (self.waiting_bytes, self.free_at) = (0, FineTime::from_nanos(next_start));
+        let frames = self.line.split_off(self.line.len().saturating_sub(self.fifo.cancel_waiting(now)));
         frames.into_iter().map(|(_, frame)| Item::new(frame, now)).collect()
     }
 
@@ -186,15 +201,20 @@ impl Wire {
     #[inline]
     pub fn offer(&mut self, batch: &mut Batch, earliest: Nanos, pool: &mut Pool) {
         let longest = self.settings.mtu.saturating_add(EthernetHeader::LEN);
-        let mut any_long = false;
-        for frame in batch.iter_mut() {
-            frame.set_due(frame.due().max(earliest));
-            any_long |= frame.len() > longest;
+        let (mut most, mut bytes, mut first_due) = (0, 0, Nanos::MAX);
+        for frame in batch.iter() {
+            (most, bytes, first_due) =
+                (size(frame).max(most), bytes + size(frame), frame.due().min(first_due));
         }
-        if any_long {
+        if first_due < earliest {
+            batch.iter_mut().for_each(|frame| frame.set_due(frame.due().max(earliest)));
+            first_due = earliest;
+        }
+        if most.saturating_sub(FCS) > longest as u64 {
             self.drop_oversize(batch, longest, pool);
+            (bytes, first_due) = survey(batch);
         }
-        self.arrivals.append(batch);
+        self.arrivals.add(batch, bytes, first_due);
     }
 
     #[cold]
@@ -212,14 +232,14 @@ impl Wire {
     #[inline]
     pub fn commit(&mut self, credited: bool, pool: &mut Pool) {
         if self.is_plain && self.line.is_empty() {
-            self.ready.append(&mut self.arrivals);
+            self.ready.add(&mut self.arrivals.frames, self.arrivals.bytes, self.arrivals.earliest);
         } else {
             self.admit_arrivals(credited, pool);
         }
     }
 
     fn admit_arrivals(&mut self, credited: bool, pool: &mut Pool) {
-        let mut arrivals = core::mem::take(&mut self.arrivals);
+        let mut arrivals = core::mem::take(&mut self.arrivals.frames);
         if !arrivals.is_sorted_by_key(Packet::due) {
             arrivals.sort_by_key(Packet::due);
         }
@@ -229,7 +249,37 @@ impl Wire {
         if let Some(noise) = &mut self.noise {
             noise.duplicate(&self.settings, &mut arrivals, pool);
         }
-        for frame in arrivals.drain() {
+        if self.server.is_none() && self.undecided.is_none() && self.settings.rate_bps > 0 {
+            self.launch_at_once(&mut arrivals);
+        }
+        if !arrivals.is_empty() {
+            self.admit_each(&mut arrivals, credited, pool);
+        }
+        self.arrivals.frames = arrivals;
+    }
+
+    /// Puts in flight the first of `frames`, as many as need not wait.
+    #[inline]
+    fn launch_at_once(&mut self, frames: &mut Batch) {
+        let (delay, last_out) = (self.settings.delay_ns, self.last_out());
+        let count = self
+            .fifo
+            .send_at_once(frames, |frame, sent| frame.set_due(sent.saturating_add(delay).max(last_out)));
+        let timed = |frame: Packet| (frame.due(), frame);
+        // Draining has a price that a lone frame need not pay.
+        if count == 1
+            && frames.len() == 1
+            && let Some(frame) = frames.pop()
+        {
+            self.line.push_back(timed(frame));
+        } else {
+            self.line.extend(frames.drain_first(count).map(timed));
+        }
+    }
+
+    #[inline(never)]
+    fn admit_each(&mut self, frames: &mut Batch, credited: bool, pool: &mut Pool) {
+        for frame in frames.drain() {
             match &mut self.undecided {
                 // The next frame that comes out brings a call of `take`, which decides.
                 Some(undecided) if !credited && !self.line.is_empty() && self.server.is_none() => {
@@ -238,19 +288,27 @@ impl Wire {
                 _ => self.decide(frame, credited, pool),
             }
         }
-        self.arrivals = arrivals;
     }
 
-    #[inline]
-    fn decide(&mut self, frame: Packet, credited: bool, pool: &mut Pool) {
+    #[inline(always)]
+    fn decide(&mut self, mut frame: Packet, credited: bool, pool: &mut Pool) {
         if let Some(server) = &mut self.server {
             let due = frame.due();
             server.arrive(frame, due, credited);
-            self.run_server(due, pool);
-        } else if self.settings.rate_bps == 0 {
-            self.launch(frame.due(), frame);
-        } else if let Some(refused) = self.admit(frame, credited) {
-            self.counts.lose(Loss::Queue, refused, pool);
+            return self.run_server(due, pool);
+        }
+        if self.settings.rate_bps == 0 {
+            return self.launch(frame.due(), frame);
+        }
+        match self.fifo.admit(&frame, (!credited).then_some(self.settings.queue)) {
+            Fate::Sent(sent) => self.launch(sent, frame),
+            // It comes out after those that overtook it, but with the due time that it should have had, so that the next
+            // wire does not take such frames for a burst.
+            Fate::FitsIn(sent) => {
+                frame.set_due(sent.saturating_add(self.settings.delay_ns));
+                self.line.push_back((frame.due().max(self.last_out()), frame));
+            }
+            Fate::Refused => self.counts.lose(Loss::Queue, frame, pool),
         }
     }
 
@@ -277,66 +335,11 @@ impl Wire {
         while let Some(undecided) = &mut self.undecided
             && let Some(frame) = undecided.next(
                 now,
-                self.free_at.nanos() <= now || self.settings.rate_bps == 0 || self.server.is_some(),
+                self.fifo.free_at.nanos() <= now || self.settings.rate_bps == 0 || self.server.is_some(),
             )
         {
             self.decide(frame, false, pool);
         }
-    }
-
-    /// Gives the frame back if the queue is full.
-    #[inline]
-    fn admit(&mut self, frame: Packet, credited: bool) -> Option<Packet> {
-        let length = self.byte_time * wire_bytes(size(&frame));
-        if frame.due() < self.last_arrival && self.unused >= length {
-            self.fit_in(frame, length);
-            return None;
-        }
-        self.last_arrival = self.last_arrival.max(frame.due());
-        self.forget_started(self.last_arrival);
-        let is_full = match self.settings.queue {
-            QueueLimit::Packets(limit) => self.waiting.len() as u64 >= limit,
-            QueueLimit::Bytes(limit) => self.waiting_bytes + size(&frame) > limit,
-        };
-        if is_full && !credited && self.free_at.nanos() > self.last_arrival {
-            return Some(frame);
-        }
-        self.enqueue(frame, self.last_arrival);
-        None
-    }
-
-    /// Sends a frame that was overtaken in the time that the wire was idle. It comes out after those that overtook it,
-    /// but with the due time that it should have had, so that the next wire does not take such frames for a burst.
-    fn fit_in(&mut self, mut frame: Packet, length: FineTime) {
-        self.unused = self.unused - length;
-        let arrival = FineTime::from_nanos(frame.due());
-        let sent = arrival.max(self.backlog_end) + length;
-        if arrival < self.backlog_end {
-            self.backlog_end = sent;
-        }
-        frame.set_due(sent.nanos().saturating_add(self.settings.delay_ns));
-        self.line.push_back((frame.due().max(self.last_out()), frame));
-    }
-
-    #[inline]
-    fn forget_started(&mut self, now: Nanos) {
-        while let Some(&(_, size)) = self.waiting.front().filter(|&&(start, _)| start <= now) {
-            self.waiting.pop_front();
-            self.waiting_bytes -= size;
-        }
-    }
-
-    #[inline]
-    fn enqueue(&mut self, frame: Packet, arrival: Nanos) {
-        let start = self.free_at.max(FineTime::from_nanos(arrival));
-        self.unused = (self.unused + (start - self.free_at)).min(FineTime::from_nanos(MAX_DISORDER));
-        self.free_at = start + self.byte_time * wire_bytes(size(&frame));
-        if start.nanos() > arrival {
-            self.waiting.push_back((start.nanos(), size(&frame)));
-            self.waiting_bytes += size(&frame);
-            self.backlog_end = self.free_at;
-        }
-        self.launch(self.free_at.nanos(), frame);
     }
 
     /// Puts a frame in flight at time `sent`. It never overtakes.
@@ -359,34 +362,72 @@ impl Wire {
                 free if free > now => Credit::At(free),
                 _ => Credit::Packets(1),
             },
-            _ => pacer::credit(self.free_at, self.byte_time, self.settings.mtu, earliest, now),
+            _ => pacer::credit(self.fifo.free_at, self.fifo.byte_time(), self.settings.mtu, earliest, now),
         }
     }
 
     /// When the next frame comes out, or leaves the server's queue.
     #[inline]
     pub fn next_due(&self) -> Option<Nanos> {
-        let out = self.ready.first().map(Packet::due).or_else(|| self.line.front().map(|&(due, _)| due));
+        let out =
+            self.ready.frames.first().map(Packet::due).or_else(|| self.line.front().map(|&(due, _)| due));
         match &self.server {
             Some(server) => out.into_iter().chain(server.next_start()).min(),
             None => out,
         }
     }
 
+    /// How long before they come out frames can be taken, since nothing that is offered later can go before them.
+    pub fn foresight(&self) -> Nanos {
+        if self.server.is_none() && self.undecided.is_none() { self.settings.delay_ns } else { 0 }
+    }
+
     /// Moves the frames that have come out by `now` to the empty `batch`, apart from those that are lost. Returns the
     /// earliest of their due times.
     #[inline]
     pub fn take(&mut self, now: Nanos, batch: &mut Batch, pool: &mut Pool) -> Option<Nanos> {
-        batch.append(&mut self.ready);
+        let (bytes, earliest) =
+            if self.is_plain && self.held() == self.ready.frames.len() && self.settings.loss == 0.0 {
+                batch.append(&mut self.ready.frames);
+                (self.ready.bytes, self.ready.earliest)
+            } else {
+                self.take_survivors(now, batch, pool);
+                survey(batch)
+            };
+        if batch.is_empty() {
+            return None;
+        }
+        self.counts.packets += batch.len() as u64;
+        self.counts.bytes += bytes;
+        Some(earliest)
+    }
+
+    #[inline]
+    fn take_survivors(&mut self, now: Nanos, batch: &mut Batch, pool: &mut Pool) {
+        if !self.ready.frames.is_empty() {
+            batch.append(&mut self.ready.frames);
+        }
         if self.undecided.is_some() {
             self.decide_what_is_needed(now, pool);
         }
         if self.server.is_some() {
             self.run_server(now, pool);
         }
-        while self.line.front().is_some_and(|&(out, _)| out <= now) {
-            batch.extend(self.line.pop_front().map(|(_, frame)| frame));
+        let is_out = |&(out, _): &(Nanos, Packet)| out <= now;
+        if self.line.get(1).is_some_and(is_out) {
+            batch.extend(self.line.drain(..self.line.partition_point(is_out)).map(|(_, frame)| frame));
+        } else if self.line.front().is_some_and(is_out)
+            && let Some((_, frame)) = self.line.pop_front()
+        {
+            batch.push(frame);
         }
+        if self.settings.loss > 0.0 || self.noise.is_some() {
+            self.strike(batch, pool);
+        }
+    }
+
+    #[inline(never)]
+    fn strike(&mut self, batch: &mut Batch, pool: &mut Pool) {
         if self.settings.loss > 0.0 {
             for frame in batch.extract(|_| self.random.chance(self.settings.loss)) {
                 self.counts.lose(Loss::Random, frame, pool);
@@ -395,11 +436,5 @@ impl Wire {
         if let Some(noise) = &mut self.noise {
             noise.strike(&self.settings, batch, &mut self.counts, pool);
         }
-        self.counts.packets += batch.len() as u64;
-        let (bytes, earliest) = batch.iter().fold((0, Nanos::MAX), |(bytes, earliest), frame| {
-            (bytes + size(frame), earliest.min(frame.due()))
-        });
-        self.counts.bytes += bytes;
-        (!batch.is_empty()).then_some(earliest)
     }
 }

@@ -13,7 +13,9 @@ pub enum Table<'a> {
 }
 
 impl<'a> Table<'a> {
+    /// In order to change it.
     pub fn find(cx: &Context<'a>, id: ElementId, is_ipv6: bool) -> Option<Self> {
+        cx.revise();
         if is_ipv6 { cx.element(id).map(Self::V6) } else { cx.element(id).map(Self::V4) }
     }
 

@@ -8,7 +8,7 @@ use core::cell::{Cell, RefCell, RefMut};
 use core::net::Ipv4Addr;
 
 use click::args::Raw;
-use click::{Batch, Class, Context, Element, NextHop, Packet, Ports, Setup, Verdict, element, text};
+use click::{Batch, Class, Context, Element, NextHop, Ports, Setup, Verdict, element, text};
 
 use super::direct::Answer;
 use super::flow_hash;
@@ -86,10 +86,12 @@ pub static STATIC_IP_LOOKUP: Class = Class {
 };
 
 #[derive(Clone, Copy)]
-struct Found {
+pub struct Found {
     destination: Ipv4Addr,
-    next_hop: Ipv4Addr,
-    output: u32,
+    pub next_hop: Ipv4Addr,
+    pub output: u32,
+    /// Other flows to the destination may go another way.
+    pub is_by_flow: bool,
 }
 
 pub struct RouteTable {
@@ -113,16 +115,34 @@ impl RouteTable {
         })
     }
 
+    /// The route to `destination` for the IP packet that `packet` gives.
+    #[inline(always)]
+    pub(crate) fn find<'a>(
+        &self,
+        cx: &Context,
+        destination: Ipv4Addr,
+        packet: impl FnOnce() -> &'a [u8],
+    ) -> Option<Found> {
+        let remembered = self.last.get().filter(|last| last.destination == destination);
+        remembered.or_else(|| self.search(cx, destination, packet()))
+    }
+
     #[inline(never)]
-    fn find(&self, cx: &Context, packet: &Packet) -> Option<Found> {
-        let (destination, mut is_by_flow) = (packet.annotations().dst_ip(), false);
+    fn search(&self, cx: &Context, destination: Ipv4Addr, packet: &[u8]) -> Option<Found> {
+        let mut is_by_flow = false;
         let NextHop { port, gateway } = self.routes.borrow().lookup(destination, &mut || {
             is_by_flow = true;
             flow_hash(cx, packet)
         })?;
-        let found = Some(Found { destination, next_hop: gateway.unwrap_or(destination), output: port });
+        let found =
+            Some(Found { destination, next_hop: gateway.unwrap_or(destination), output: port, is_by_flow });
         self.last.set(found.filter(|_| !is_by_flow));
         found
+    }
+
+    /// Whether it has so many routes that it looks up whole batches, to wait for memory only once.
+    pub(crate) fn is_large(&self) -> bool {
+        self.routes.borrow().direct().is_some()
     }
 
     pub(crate) fn routes_mut(&self) -> RefMut<'_, Routes> {
@@ -185,13 +205,12 @@ impl RouteTable {
 
 impl Element for RouteTable {
     fn push(&self, cx: &mut Context, _: usize, batch: &mut Batch) {
-        if self.routes.borrow().direct().is_some() {
+        if self.is_large() {
             return self.push_directly(cx, batch);
         }
         cx.dispatch(batch, |cx, packet| {
             let destination = packet.annotations().dst_ip();
-            let remembered = self.last.get().filter(|last| last.destination == destination);
-            let Some(found) = remembered.or_else(|| self.find(cx, packet)) else {
+            let Some(found) = self.find(cx, destination, || packet.network()) else {
                 self.miss(cx, destination);
                 return Verdict::Drop(NO_ROUTE);
             };

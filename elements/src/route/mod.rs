@@ -7,7 +7,7 @@ mod prefix_map;
 mod routes;
 pub(crate) mod text;
 
-use click::{Class, Context, Packet};
+use click::{Class, Context};
 pub(crate) use lookup::RouteTable;
 pub use prefix_map::PrefixMap;
 pub use routes::first_hops;
@@ -25,6 +25,6 @@ pub(crate) static CLASSES: &[&Class] = &[
 ];
 
 /// Picks among equal next hops. Each node hashes differently, or the flows that one has kept together would never part.
-pub(crate) fn flow_hash(cx: &Context, packet: &Packet) -> u64 {
-    FlowKey::of(packet.network()).map_or(0, |flow| flow.hash(cx.node().seed))
+pub(crate) fn flow_hash(cx: &Context, packet: &[u8]) -> u64 {
+    FlowKey::of(packet).map_or(0, |flow| flow.hash(cx.node().seed))
 }

@@ -175,8 +175,7 @@ impl InfiniteSource {
     /// Makes up to `wanted` packets, and returns how many it tried to.
     fn make(&self, cx: &mut Context, wanted: u64, batch: &mut Batch) -> u64 {
         let (start, count) = (batch.len(), wanted.min(self.supply.allowance()));
-        let stamped = self.timestamp.get();
-        batch.extend((0..count).filter_map(|_| self.supply.make(cx, stamped)));
+        self.supply.make_many(cx, count, self.timestamp.get(), batch);
         if let Some(random) = &self.random {
             scramble(&mut random.borrow_mut(), &mut batch[start..]);
         }

@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 use core::cell::{Cell, RefCell};
 
 use click::args::{Bytes, Raw};
-use click::{Context, MAX_PACKET, Packet};
+use click::{Batch, Context, MAX_PACKET, Packet};
 
 /// Click's default, byte for byte: it shows in the output of configurations that give no DATA.
 const USUAL_DATA: &[u8] = b"Random bullshit in a packet, at least 64 bytes long. Well, now it is.";
@@ -101,6 +101,16 @@ impl Supply {
             packet.annotations_mut().timestamp = cx.timestamp();
         }
         Some(packet)
+    }
+
+    /// As `make`, for `count` packets.
+    #[inline]
+    pub fn make_many(&self, cx: &mut Context, count: u64, stamped: bool, batch: &mut Batch) {
+        self.count.update(|made| made + count);
+        let timestamp = if stamped { cx.timestamp() } else { 0 };
+        cx.packets(&self.frame.borrow(), count as usize, batch, |_, packet| {
+            packet.annotations_mut().timestamp = timestamp
+        });
     }
 }
 

@@ -7,7 +7,7 @@ use click::args::{FromArg, Scope};
 use click::{Annotations, Packet};
 
 /// The offset of an annotation of `LEN` bytes.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Annotation<const LEN: usize>(u8);
 
 impl Annotation<1> {

@@ -65,27 +65,37 @@ impl Arrivals {
         self.gaps.get(index).is_some_and(|&(start, _)| start <= sequence).then_some(index)
     }
 
-    /// Returns whether the packet is new. It carries only the low half of its sequence number.
+    /// Notes a packet's sequence number, of which it carries only the low half. Returns whether it is new.
     #[inline]
-    pub(super) fn arrive(&mut self, low_sequence: u32, sent: Nanos, now: Nanos) -> bool {
+    pub(super) fn is_new(&mut self, low_sequence: u32) -> bool {
         if low_sequence == self.next as u32 {
             self.next += 1;
         } else if !self.arrive_out_of_turn(low_sequence) {
             self.duplicated += 1;
             return false;
         }
-        if self.received == 0 {
-            (self.first, self.last, self.first_sent) = (now, now, sent);
-        }
-        (self.first_sent, self.last_sent) = (self.first_sent.min(sent), self.last_sent.max(sent));
-        self.received += 1;
-        self.at_first += u64::from(now == self.first);
-        self.longest_silence = self.longest_silence.max(now.saturating_sub(self.last));
-        self.last = now;
-        self.latency.record(now.saturating_sub(sent), 1);
         true
     }
 
+    /// Counts new packets that have arrived together, by the times at which they were sent.
+    #[inline]
+    pub(super) fn arrive(&mut self, sent: &[Nanos], now: Nanos) {
+        let Some(&one) = sent.first() else { return };
+        if self.received == 0 {
+            (self.first, self.last, self.first_sent) = (now, now, one);
+        }
+        (self.first_sent, self.last_sent) =
+            sent.iter().fold((self.first_sent, self.last_sent), |(first, last), &time| {
+                (first.min(time), last.max(time))
+            });
+        self.received += sent.len() as u64;
+        self.at_first += if now == self.first { sent.len() as u64 } else { 0 };
+        self.longest_silence = self.longest_silence.max(now.saturating_sub(self.last));
+        self.last = now;
+        self.latency.record_all(sent.iter().map(|&time| now.saturating_sub(time)));
+    }
+
+    #[cold]
     fn arrive_out_of_turn(&mut self, low_sequence: u32) -> bool {
         let ahead = low_sequence.wrapping_sub(self.next as u32) as i32;
         let sequence = self.next.checked_add_signed(ahead.into()).unwrap_or(low_sequence.into());

@@ -26,16 +26,42 @@ fn bucket_number<'de, D: Deserializer<'de>>(input: D) -> Result<usize, D::Error>
     if number < 64 << PRECISION { Ok(number) } else { Err(D::Error::custom("there is no such bucket")) }
 }
 
+/// How many of a time's low bits its bucket leaves out.
+#[inline]
+fn shift_of(time: Nanos) -> u32 {
+    (time | 1 << PRECISION).ilog2() - PRECISION
+}
+
+#[inline]
+fn bucket_of(time: Nanos) -> usize {
+    ((shift_of(time) as usize) << PRECISION) + (time >> shift_of(time)) as usize
+}
+
 impl Histogram {
     #[inline]
     pub fn record(&mut self, time: Nanos, count: u64) {
-        let shift = (time | 1 << PRECISION).ilog2() - PRECISION;
-        self.add(
-            ((shift as usize) << PRECISION) + (time >> shift) as usize,
-            count,
-            time as f64 * count as f64,
-        );
+        self.add(bucket_of(time), count, time as f64 * count as f64);
         self.cover(time, time);
+    }
+
+    /// Times that follow each other are mostly of one bucket, which then is changed once for all of them.
+    #[inline]
+    pub fn record_all(&mut self, mut times: impl Iterator<Item = Nanos>) {
+        let mut next = times.next();
+        while let Some(first) = next {
+            let shift = shift_of(first);
+            let (mut count, mut sum, mut least, mut most) = (1, first, first, first);
+            next = times.find(|&time| {
+                let is_other = (time ^ first) >> shift != 0;
+                if !is_other {
+                    (count, sum) = (count + 1, sum.saturating_add(time));
+                    (least, most) = (least.min(time), most.max(time));
+                }
+                is_other
+            });
+            self.add(bucket_of(first), count, sum as f64);
+            self.cover(least, most);
+        }
     }
 
     pub fn merge(&mut self, other: &Self) {

@@ -35,7 +35,7 @@ impl Size {
     }
 
     pub fn largest(self) -> u16 {
-        self.round().max().unwrap_or(0)
+        if let Self::Fixed(size) = self { size } else { self.round().max().unwrap_or(0) }
     }
 }
 

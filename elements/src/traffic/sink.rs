@@ -4,9 +4,10 @@ use core::any::Any;
 use core::cell::RefCell;
 use core::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-use click::{Batch, Context, Element, Nanos, Packet, Ports, element};
+use arrayvec::ArrayVec;
+use click::{Batch, Context, Element, MAX_BATCH, Nanos, Packet, Ports, element};
 
-use super::probe::Stamp;
+use super::probe::{Stamp, usual_probe};
 use super::{Arrivals, IcmpErrors, report};
 use crate::headers::{IcmpHeader, Ipv4Header, View};
 use crate::ip6::header::Ipv6Header;
@@ -48,7 +49,6 @@ fn is_ipv6(packet: &Packet) -> bool {
 }
 
 /// The source and stamp of a UDP probe, or of the reply to an echo probe.
-#[inline]
 fn probe(packet: &Packet) -> Option<(Ipv4Addr, &Stamp)> {
     let (ip, transport) = (Ipv4Header::view(packet.network())?, packet.transport());
     let is_reply = || ip.protocol == Ipv4Header::ICMP && transport.first() == Some(&IcmpHeader::ECHO_REPLY);
@@ -115,19 +115,23 @@ impl TrafficSink {
         probe: impl Fn(&Packet) -> Option<(Address, &Stamp)>,
     ) -> usize {
         let Some((source, first)) = probe(&packets[0]) else { return 0 };
-        let mut length = 0;
-        self.with_flow(cx, first.flow.get(), |flow| {
-            let mut fresh = 0;
-            for packet in packets {
-                let belongs = |&(from, stamp): &(Address, &Stamp)| from == source && stamp.flow == first.flow;
-                let Some((_, stamp)) = probe(packet).filter(belongs) else { break };
-                length += 1;
-                if flow.arrive(stamp.sequence.get(), stamp.sent.get(), now) {
-                    fresh += 1;
-                    flow.bytes += wire_bytes(packet.network().len() as u64 + FRAMING);
+        let (id, mut length) = (first.flow, 0);
+        self.with_flow(cx, id.get(), |flow| {
+            let (mut sent, mut bytes) = (ArrayVec::<_, MAX_BATCH>::new(), 0);
+            let is_other = |packet: &Packet| {
+                let belongs = |&(from, stamp): &(Address, &Stamp)| from == source && stamp.flow == id;
+                let Some((_, stamp)) = probe(packet).filter(belongs) else { return true };
+                let size = wire_bytes(packet.network().len() as u64 + FRAMING);
+                if flow.is_new(stamp.sequence.get()) {
+                    sent.push(stamp.sent.get());
+                    bytes += size;
                 }
-            }
-            flow.count_source(source.into(), fresh);
+                false
+            };
+            length = packets.iter().position(is_other).unwrap_or(packets.len());
+            flow.arrive(&sent, now);
+            flow.bytes += bytes;
+            flow.count_source(source.into(), sent.len() as u64);
         });
         length.max(1)
     }
@@ -146,6 +150,7 @@ impl Element for TrafficSink {
         let mut any_other = false;
         while index < batch.len() {
             let run = match &batch[index..] {
+                rest if usual_probe(&rest[0]).is_some() => self.record_run(cx, rest, now, usual_probe),
                 rest if is_ipv6(&rest[0]) => self.record_run(cx, rest, now, probe6),
                 rest => self.record_run(cx, rest, now, probe),
             };

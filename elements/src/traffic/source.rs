@@ -5,6 +5,7 @@ use core::any::Any;
 use core::cell::{Cell, RefCell};
 use core::cmp::Reverse;
 
+use arrayvec::ArrayVec;
 use click::{
     Batch, Context, Element, MAX_BATCH, MICROSECOND, MILLISECOND, Nanos, Ports, Random, SECOND, element, lot,
     reason,
@@ -22,6 +23,8 @@ const SHED_AFTER: Nanos = 250 * MILLISECOND;
 const SLIP_AFTER: Nanos = 250 * MICROSECOND;
 /// A flow that is only too fast for the machine falls behind in smaller steps than this.
 const STALL: Nanos = 5 * MILLISECOND;
+/// A batch stays in the processor's cache on its way through the lab.
+const BATCH_BYTES: usize = 96 << 10;
 
 element! {
     /// Sends the test traffic of `ping`, `pingall`, `traceroute`, `udp` and `rfc2544`, as IPv4 or IPv6 packets ready
@@ -218,24 +221,36 @@ impl Sending {
         let horizon = if self.pace == Pace::UpTo(0) { clock } else { cx.now() };
         // A guest has few buffers, and the packets on their way through it need some too.
         let room = (cx.pool().capacity_for(self.size.largest().into()) / 4).saturating_sub(batch.len());
-        for _ in 0..room.clamp(1, MAX_BATCH) {
-            let due = self.next.nanos();
-            if due > horizon || !self.has_more() {
-                break;
-            }
-            // The stamp is the time that was planned, so a late start shows as latency and is not hidden.
-            if let Some(mut packet) = self.probes.make(cx, self.sent.packets, due, ip_id.get()) {
-                packet.set_due(due);
-                batch.push(packet);
-            }
-            ip_id.update(|id| id.wrapping_add(1));
-            self.sent.first = if self.sent.packets == 0 { due } else { self.sent.first };
-            self.sent.last = due;
-            self.next = match &mut self.beat {
-                Some(beat) => beat.next(self.next, interval(self.pace, self.size.of(self.sent.packets))),
-                None => self.timetable.pop().map_or(self.next + self.interval, FineTime::from_nanos),
-            };
-            self.sent.packets += 1;
+        let most = (room.min(BATCH_BYTES / usize::from(self.size.largest())).clamp(1, MAX_BATCH) as u64)
+            .min(self.count.saturating_sub(self.sent.packets));
+        let mut times = ArrayVec::<_, MAX_BATCH>::new();
+        self.take_times(horizon, most as usize, &mut times);
+        let (Some(&first), Some(&last)) = (times.first(), times.last()) else { return };
+        self.probes.make(cx, &times, (self.sent.packets, ip_id.get()), batch);
+        ip_id.update(|id| id.wrapping_add(times.len() as u16));
+        self.sent.first = if self.sent.packets == 0 { first } else { self.sent.first };
+        (self.sent.last, self.sent.packets) = (last, self.sent.packets + times.len() as u64);
+    }
+
+    /// Moves the schedule past at most `most` packets that are due by `horizon`, and gives their times.
+    #[inline]
+    fn take_times(&mut self, horizon: Nanos, most: usize, times: &mut ArrayVec<Nanos, MAX_BATCH>) {
+        let Some(latest) = self.end.checked_sub(1).map(|last| last.min(horizon)) else { return };
+        let (mut next, is_steady) = (self.next, self.beat.is_none() && self.timetable.is_empty());
+        times.extend((0..most as u64).map_while(|number| {
+            let due = Some(next.nanos()).filter(|&due| due <= latest)?;
+            next = if is_steady { next + self.interval } else { self.time_after(next, number) };
+            Some(due)
+        }));
+        self.next = next;
+    }
+
+    /// `number` counts from the first packet that has not been sent.
+    #[inline(never)]
+    fn time_after(&mut self, last: FineTime, number: u64) -> FineTime {
+        match &mut self.beat {
+            Some(beat) => beat.next(last, interval(self.pace, self.size.of(self.sent.packets + number))),
+            None => self.timetable.pop().map_or(last + self.interval, FineTime::from_nanos),
         }
     }
 }

@@ -24,6 +24,14 @@ proptest! {
         prop_assert_eq!(checksum::finish(checksum::sum(front) + checksum::sum(back)), naive_checksum(&data));
     }
 
+    /// Long data takes the vector code, and its short pieces the scalar twin.
+    #[test]
+    fn a_long_sum_is_that_of_its_pieces(data in bytes(128..3000), start in 0..8usize) {
+        let data = &data[start..];
+        prop_assert_eq!(checksum::of(data), checksum::finish(data.chunks(64).map(checksum::sum).sum()));
+        prop_assert_eq!(checksum::of(data), naive_checksum(data));
+    }
+
     #[test]
     fn an_update_equals_a_new_sum(rest in bytes(0..40), old: u16, new: u16) {
         let sum_with = |word: u16| naive_checksum(&[&[0x45, 0][..], &word.to_be_bytes(), &rest].concat());

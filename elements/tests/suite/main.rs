@@ -14,6 +14,7 @@ mod dump_pcap;
 mod dump_summary;
 mod engine;
 mod ethernet;
+mod fusion;
 mod icmp;
 mod icmp_ping;
 mod info;

@@ -36,6 +36,12 @@ impl Batch {
         self.0.drain(..)
     }
 
+    /// Takes out the first `count` packets, in order.
+    #[inline]
+    pub fn drain_first(&mut self, count: usize) -> impl ExactSizeIterator<Item = Packet> + '_ {
+        self.0.drain(..count)
+    }
+
     /// Takes out the packets that `taken` picks. The rest keep their order.
     #[inline]
     pub fn extract(&mut self, taken: impl FnMut(&mut Packet) -> bool) -> impl Iterator<Item = Packet> {

@@ -93,6 +93,19 @@ impl Header {
     }
 }
 
+/// For a buffer that was last used on another core.
+#[inline(always)]
+pub(super) fn prefetch(buffer: NonNull<Header>) {
+    #[cfg(target_arch = "x86_64")]
+    for offset in [0, 64, size_of::<Header>() + super::pool::HEADROOM] {
+        let line = buffer.as_ptr().wrapping_byte_add(offset);
+        // SAFETY: it is only a hint, whatever the address.
+        unsafe {
+            core::arch::asm!("prefetchw [{}]", in(reg) line, options(nostack, preserves_flags, readonly))
+        };
+    }
+}
+
 /// A pointer-sized handle to a frame. Give it back through the `Context`, which accounts for it; a plain drop
 /// is safe but slower, and counts nowhere.
 pub struct Packet(NonNull<Header>);
@@ -234,6 +247,12 @@ impl Packet {
         header.annotations = original.annotations;
     }
 
+    /// Has the processor fetch the packet's fields and first bytes, which are about to be changed.
+    #[inline(always)]
+    pub fn prefetch(&self) {
+        prefetch(self.0);
+    }
+
     #[inline]
     pub fn tag(&self) -> Tag {
         self.header().tag
@@ -353,6 +372,12 @@ impl Packet {
         self.tail_mut(self.header().transport)
     }
 
+    /// Whether the marks say that the network header has this length.
+    #[inline]
+    pub fn has_transport_after(&self, len: usize) -> bool {
+        self.header().transport as usize == self.header().network as usize + len
+    }
+
     /// Where the network header starts relative to the data; negative if it was stripped.
     pub fn network_offset(&self) -> Option<isize> {
         let Header { network, start, end, .. } = *self.header();
@@ -362,8 +387,8 @@ impl Packet {
 
 impl Drop for Packet {
     fn drop(&mut self) {
-        // SAFETY: the packet owns this buffer, a chain of one, and is not used again.
-        unsafe { Home::send(self.0, self.0) }
+        // SAFETY: the packet owns this buffer, and is not used again.
+        unsafe { Home::send(self.0) }
     }
 }
 

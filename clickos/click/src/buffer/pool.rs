@@ -8,37 +8,52 @@ use alloc::vec::Vec;
 use core::ptr::{self, NonNull};
 use core::sync::atomic::{AtomicPtr, Ordering};
 
-use super::packet::Header;
+use crossbeam_queue::SegQueue;
+
+use super::packet::{Header, prefetch};
 use super::tags::TagCounts;
 use super::{Batch, Packet, Tag};
 
-const HEADROOM: usize = 64;
+pub(super) const HEADROOM: usize = 64;
 /// With its header each size is an odd number of cache lines, which spreads a batch over all cache sets.
 const CAPACITIES: [usize; 5] = [192, 704, 1728, 9280, 65_728];
 const SLAB_BYTES: usize = 72 << 10;
-/// How many of other pools' buffers are gathered before they go home.
-const FOREIGN_BATCH: usize = 64;
+/// Free buffers pass between a pool and its branches this many at a time. Each keeps up to twice as many.
+const BUNDLE: usize = 256;
+const PREFETCH_AHEAD: usize = 8;
 
 /// The longest packet: the largest IP datagram, with room for link-layer headers.
 pub const MAX_PACKET: usize = CAPACITIES[CAPACITIES.len() - 1] - HEADROOM;
 
-/// Where any thread can hand a pool's buffers back: a stack that the pool empties all at once.
-pub(super) struct Home(AtomicPtr<Header>);
+type Buffers = Vec<NonNull<Header>>;
+
+/// What a pool shares with its branches and its packets.
+#[derive(Default)]
+pub(super) struct Home {
+    /// The buffers of packets that were plainly dropped: a stack that the pool empties all at once.
+    dropped: AtomicPtr<Header>,
+    /// By class, bundles of free buffers.
+    depots: [SegQueue<Bundle>; CAPACITIES.len()],
+}
+
+struct Bundle(Buffers);
+
+// SAFETY: it is the only reference to its buffers.
+unsafe impl Send for Bundle {}
 
 impl Home {
-    /// Returns the buffers that are linked by `next` from `first` to `last`.
-    ///
     /// # Safety
-    /// The caller owns those buffers, which share one home, and gives them up.
-    pub(super) unsafe fn send(first: NonNull<Header>, last: NonNull<Header>) {
-        // SAFETY: a pool leaks its home rather than free it while a buffer is out. The buffers are ours until
-        // the exchange publishes them, and neither they nor the home are touched after it.
+    /// The caller owns the buffer, and gives it up.
+    pub(super) unsafe fn send(buffer: NonNull<Header>) {
+        // SAFETY: a pool leaks its home rather than free it while a buffer is out. The buffer is ours until
+        // the exchange publishes it, and neither it nor the home is touched after that.
         unsafe {
-            let stack = &last.as_ref().home.as_ref().0;
+            let stack = &buffer.as_ref().home.as_ref().dropped;
             let mut top = stack.load(Ordering::Relaxed);
             loop {
-                (*last.as_ptr()).next = top;
-                match stack.compare_exchange_weak(top, first.as_ptr(), Ordering::Release, Ordering::Relaxed) {
+                (*buffer.as_ptr()).next = top;
+                match stack.compare_exchange_weak(top, buffer.as_ptr(), Ordering::Release, Ordering::Relaxed)
+                {
                     Ok(_) => return,
                     Err(changed) => top = changed,
                 }
@@ -48,8 +63,10 @@ impl Home {
 }
 
 /// Buffers in size classes, taken from the heap as use demands and up to a limit.
+///
+/// Another thread gets a branch of it. A buffer is then freed into whichever of them is at hand.
 pub struct Pool {
-    free: [Vec<NonNull<Header>>; CAPACITIES.len()],
+    free: [Buffers; CAPACITIES.len()],
     made: [usize; CAPACITIES.len()],
     /// By class, how many free buffers the last search for free slabs left.
     scattered: [usize; CAPACITIES.len()],
@@ -57,12 +74,14 @@ pub struct Pool {
     max_slabs: usize,
     refusals: u64,
     home: NonNull<Home>,
-    foreign: Vec<Packet>,
+    is_branch: bool,
+    /// How many of its branches are out.
+    branches: usize,
     tags: TagCounts,
     spare_batches: Vec<Batch>,
 }
 
-// SAFETY: the pool owns its slabs and free buffers, and shares only `Home`, which is atomic.
+// SAFETY: the pool owns its slabs and free buffers, and shares only `Home`, which is made for that.
 unsafe impl Send for Pool {}
 
 const SLAB: Layout = match Layout::from_size_align(SLAB_BYTES, align_of::<Header>()) {
@@ -74,27 +93,128 @@ const fn stride(class: usize) -> usize {
     size_of::<Header>() + CAPACITIES[class]
 }
 
+#[inline]
+fn class_for(bytes: usize) -> Option<usize> {
+    CAPACITIES.iter().position(|&capacity| capacity >= bytes)
+}
+
+/// The smallest frames are two overlapping moves, which cost less than the call that copies any length.
+#[inline(always)]
+fn copy(to: &mut [u8], from: &[u8]) {
+    const MOVE: usize = 32;
+    if let len @ MOVE..=64 = from.len() {
+        to[..MOVE].copy_from_slice(&from[..MOVE]);
+        to[len - MOVE..len].copy_from_slice(&from[len - MOVE..]);
+    } else {
+        to.copy_from_slice(from);
+    }
+}
+
 impl Pool {
     /// A pool that will hold at most `max_bytes`.
     pub fn new(max_bytes: usize) -> Self {
+        Self::with(NonNull::from(Box::leak(Box::default())), max_bytes / SLAB_BYTES, false)
+    }
+
+    fn with(home: NonNull<Home>, max_slabs: usize, is_branch: bool) -> Self {
         Self {
             free: Default::default(),
             made: Default::default(),
             scattered: Default::default(),
             slabs: BTreeSet::new(),
-            max_slabs: max_bytes / SLAB_BYTES,
+            max_slabs,
             refusals: 0,
-            home: NonNull::from(Box::leak(Box::new(Home(AtomicPtr::new(ptr::null_mut()))))),
-            foreign: Vec::new(),
+            home,
+            is_branch,
+            branches: 0,
             tags: TagCounts::default(),
             spare_batches: Vec::new(),
         }
+    }
+
+    /// A pool for another thread, which gets one part in `parts` of the memory that is still unused. Until it is
+    /// merged back, `in_use` and the counts of tags mean nothing.
+    pub fn branch(&mut self, parts: usize) -> Self {
+        assert!(!self.is_branch);
+        let slabs = self.max_slabs.saturating_sub(self.slabs.len()) / parts;
+        (self.max_slabs, self.branches) = (self.max_slabs - slabs, self.branches + 1);
+        self.share();
+        Self::with(self.home, slabs, true)
+    }
+
+    pub fn merge(&mut self, mut branch: Self) {
+        assert!(branch.is_branch && !self.is_branch && branch.home == self.home);
+        for class in 0..CAPACITIES.len() {
+            self.free[class].append(&mut branch.free[class]);
+            self.made[class] += branch.made[class];
+        }
+        self.slabs.extend(&branch.slabs);
+        branch.tags.take().for_each(|(tag, live)| self.tags.add(tag, live));
+        self.max_slabs += branch.max_slabs;
+        self.refusals += branch.refusals;
+        self.branches -= 1;
+    }
+
+    /// Whether it is a branch, or has any out.
+    pub fn is_shared(&self) -> bool {
+        self.is_branch || self.branches > 0
+    }
+
+    /// Lets the pool and its other branches have the free buffers that this one has too many of.
+    #[inline]
+    pub fn share(&mut self) {
+        for class in 0..CAPACITIES.len() {
+            while self.free[class].len() > 2 * BUNDLE {
+                let bundle = self.free[class].split_off(self.free[class].len() - BUNDLE);
+                self.home().depots[class].push(Bundle(bundle));
+            }
+        }
+    }
+
+    fn home(&self) -> &Home {
+        // SAFETY: the home lives at least as long as the pool and its branches.
+        unsafe { self.home.as_ref() }
+    }
+
+    /// Returns whether there was one.
+    fn take_bundle(&mut self, class: usize) -> bool {
+        let Some(Bundle(mut bundle)) = self.home().depots[class].pop() else { return false };
+        self.free[class].append(&mut bundle);
+        true
     }
 
     /// A packet holding `data`; none if the pool is exhausted or the data is longer than `MAX_PACKET`.
     #[inline]
     pub fn packet(&mut self, data: &[u8]) -> Option<Packet> {
         self.filled(data.len(), |bytes| bytes.copy_from_slice(data))
+    }
+
+    /// Appends up to `count` packets that hold `data` to `batch`, and returns how many. `finish` gets each, with its number.
+    #[inline(always)]
+    pub fn packets(
+        &mut self,
+        data: &[u8],
+        count: usize,
+        batch: &mut Batch,
+        mut finish: impl FnMut(usize, &mut Packet),
+    ) -> usize {
+        let Some(class) = class_for(HEADROOM + data.len()) else { return 0 };
+        let mut made = 0;
+        while made < count && (!self.free[class].is_empty() || self.refill(class)) {
+            let free = &mut self.free[class];
+            let kept = free.len().saturating_sub(count - made);
+            let mut buffers = free.drain(kept..);
+            while let Some(buffer) = buffers.next() {
+                buffers.as_slice().get(PREFETCH_AHEAD).into_iter().for_each(|&later| prefetch(later));
+                // SAFETY: the buffer has just left the free list.
+                let mut packet = unsafe { Packet::adopt(buffer, HEADROOM, data.len()) };
+                copy(packet.data_mut(), data);
+                finish(made, &mut packet);
+                batch.push(packet);
+                made += 1;
+            }
+        }
+        made
     }
 
     /// A packet of `len` bytes, all of which `fill` must write.
@@ -142,22 +262,24 @@ impl Pool {
 
     #[inline]
     fn take(&mut self, headroom: usize, len: usize) -> Option<Packet> {
-        let needed = headroom.checked_add(len)?;
-        let class = CAPACITIES.iter().position(|&capacity| capacity >= needed)?;
-        let buffer = self.free[class].pop().or_else(|| self.refill(class))?;
+        let class = class_for(headroom.checked_add(len)?)?;
+        let buffer =
+            self.free[class].pop().or_else(|| self.refill(class).then(|| self.free[class].pop())?)?;
         // SAFETY: the buffer has just left the free list.
         Some(unsafe { Packet::adopt(buffer, headroom, len) })
     }
 
+    /// Returns whether there is a free buffer now.
     #[cold]
-    fn refill(&mut self, class: usize) -> Option<NonNull<Header>> {
+    fn refill(&mut self, class: usize) -> bool {
         self.exchange();
-        if self.free[class].is_empty() && self.slabs.len() >= self.max_slabs {
+        self.take_bundle(class);
+        if self.free[class].is_empty() && self.slabs.len() >= self.max_slabs && !self.is_shared() {
             (0..CAPACITIES.len()).for_each(|other| self.release_free_slabs(other));
         }
         if self.free[class].is_empty() && self.slabs.len() < self.max_slabs {
             // SAFETY: the layout's size is not zero.
-            let slab = NonNull::new(unsafe { alloc_zeroed(SLAB) })?;
+            let Some(slab) = NonNull::new(unsafe { alloc_zeroed(SLAB) }) else { return false };
             self.slabs.insert(slab);
             let stride = stride(class);
             for index in (0..SLAB_BYTES / stride).rev() {
@@ -172,11 +294,12 @@ impl Pool {
             }
         }
         self.refusals += u64::from(self.free[class].is_empty());
-        self.free[class].pop()
+        !self.free[class].is_empty()
     }
 
     /// Gives up the slabs of `class` in which all buffers are free, so that another size can have the memory.
     fn release_free_slabs(&mut self, class: usize) {
+        while self.take_bundle(class) {}
         let (free, per_slab) = (&mut self.free[class], SLAB_BYTES / stride(class));
         // The search is slow, so it is not repeated until it has a better chance.
         if free.len() < (2 * self.scattered[class] + per_slab).min(self.made[class].max(1)) {
@@ -203,33 +326,45 @@ impl Pool {
     }
 
     #[inline]
-    pub fn free(&mut self, mut packet: Packet) {
-        let header = packet.header_mut();
-        self.tags.add(core::mem::replace(&mut header.tag, Tag::NONE), -1);
-        if header.home == self.home {
-            self.free[usize::from(header.class)].push(packet.into_buffer());
-        } else {
-            self.foreign.push(packet);
-            if self.foreign.len() >= FOREIGN_BATCH {
-                self.send_foreign_home();
-            }
-        }
+    pub fn free(&mut self, packet: Packet) {
+        self.tags.add(packet.tag(), -1);
+        self.put_back(packet);
     }
 
     pub fn free_batch(&mut self, batch: &mut Batch) {
-        batch.drain().for_each(|packet| self.free(packet));
+        // A run of one flow's packets is counted at once.
+        let (mut tag, mut run) = (Tag::NONE, 0);
+        for packet in batch.drain() {
+            if packet.tag() != tag {
+                self.tags.add(tag, -run);
+                (tag, run) = (packet.tag(), 0);
+            }
+            run += 1;
+            self.put_back(packet);
+        }
+        self.tags.add(tag, -run);
     }
 
-    /// Sends other pools' buffers home, and takes back those that came home. A worker calls it after each step.
+    #[inline(always)]
+    fn put_back(&mut self, mut packet: Packet) {
+        let header = packet.header_mut();
+        header.tag = Tag::NONE;
+        if header.home == self.home {
+            self.free[usize::from(header.class)].push(packet.into_buffer());
+        }
+    }
+
+    /// Takes back the buffers of packets that were plainly dropped.
     #[inline]
     pub fn exchange(&mut self) {
-        self.send_foreign_home();
-        // SAFETY: the home lives at least as long as the pool.
-        let stack = unsafe { &self.home.as_ref().0 };
-        if stack.load(Ordering::Relaxed).is_null() {
-            return;
+        if !self.home().dropped.load(Ordering::Relaxed).is_null() {
+            self.take_dropped();
         }
-        let mut next = stack.swap(ptr::null_mut(), Ordering::Acquire);
+    }
+
+    #[cold]
+    fn take_dropped(&mut self) {
+        let mut next = self.home().dropped.swap(ptr::null_mut(), Ordering::Acquire);
         while let Some(mut buffer) = NonNull::new(next) {
             // SAFETY: the swap made every buffer of the chain ours alone.
             let header = unsafe { buffer.as_mut() };
@@ -239,29 +374,15 @@ impl Pool {
         }
     }
 
-    fn send_foreign_home(&mut self) {
-        while let Some(packet) = self.foreign.pop() {
-            let home = packet.header().home;
-            let last = packet.into_buffer();
-            let mut first = last;
-            while let Some(mut packet) = self.foreign.pop_if(|packet| packet.header().home == home) {
-                packet.header_mut().next = first.as_ptr();
-                first = packet.into_buffer();
-            }
-            // SAFETY: the chain is made of packets that we owned, all with this home.
-            unsafe { Home::send(first, last) }
-        }
-    }
-
     /// How many of this pool's buffers are out.
     pub fn in_use(&self) -> usize {
-        self.made.iter().sum::<usize>() - self.free.iter().map(Vec::len).sum::<usize>()
+        let bundled = BUNDLE * self.home().depots.iter().map(SegQueue::len).sum::<usize>();
+        self.made.iter().sum::<usize>() - self.free.iter().map(Vec::len).sum::<usize>() - bundled
     }
 
     /// How many packets of `len` bytes it could hold, if it held no others.
     pub fn capacity_for(&self, len: usize) -> usize {
-        let class = CAPACITIES.iter().position(|&capacity| capacity >= HEADROOM + len);
-        class.map_or(0, |class| self.max_slabs * (SLAB_BYTES / stride(class)))
+        class_for(HEADROOM + len).map_or(0, |class| self.max_slabs * (SLAB_BYTES / stride(class)))
     }
 
     /// How often a buffer was wanted and the pool was exhausted.
@@ -273,6 +394,18 @@ impl Pool {
     pub fn set_tag(&mut self, packet: &mut Packet, tag: Tag) {
         self.tags.add(tag, 1);
         self.tags.add(core::mem::replace(&mut packet.header_mut().tag, tag), -1);
+    }
+
+    /// As `set_tag`, for packets that have none.
+    #[inline]
+    pub fn tag_all(&mut self, packets: &mut [Packet], tag: Tag) {
+        for packet in packets.iter_mut() {
+            debug_assert!(packet.tag() == Tag::NONE);
+            packet.header_mut().tag = tag;
+        }
+        if !packets.is_empty() {
+            self.tags.add(tag, packets.len() as i64);
+        }
     }
 
     /// Gives `packet` the tag and due time of the packet that it was made from.
@@ -297,6 +430,12 @@ impl Pool {
         self.tags.take()
     }
 
+    /// Whether `exchange` and `next_drained` have anything to do.
+    #[inline]
+    pub fn has_news(&self) -> bool {
+        !self.tags.drained.is_empty() || !self.home().dropped.load(Ordering::Relaxed).is_null()
+    }
+
     /// A tag whose count has come to zero since it was last returned.
     pub fn next_drained(&mut self) -> Option<Tag> {
         self.tags.drained.pop()
@@ -317,8 +456,11 @@ impl Pool {
 
 impl Drop for Pool {
     fn drop(&mut self) {
+        // A packet or a branch that outlives its pool must stay valid, so then the memory is leaked.
+        if self.is_shared() {
+            return;
+        }
         self.exchange();
-        // A packet that outlives its pool must stay valid, so then the memory is leaked.
         if self.in_use() == 0 {
             // SAFETY: no buffer is out, so nothing refers to the slabs or the home, which we allocated so.
             unsafe {

@@ -12,7 +12,7 @@ impl Tag {
 
 #[derive(Default)]
 pub(super) struct TagCounts {
-    /// Signed, because a pool also frees packets that other pools made.
+    /// Signed, because a pool also frees packets that its branches made.
     live: Vec<i64>,
     pub(super) drained: Vec<Tag>,
 }

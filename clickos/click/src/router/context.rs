@@ -209,6 +209,31 @@ impl<'a> Context<'a> {
         Some(packet)
     }
 
+    /// As [`Pool::packets`]. They are due now, and those that cannot be made are counted as drops.
+    #[inline(always)]
+    pub fn packets(
+        &mut self,
+        data: &[u8],
+        count: usize,
+        batch: &mut Batch,
+        mut finish: impl FnMut(usize, &mut Packet),
+    ) {
+        let now = self.now;
+        let made = self.pool.packets(
+            data,
+            count,
+            batch,
+            #[inline(always)]
+            |number, packet| {
+                packet.set_due(now);
+                finish(number, packet);
+            },
+        );
+        if made < count {
+            self.count_drops(shortage(data.len()), (count - made) as u64);
+        }
+    }
+
     /// A new packet of `len` zeros that stands for or answers `cause`, and so has its tag and due time.
     pub fn packet_from(&mut self, cause: &Packet, len: usize) -> Option<Packet> {
         let packet = self.pool.zeroed(len);

@@ -121,6 +121,7 @@ pub(super) fn write(cx: &mut Context, caller: Caller, path: &str, value: &str) -
     let Some(element) = element else { return globals::write(cx, name, value) };
     let write = declared(cx, element, name, |handler| handler.write);
     check_depth(cx)?;
+    cx.revise();
     cx.enter(element, |element, cx| match write {
         Some(write) => write(element, cx, value),
         None => element.write_extra(cx, name, value),

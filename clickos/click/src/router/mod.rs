@@ -3,6 +3,7 @@
 mod agenda;
 mod context;
 mod control;
+mod fusion;
 mod globals;
 mod handlers;
 mod neighbours;
@@ -17,10 +18,12 @@ use alloc::collections::BTreeMap;
 use alloc::string::String;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
+use core::cell::Cell;
 
 use agenda::{Agenda, Turn};
 pub use context::Context;
 use control::Driver;
+pub use fusion::Inlet;
 use handlers::Direction;
 pub use setup::Setup;
 pub use stride::{MAX_TICKETS, USUAL_TICKETS};
@@ -82,6 +85,8 @@ struct State {
     shared_random: Option<Box<LibcRandom>>,
     /// What is left for the metered call under way.
     allowance: Option<usize>,
+    /// See [`Context::revision`].
+    revision: Cell<u64>,
 }
 
 /// The elements of one configuration, driven by a host. It does nothing between the host's calls, and may move
@@ -110,6 +115,7 @@ impl Router {
             configs: BTreeMap::new(),
             driver: Driver::default(),
             allowance: None,
+            revision: Cell::new(0),
         };
         let mut writers = state.readers.clone();
         let (mut order, others): (Vec<_>, Vec<_>) =
@@ -165,6 +171,7 @@ impl Router {
     pub fn update_node(&mut self, host: Host, node: NodeInfo) {
         self.state.node = node;
         let mut cx = self.context(host);
+        cx.revise();
         (0..cx.elements.len()).for_each(|index| cx.enter(index, |element, cx| element.node_changed(cx)));
     }
 

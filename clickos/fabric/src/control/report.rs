@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::lab::Network;
 use crate::traffic::micros;
 
-pub fn stats(network: &mut Network) -> Value {
+pub fn stats(network: &mut Network, threads: usize) -> Value {
     let Network { plan, worker, programs, .. } = network;
     worker.collect_drops();
     let mut links = Vec::new();
@@ -50,6 +50,7 @@ pub fn stats(network: &mut Network) -> Value {
         "drops": drops,
         "overload_drops": overload_drops,
         "failures": failures,
+        "threads": threads,
     });
     let lag = worker.lag();
     stats["is_late"] = lag.is_late_since_reset().into();

@@ -16,6 +16,7 @@ use super::request::Request;
 use super::{PROTOCOL, failure, report};
 use crate::apply::Amendment;
 use crate::capture::CaptureId;
+use crate::cores::STACK;
 use crate::fault::Fault;
 use crate::lab::Lab;
 use crate::plan::{Config, Kind};
@@ -32,8 +33,6 @@ const LAST_SLEEP: Nanos = 250 * MICROSECOND;
 const PATIENCE: Duration = Duration::from_millis(200);
 /// On the virtual clock, how much work is done between looks at the inbox; a step counts as one more.
 const WORK_PER_LOOK: u64 = 1 << 14;
-/// As much as the main thread has, on which the first configurations were parsed.
-const PARSER_STACK: usize = 8 << 20;
 
 pub type ClientId = u64;
 type AnswerTo = Sender<Result<Value, Fault>>;
@@ -115,18 +114,32 @@ impl Service {
         let (unfinished, has_remotes) =
             (self.lab.traffic.unfinished(), self.lab.network.worker.has_remotes());
         loop {
-            let next = self.lab.next_event();
-            let sleep = next.min(until).saturating_sub(wall).saturating_sub(SPIN);
-            let message = match if sleep > 2 * LAST_SLEEP { sleep - LAST_SLEEP } else { sleep } {
+            let is_together = self.lab.crew.is_wanted(&self.lab.network.worker);
+            let (next, polls_guests) = (self.lab.next_event(), self.lab.network.worker.polls_guests());
+            let sleep =
+                if is_together { 0 } else { next.min(until).saturating_sub(wall).saturating_sub(SPIN) };
+            let mut message = match if sleep > 2 * LAST_SLEEP { sleep - LAST_SLEEP } else { sleep } {
                 sleep if has_remotes => self.attend_remotes(inbox, sleep),
                 0 => inbox.messages.try_recv().ok(),
                 sleep => inbox.messages.recv_timeout(Duration::from_nanos(sleep)).ok(),
             };
-            if next <= wall {
-                self.lab.network.worker.set_wall(wall);
-                self.lab.step(wall);
+            let before = wall;
+            if message.is_none() && self.lab.crew.is_wanted(&self.lab.network.worker) {
+                self.lab.work_together(until, || {
+                    message = inbox.messages.try_recv().ok();
+                    message.is_some()
+                });
+                wall = self.lab.network.worker.wall();
+            } else {
+                if next <= wall {
+                    self.lab.network.worker.set_wall(wall);
+                    self.lab.step(wall);
+                }
+                wall = self.lab.network.worker.wall();
+                if next <= before || polls_guests {
+                    self.lab.crew.note_work(&mut self.lab.network.worker, before, wall);
+                }
             }
-            let before = std::mem::replace(&mut wall, self.lab.network.worker.wall());
             self.lab.network.busy += if next <= before { wall - before } else { 0 };
             if message.is_some() || wall >= until || self.lab.traffic.unfinished() != unfinished {
                 // An idle worker's time stands still, and a request must find it up to date.
@@ -162,7 +175,8 @@ impl Service {
         let (until, unfinished) = (self.awaited_time(), self.lab.traffic.unfinished());
         let enough = self.lab.network.worker.work() + WORK_PER_LOOK;
         for steps in 0.. {
-            self.lab.step(until);
+            self.lab.network.worker.run_until_news(until.min(self.lab.traffic.next_event()), enough - steps);
+            self.lab.poll();
             let is_news = self.lab.traffic.unfinished() != unfinished || self.has_reached(until);
             if is_news || self.lab.network.worker.work() + steps >= enough {
                 break;
@@ -248,7 +262,7 @@ impl Service {
                 Ok(prepared) => drop(mailbox.send(Message::Prepared(Box::new(prepared), client))),
                 Err(fault) => drop(client.send(Err(fault))),
             };
-            thread::Builder::new().stack_size(PARSER_STACK).spawn(prepare).map_err(failure)
+            thread::Builder::new().stack_size(STACK).spawn(prepare).map_err(failure)
         });
         if let Err(fault) = started {
             drop(answer_to.send(Err(fault)));
@@ -282,7 +296,7 @@ impl Service {
     }
 
     fn answer(&mut self, client: ClientId, request: Request) -> Result<Value, Fault> {
-        let Lab { network, traffic, swapped_in, .. } = &mut self.lab;
+        let Lab { network, traffic, swapped_in, crew, .. } = &mut self.lab;
         Ok(match request {
             Request::Status => {
                 json!({"protocol": PROTOCOL, "about": self.about, "pid": std::process::id(), "time_ns": network.worker.wall()})
@@ -294,7 +308,7 @@ impl Service {
             Request::Pages { memories } => memories.into_iter().map(proto::area_pages).sum::<usize>().into(),
             Request::Routes { node } => report::routes(network, node),
             Request::Config { node } => json!(swapped_in.get(&node)),
-            Request::Stats => report::stats(network),
+            Request::Stats => report::stats(network, crew.most_used),
             Request::Logs { node } => report::logs(network, node),
             Request::Read { node, handler } => network.call_handler(node, Call::Read(&handler))?.into(),
             Request::Write { node, handler, value } => {

@@ -10,7 +10,7 @@ use elements::headers::{EthernetHeader, Ipv4Header, TcpHeader, View, checksum};
 use elements::ip6::header::Ipv6Header;
 use zerocopy::IntoBytes;
 
-use super::offload::{Layout, Offload, set_word, wide_sum, word};
+use super::offload::{Layout, Offload, set_word, word};
 
 const MAX_SEGMENTS: usize = 64;
 const MAX_HEADERS: usize = EthernetHeader::LEN + Ipv6Header::LEN + 60;
@@ -56,7 +56,7 @@ fn joinable(frame: &[u8]) -> Option<Layout> {
 fn is_sound(frame: &[u8], layout: Layout) -> bool {
     let segment = &frame[layout.transport..];
     (layout.is_ipv6 || checksum::is_right(&frame[layout.ip..layout.transport]))
-        && checksum::finish(layout.addresses_sum(frame) + segment.len() as u64 + wide_sum(segment)) == 0
+        && checksum::finish(layout.addresses_sum(frame) + segment.len() as u64 + checksum::sum(segment)) == 0
 }
 
 /// Whether `next` is what cutting a joined message would give after `previous`.

@@ -138,22 +138,6 @@ pub fn set_word(frame: &mut [u8], at: usize, value: u16) {
     frame[at..at + 2].copy_from_slice(&value.to_be_bytes());
 }
 
-/// `checksum::sum`, in the widest vectors that the processor has.
-#[inline]
-#[allow(unsafe_code)]
-pub fn wide_sum(bytes: &[u8]) -> u64 {
-    #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx2") {
-        #[target_feature(enable = "avx2")]
-        fn with_avx2(bytes: &[u8]) -> u64 {
-            checksum::sum(bytes)
-        }
-        // SAFETY: the processor has it.
-        return unsafe { with_avx2(bytes) };
-    }
-    checksum::sum(bytes)
-}
-
 /// Adds the frames of a message that starts with an `Offload`.
 pub fn finish_message(message: &[u8], frames: &mut Batch, pool: &mut Pool, drops: &mut Drops) {
     match Offload::read_from_prefix(message) {
@@ -188,7 +172,7 @@ fn complete(offload: Offload, frame: &[u8], pool: &mut Pool) -> Option<Option<cl
     word(frame, at)?;
     Some(pool.filled(frame.len(), |copy| {
         copy.copy_from_slice(frame);
-        let sum = checksum::finish(wide_sum(&frame[start..]));
+        let sum = checksum::finish(checksum::sum(&frame[start..]));
         // To UDP, 0 means that there is none.
         set_word(copy, at, if sum == 0 && at - start == 6 { 0xffff } else { sum });
     }))
@@ -239,7 +223,7 @@ fn segment(
             let sum = addresses
                 + (len - transport) as u64
                 + checksum::sum(&segment[transport..payload])
-                + wide_sum(piece);
+                + checksum::sum(piece);
             let sum = checksum::finish(sum);
             set_word(
                 segment,

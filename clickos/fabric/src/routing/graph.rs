@@ -1,5 +1,8 @@
 //! The lab as routes see it. A switch is one vertex for each of its VLANs, so that no path leads from one to another.
 
+use std::ops::Range;
+use std::sync::OnceLock;
+
 use rustc_hash::FxHashMap;
 
 use crate::plan::{Plan, WayId};
@@ -15,6 +18,8 @@ pub(super) struct Graph {
     /// By vertex, where its edges start; and then where the last one's end.
     starts: Vec<usize>,
     edges: Vec<Edge>,
+    /// By vertex: for each edge that ends there, the vertex that it starts at and its number.
+    backwards: OnceLock<Vec<Vec<(u32, u32)>>>,
 }
 
 impl Graph {
@@ -46,14 +51,40 @@ impl Graph {
             }
             starts.push(edges.len());
         }
-        Self { starts, edges }
+        Self { starts, edges, backwards: OnceLock::new() }
     }
 
     pub fn vertices(&self) -> usize {
         self.starts.len() - 1
     }
 
+    pub fn edge_count(&self) -> usize {
+        self.edges.len()
+    }
+
+    pub fn edge(&self, number: usize) -> Edge {
+        self.edges[number]
+    }
+
+    /// Of the edges that start at `vertex`.
+    pub fn edge_numbers(&self, vertex: usize) -> Range<usize> {
+        self.starts[vertex]..self.starts[vertex + 1]
+    }
+
     pub fn edges(&self, vertex: usize) -> &[Edge] {
-        &self.edges[self.starts[vertex]..self.starts[vertex + 1]]
+        &self.edges[self.edge_numbers(vertex)]
+    }
+
+    pub fn edges_into(&self, vertex: usize) -> &[(u32, u32)] {
+        let backwards = self.backwards.get_or_init(|| {
+            let mut backwards = vec![Vec::new(); self.vertices()];
+            for start in 0..self.vertices() {
+                for edge in self.edge_numbers(start) {
+                    backwards[self.edges[edge].vertex as usize].push((start as u32, edge as u32));
+                }
+            }
+            backwards
+        });
+        &backwards[vertex]
     }
 }

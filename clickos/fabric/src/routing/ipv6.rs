@@ -110,6 +110,7 @@ impl Routes {
         if self.twins.owners.is_empty() {
             return Vec::new();
         }
+        self.compute(node);
         let planned = self.twins.by_prefix.keys().map(|&(bits, len)| Prefix6 { address: bits.into(), len });
         let mut prefixes: Vec<_> =
             planned.chain(self.given6(node).map(|(to, _)| to)).chain([EVERYTHING]).collect();

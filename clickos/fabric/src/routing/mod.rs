@@ -1,8 +1,10 @@
 //! Static routes: one prefix index for the lab, and a compact row of next hops for each node.
 //!
-//! A row is computed when it is first needed. So start-up is linear, and memory grows with the nodes that carry traffic.
+//! A row is computed when it is first needed, and in a large lab a column for the destination mostly does instead. So
+//! start-up is linear, and memory grows with the traffic.
 
 mod aggregate;
+mod column;
 mod graph;
 mod index;
 mod ipv6;
@@ -17,6 +19,7 @@ use click::{FlowHash, IpPrefix, NextHop, PlannedRoutes, Prefix, Route, Route6};
 use elements::route::PrefixMap;
 
 use crate::plan::{End, Plan, Routing, WayId};
+use column::Column;
 use graph::Graph;
 use index::Index;
 use ipv6::Twins;
@@ -24,6 +27,9 @@ pub use paths::Course;
 pub use row::Distance;
 use row::Row;
 pub use stations::Stations;
+
+/// Up to this many nodes, rows are quickly made. They are also faster to look up.
+const SMALL_LAB: usize = 256;
 
 pub struct Routes {
     plan: Arc<Plan>,
@@ -37,6 +43,8 @@ pub struct Routes {
 #[derive(Default)]
 struct NodeRoutes {
     row: OnceLock<Row>,
+    /// For the packets to this node.
+    column: OnceLock<Column>,
     table: OnceLock<Vec<Route>>,
     /// The node's `routes:`, and its own subnets that the index leaves out; each with its prefix length.
     private: PrefixMap<(NextHop, u8)>,
@@ -119,11 +127,40 @@ impl Routes {
         // The usual case, in which there is nothing to weigh.
         if !self.nodes[node].has_private
             && let Some(target) = self.index.node_at(destination)
-            && let Some(next_hop) = self.row(node).next_hop(target, flow)
+            && let Some(next_hop) = self.next_hop(node, target, flow)
         {
             return Some(direct_if_there(next_hop, destination));
         }
         self.lookup_by_rank(node, destination, flow)
+    }
+
+    /// From one node to another.
+    #[inline]
+    fn next_hop(&self, node: usize, target: usize, flow: FlowHash) -> Option<NextHop> {
+        if self.nodes[node].row.get().is_none() && self.nodes.len() > SMALL_LAB {
+            if node == target {
+                return Some(NextHop { port: self.nodes[node].local_port, gateway: None });
+            }
+            match &self.nodes[target].column.get_or_init(|| Column::new(self, target)).next_hops(self, node)[..]
+            {
+                [] => return None,
+                &[only] => return Some(only),
+                hops if self.spreads(node) => return Some(hops[(flow() % hops.len() as u64) as usize]),
+                // Only a search from the node itself tells which of them it keeps to.
+                _ => {}
+            }
+        }
+        self.row(node).next_hop(target, flow)
+    }
+
+    /// Whether the node shares flows among next hops that are equally good.
+    fn spreads(&self, node: usize) -> bool {
+        self.plan.ecmp && !self.nodes[node].is_host
+    }
+
+    /// Whether no path leads through this vertex.
+    fn is_dead_end(&self, vertex: usize) -> bool {
+        self.nodes.get(vertex).is_some_and(|node| node.is_host)
     }
 
     #[inline(never)]
@@ -141,7 +178,11 @@ impl Routes {
     fn computed(&self, node: usize, destination: Ipv4Addr, flow: FlowHash) -> Option<(NextHop, u8)> {
         let own = &self.nodes[node];
         self.index.matches(destination).find_map(|entry| {
-            let next_hop = direct_if_there(self.row(node).next_hop(entry.destination, flow)?, destination);
+            let next_hop = match entry.is_address {
+                true => self.next_hop(node, entry.destination, flow),
+                false => self.row(node).next_hop(entry.destination, flow),
+            };
+            let next_hop = direct_if_there(next_hop?, destination);
             let rank = match next_hop.gateway {
                 None if next_hop.port == own.local_port && entry.is_address => u8::MAX,
                 // All that a host sends through a router is, to its user, its default route.
@@ -158,6 +199,7 @@ impl Routes {
     }
 
     fn aggregate(&self, node: usize) -> Vec<Route> {
+        self.compute(node);
         // Each set of further next hops has a number, so that choices stay small.
         let mut sets = vec![Vec::new()];
         let choice = |to: Ipv4Addr| {

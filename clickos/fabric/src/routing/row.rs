@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::Routes;
 use super::graph::Edge;
 use super::index::Member;
-use crate::plan::{End, Plan};
+use crate::plan::{End, Plan, WayId};
 
 /// Cost decides, then delay, then the number of links, which also rules out loops where costs are 0.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,7 +20,16 @@ pub struct Distance {
     pub links: u32,
 }
 
-const UNREACHABLE: Distance = Distance { cost: u64::MAX, delay: 0, links: 0 };
+impl Distance {
+    #[inline]
+    pub(super) fn plus(self, plan: &Plan, way: WayId) -> Self {
+        let link = &plan.links[way / 2];
+        let delay = self.delay.saturating_add(link.ways[way % 2].delay_ns);
+        Self { cost: self.cost + link.cost, delay, links: self.links + 1 }
+    }
+}
+
+pub(super) const UNREACHABLE: Distance = Distance { cost: u64::MAX, delay: 0, links: 0 };
 
 /// The place of one of a row's next hops or, from `GROUPS` on, of one of its groups.
 type Choice = u32;
@@ -101,6 +110,10 @@ impl Row {
                 None => hops.through(choices[member.node], || plan.nodes[member.node].addresses().next()),
             }));
         }
+        for group in &mut hops.groups {
+            group.sort_unstable_by_key(|&member| rank(&hops.next_hops[member as usize]));
+            group.dedup_by_key(|member| hops.next_hops[*member as usize]);
+        }
         (Self { choices: choices.into(), next_hops: hops.next_hops, groups: hops.groups }, distances)
     }
 
@@ -114,27 +127,26 @@ impl Row {
     }
 }
 
+/// The order of next hops that are equally good.
+pub(super) fn rank(next_hop: &NextHop) -> (u32, Option<Ipv4Addr>) {
+    (next_hop.port, next_hop.gateway)
+}
+
 /// By node, the first hop from `source` and the distance.
 fn search(routes: &Routes, source: usize, hops: &mut Hops) -> (Vec<Choice>, Vec<Distance>) {
     let (plan, graph) = (&routes.plan, &routes.graph);
-    let spreads = plan.ecmp && !routes.nodes[source].is_host;
+    let spreads = routes.spreads(source);
     let mut distances = vec![UNREACHABLE; graph.vertices()];
     let mut choices = vec![NO_ROUTE; graph.vertices()];
     (distances[source], choices[source]) = (Distance::default(), hops.local);
     let mut frontier = BinaryHeap::from([Reverse((distances[source], source))]);
     while let Some(Reverse((distance, vertex))) = frontier.pop() {
-        let is_dead_end = vertex != source && routes.nodes.get(vertex).is_some_and(|node| node.is_host);
-        if distance > distances[vertex] || is_dead_end {
+        if distance > distances[vertex] || (vertex != source && routes.is_dead_end(vertex)) {
             continue;
         }
         for &Edge { way, vertex: next } in graph.edges(vertex) {
             let (way, next) = (way as usize, next as usize);
-            let link = &plan.links[way / 2];
-            let further = Distance {
-                cost: distance.cost + link.cost,
-                delay: distance.delay.saturating_add(link.ways[way % 2].delay_ns),
-                links: distance.links + 1,
-            };
+            let further = distance.plus(plan, way);
             if further > distances[next] || (further == distances[next] && !spreads) {
                 continue;
             }
@@ -155,7 +167,7 @@ fn search(routes: &Routes, source: usize, hops: &mut Hops) -> (Vec<Choice>, Vec<
 
 /// The address at `end`, if packets for other addresses can be sent to it. Leaving out the plain hosts keeps the rows
 /// of a large subnet small.
-fn gateway(plan: &Plan, end: End) -> Option<Ipv4Addr> {
+pub(super) fn gateway(plan: &Plan, end: End) -> Option<Ipv4Addr> {
     let node = &plan.nodes[end.node];
     let leads_on = node.is_router() || (node.is_host() && node.interfaces.len() > 1);
     plan.interface(end).addresses.first().filter(|_| leads_on).map(|own| own.address)

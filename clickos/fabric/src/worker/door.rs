@@ -8,28 +8,16 @@ use std::path::Path;
 pub use click::reason::DOWN;
 use click::{Access, Batch, Credit, Input, Nanos, Platform, Pool, Reason, Sink, System, Tunnel, TunnelSpec};
 use driver::Files;
-use elements::link::Wire;
 use proto::message::node_access;
 
-use super::Wake;
 use super::log::{Line, Log};
+use super::seats::Seats;
+use super::way::Way;
 use crate::capture::{Captures, Side};
 use crate::clock::Clock;
 use crate::outlets::Outlets;
 use crate::plan::WayId;
 use crate::portal::Portals;
-
-pub struct Way {
-    pub(super) wake: Wake,
-    pub(super) is_touched: bool,
-    /// A capture is on its link.
-    pub(super) is_tapped: bool,
-    pub(super) target: u32,
-    pub(super) target_port: u32,
-    /// For its lot, when frames reach a node at the same time by different ways.
-    pub(super) seed: u64,
-    pub wire: Wire,
-}
 
 /// An element has figures on a flow.
 pub struct Announcement {
@@ -40,7 +28,7 @@ pub struct Announcement {
 
 /// What lies outside all nodes.
 pub struct Outside {
-    pub ways: Vec<Way>,
+    pub ways: Seats<Way>,
     /// The ways that the running node has sent on.
     pub(super) touched: Vec<WayId>,
     pub log: Log,
@@ -56,6 +44,8 @@ pub struct Outside {
     pub now: Nanos,
     /// Frames that were dropped because a guest was behind, or out of buffers.
     pub(super) shed: u64,
+    /// Frames that nodes have sent.
+    pub(super) carried: u64,
 }
 
 /// Drops that no element of the node made.
@@ -97,6 +87,7 @@ impl Platform for Door<'_> {
         if way.is_tapped {
             self.outside.captures.record(id as usize, Side::Entry, batch, self.cause);
         }
+        self.outside.carried += batch.len() as u64;
         way.wire.offer(batch, self.cause, pool);
         // Pushed frames wait for the node's turn to end, so that those of all its inputs merge in order of time.
         if credited {

@@ -45,6 +45,12 @@ impl Lag {
         }
     }
 
+    pub(super) fn merge(&mut self, other: &Self) {
+        self.strain.samples += other.strain.samples;
+        self.strain.late += other.strain.late;
+        self.histogram.merge(&other.histogram);
+    }
+
     /// Empties the histogram.
     pub fn reset(&mut self) {
         self.histogram = Histogram::default();

@@ -15,6 +15,12 @@ pub struct Line {
     pub text: String,
 }
 
+impl Line {
+    fn bytes(&self) -> usize {
+        size_of::<Self>() + self.text.len()
+    }
+}
+
 #[derive(Default)]
 pub struct Log {
     pub lines: VecDeque<Line>,
@@ -24,13 +30,24 @@ pub struct Log {
 
 impl Log {
     pub fn add(&mut self, line: Line) {
-        self.bytes += size_of::<Line>() + line.text.len();
+        self.bytes += line.bytes();
         self.lines.push_back(line);
         while self.bytes > MAX_BYTES
             && let Some(oldest) = self.lines.pop_front()
         {
-            self.bytes -= size_of::<Line>() + oldest.text.len();
+            self.bytes -= oldest.bytes();
             self.forgotten += 1;
         }
+    }
+
+    /// Takes in what another worker's nodes have printed meanwhile.
+    pub(super) fn merge(&mut self, other: Self) {
+        let Some(since) = other.lines.front().map(|line| line.time_ns) else { return };
+        self.forgotten += other.forgotten;
+        let later = self.lines.split_off(self.lines.partition_point(|line| line.time_ns <= since));
+        self.bytes -= later.iter().map(Line::bytes).sum::<usize>();
+        let mut lines: Vec<_> = later.into_iter().chain(other.lines).collect();
+        lines.sort_by_key(|line| line.time_ns);
+        lines.into_iter().for_each(|line| self.add(line));
     }
 }

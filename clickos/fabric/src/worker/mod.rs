@@ -3,19 +3,24 @@
 //! A step does all that is due by its horizon. On the virtual clock that is one instant, so events have a total order.
 //! On the real clock it is the time by which the worker is behind, up to `MAX_DISORDER`: batches form by themselves
 //! under load, and a lone packet never waits for one. Only nodes with something to do are looked at.
+//!
+//! One worker holds the whole lab. When that is more than it can do, it lends parts to others: see `crew`.
 
+mod crew;
 mod door;
+mod events;
 mod lag;
 mod log;
 mod node;
 mod portals;
 mod remote;
 mod reshape;
+mod seats;
 mod stuck;
 mod usage;
+mod way;
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use click::lang::Diagnostic;
@@ -24,13 +29,16 @@ use driver::Files;
 use elements::link::{MAX_BEHIND, MAX_DISORDER, Wire};
 use proto::message::{Call, Request};
 
+pub use crew::Crew;
 use door::Outside;
 pub use door::{Announcement, Drops};
+use events::Events;
 pub use lag::Strain;
 use log::{Line, Log};
 use node::{Node, Tools};
 pub use remote::NetmapNode;
 use remote::Remotes;
+use seats::Seats;
 
 use crate::capture::Captures;
 use crate::clock::Clock;
@@ -58,10 +66,13 @@ impl Default for Wake {
 }
 
 pub struct Worker {
-    nodes: Vec<Node>,
-    /// Times, with a node's number or a way's after all of those.
-    events: BinaryHeap<Reverse<(Nanos, u32)>>,
+    nodes: Seats<Node>,
+    events: Events,
     runnable: VecDeque<u32>,
+    /// The ways that have frames for another worker now.
+    departing: Vec<u32>,
+    /// The nodes that have worked since the last survey of the load.
+    busy: Vec<u32>,
     /// The last step has more to do.
     is_paused: bool,
     work_before_step: u64,
@@ -79,7 +90,7 @@ impl Worker {
     /// It has no nodes until `extend`. `batch` is the limit that its guests' routers get.
     pub fn new(clock: Clock, pool: Pool, batch: usize) -> Self {
         let outside = Outside {
-            ways: Vec::new(),
+            ways: Seats::default(),
             touched: Vec::new(),
             log: Log::default(),
             captures: Captures::default(),
@@ -91,10 +102,13 @@ impl Worker {
             clock,
             now: 0,
             shed: 0,
+            carried: 0,
         };
         Self {
-            nodes: Vec::new(),
-            events: BinaryHeap::new(),
+            nodes: Seats::default(),
+            departing: Vec::new(),
+            busy: Vec::new(),
+            events: Events::default(),
             runnable: VecDeque::new(),
             is_paused: false,
             work_before_step: 0,
@@ -110,6 +124,7 @@ impl Worker {
                 work: 0,
                 wall: (0, 0),
                 batch: Batch::default(),
+                wrecks: Vec::new(),
                 pool,
             },
         }
@@ -130,7 +145,7 @@ impl Worker {
         self.clock().read(self.now())
     }
 
-    pub fn nodes(&self) -> &[Node] {
+    pub fn nodes(&self) -> &Seats<Node> {
         &self.nodes
     }
 
@@ -261,17 +276,34 @@ impl Worker {
     /// When there may next be something to do.
     #[inline]
     pub fn next_event(&self) -> Nanos {
-        if self.runnable.is_empty() {
-            self.events.peek().map_or(NEVER, |&Reverse((at, _))| at)
-        } else {
-            self.now()
-        }
+        if self.runnable.is_empty() { self.events.next() } else { self.now() }
     }
 
     /// A count that grows with the packets that have been handled.
     #[inline]
     pub fn work(&self) -> u64 {
         self.tools.work
+    }
+
+    /// Whether anything has happened that traffic, or the lab, must follow up.
+    #[inline]
+    pub fn has_news(&self) -> bool {
+        let Tools { outside, pool, .. } = &self.tools;
+        pool.has_news()
+            || !outside.announcements.is_empty()
+            || !outside.hotconfigs.is_empty()
+            || !self.newly_failed.is_empty()
+    }
+
+    /// Takes steps on the virtual clock: until it has reached `limit`, there is news, or `work` has got to `enough`.
+    pub fn run_until_news(&mut self, limit: Nanos, enough: u64) {
+        // A step counts as work, even if it handles no packet.
+        for steps in 1.. {
+            self.step(limit);
+            if self.now() >= limit || self.has_news() || self.work() + steps >= enough {
+                break;
+            }
+        }
     }
 
     /// Does what is due by `limit` or, if that is far ahead or very much, the first part of it.
@@ -306,25 +338,32 @@ impl Worker {
         if self.events.len() > 2 * (self.nodes.len() + self.tools.outside.ways.len()) {
             self.drop_stale_events();
         }
-        while let Some(&Reverse((at, id))) = self.events.peek().filter(|&&Reverse((at, _))| at <= horizon) {
-            self.events.pop();
-            match (id as usize).checked_sub(self.nodes.len()) {
-                None if self.nodes[id as usize].wake.at == at => self.queue_node(id as usize),
-                Some(way) if self.tools.outside.ways[way].wake.at == at => self.queue_way(way),
-                _ => {}
+        while let Some((at, id)) = self.events.take_due(horizon) {
+            if self.wake_of(id) == at {
+                match id.checked_sub(self.nodes.len()) {
+                    None => self.queue_node(id),
+                    Some(way) => self.queue_way(way),
+                }
             }
         }
     }
 
+    /// By its number in the heap. What is with another worker never wakes here.
+    #[inline]
+    fn wake_of(&self, id: usize) -> Nanos {
+        let wake = match id.checked_sub(self.nodes.len()) {
+            None => self.nodes.get(id).map(|node| node.wake),
+            Some(way) => self.tools.outside.ways.get(way).map(|way| way.wake),
+        };
+        wake.map_or(NEVER, |wake| wake.at)
+    }
+
     #[cold]
     fn drop_stale_events(&mut self) {
-        let wakes =
-            self.nodes.iter().map(|node| node.wake).chain(self.tools.outside.ways.iter().map(|way| way.wake));
-        self.events = wakes
-            .zip(0..)
-            .filter(|(wake, _)| wake.at != NEVER)
-            .map(|(wake, id)| Reverse((wake.at, id)))
-            .collect();
+        self.events.clear();
+        for id in 0..self.nodes.len() + self.tools.outside.ways.len() {
+            self.events.add(self.wake_of(id), id);
+        }
     }
 
     /// Tells the worker what the machine's clock has just read, which saves it a reading of its own.
@@ -333,27 +372,43 @@ impl Worker {
         self.tools.wall = (wall, self.tools.work);
     }
 
-    fn take_turn(&mut self, number: usize) {
-        let node = &mut self.nodes[number];
-        let was_running = node.router.is_some();
-        node.wake.is_queued = false;
-        if node.is_remote {
-            self.deliver(number);
-        } else {
-            let timing = node.usage.begin(&self.tools.outside.clock);
-            node.take_turn(number, &mut self.tools);
-            node.usage.end(timing);
-            if was_running && node.router.is_none() {
-                self.newly_failed.push(number);
-            }
+    /// Does `work` for a node, and counts it towards the node's use of time. On the virtual clock nodes take none.
+    #[inline(always)]
+    fn timed<R>(&mut self, number: usize, work: impl FnOnce(&mut Self) -> R) -> R {
+        let effort = |tools: &Tools| tools.work + tools.outside.carried;
+        let began = self.clock().is_real().then(|| (self.nodes[number].usage.begin(), effort(&self.tools)));
+        let result = work(self);
+        if let Some((timing, before)) = began
+            && self.nodes[number].usage.end(timing, effort(&self.tools) - before)
+        {
+            self.busy.push(number as u32);
         }
+        result
+    }
+
+    fn take_turn(&mut self, number: usize) {
+        self.timed(number, |worker| {
+            let node = &mut worker.nodes[number];
+            let was_running = node.router.is_some();
+            node.wake.is_queued = false;
+            if node.is_remote {
+                return worker.deliver(number);
+            }
+            node.take_turn(number, &mut worker.tools);
+            if was_running && node.router.is_none() {
+                worker.newly_failed.push(number);
+            }
+        });
         let served = self.nodes[number].inbox.len();
         for index in 0..served {
             let way = self.nodes[number].inbox[index] as usize;
             self.tools.outside.ways[way].wake.is_queued = false;
             self.schedule_way(way);
         }
-        self.nodes[number].inbox.drain(..served);
+        match &mut self.nodes[number].inbox {
+            inbox if inbox.len() == served => inbox.clear(),
+            inbox => drop(inbox.drain(..served)),
+        }
         self.after_turn(number);
     }
 
@@ -361,7 +416,9 @@ impl Worker {
     #[inline]
     fn after_turn(&mut self, number: usize) {
         // In the order of the ways, since the order in which elements reached them may depend on batching.
-        self.tools.outside.touched.sort_unstable_by(|a, b| b.cmp(a));
+        if self.tools.outside.touched.len() > 1 {
+            self.tools.outside.touched.sort_unstable_by(|a, b| b.cmp(a));
+        }
         while let Some(id) = self.tools.outside.touched.pop() {
             let way = &mut self.tools.outside.ways[id];
             way.is_touched = false;
@@ -378,18 +435,18 @@ impl Worker {
             self.queue_node(number);
         } else if at != self.nodes[number].wake.at {
             self.nodes[number].wake.at = at;
-            self.events.extend((at != NEVER).then_some(Reverse((at, number as u32))));
+            self.events.add(at, number);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn schedule_way(&mut self, id: WayId) {
         let way = &mut self.tools.outside.ways[id];
-        match way.wire.next_due() {
+        match way.next_due() {
             Some(due) if due <= self.tools.outside.now => self.queue_way(id),
             Some(due) if due != way.wake.at => {
                 way.wake.at = due;
-                self.events.push(Reverse((due, (self.nodes.len() + id) as u32)));
+                self.events.add(due, self.nodes.len() + id);
             }
             _ => {}
         }
@@ -398,12 +455,15 @@ impl Worker {
     #[inline]
     fn queue_way(&mut self, id: WayId) {
         let way = &mut self.tools.outside.ways[id];
-        let target = way.target as usize;
-        if !std::mem::replace(&mut way.wake, Wake { at: NEVER, is_queued: true }).is_queued {
-            self.nodes[target].inbox.push(id as u32);
+        let was_queued = std::mem::replace(&mut way.wake, Wake { at: NEVER, is_queued: true }).is_queued;
+        let Some(target) = self.nodes.get_mut(way.to.node as usize) else {
+            return self.departing.extend((!was_queued).then_some(id as u32));
+        };
+        if !was_queued {
+            target.inbox.push(id as u32);
         }
-        if !std::mem::replace(&mut self.nodes[target].wake.is_queued, true) {
-            self.runnable.push_back(target as u32);
+        if !std::mem::replace(&mut target.wake.is_queued, true) {
+            self.runnable.push_back(way.to.node);
         }
     }
 

@@ -15,9 +15,9 @@ use crate::capture::Side;
 
 const TIMERS_PER_TURN: usize = 64;
 
+/// What every turn needs comes first, in few cache lines.
+#[repr(C)]
 pub struct Node {
-    /// None if it is remote, or is not running.
-    pub(super) router: Option<Router>,
     pub(super) is_remote: bool,
     pub(super) wake: Wake,
     /// The ways that have frames for it now.
@@ -30,6 +30,8 @@ pub struct Node {
     pub(super) ways_out: Box<[Option<u32>]>,
     drops: Drops,
     pub usage: Usage,
+    /// None if it is remote, or is not running.
+    pub(super) router: Option<Router>,
     /// What its guest had dropped when it was last asked.
     pub(super) guest_drops: Vec<message::Drops>,
     /// What it had dropped each time that it was stopped.
@@ -53,6 +55,8 @@ pub(super) struct Tools {
     /// A recent reading of the machine's clock, and `work` at that time.
     pub wall: (Nanos, u64),
     pub batch: Batch,
+    /// The routers of the nodes that have failed during a stint, whose packets can be counted only after it.
+    pub wrecks: Vec<(usize, Router)>,
     // Last, so that the packets in the fields above are dropped before it.
     pub pool: Pool,
 }
@@ -63,26 +67,35 @@ const WORK_PER_READING: u64 = 64;
 
 impl Tools {
     /// Accounts for an event that was due at `due`, and is about to be handled.
-    #[inline]
+    #[inline(always)]
     fn note_event(&mut self, due: Nanos, packets: usize) {
         self.work += WORK_PER_EVENT + packets as u64;
         if self.outside.clock.is_real() {
-            if self.work - self.wall.1 >= WORK_PER_READING {
-                self.wall = (self.outside.clock.read(self.outside.now), self.work);
-            }
-            self.lag.record(self.wall.0.saturating_sub(due), packets as u64);
+            self.note_lag(due, packets);
         }
     }
 
+    fn note_lag(&mut self, due: Nanos, packets: usize) {
+        if self.work - self.wall.1 >= WORK_PER_READING {
+            self.wall = (self.outside.clock.read(self.outside.now), self.work);
+        }
+        self.lag.record(self.wall.0.saturating_sub(due), packets as u64);
+    }
+
     /// Moves the frames that have come out of a way to `batch`. Returns their port, and when the first was due.
-    #[inline]
+    #[inline(always)]
     pub fn take_arrivals(&mut self, id: usize) -> Option<(usize, Nanos)> {
         let way = &mut self.outside.ways[id];
-        let port = way.target_port as usize;
-        let cause = way.wire.take(self.outside.now, &mut self.batch, &mut self.pool)?;
-        if way.is_tapped {
-            self.outside.captures.record(id, Side::Exit, &self.batch, 0);
-        }
+        let (port, now) = (way.to.port as usize, self.outside.now);
+        let cause = if way.landed.is_empty() {
+            let cause = way.wire.take(now.saturating_add(way.lead), &mut self.batch, &mut self.pool)?;
+            if way.is_tapped {
+                self.outside.captures.record(id, Side::Exit, &self.batch, 0);
+            }
+            cause
+        } else {
+            way.take_landed(now, &mut self.batch)?
+        };
         self.note_event(cause, self.batch.len());
         Some((port, cause))
     }
@@ -211,16 +224,18 @@ impl Node {
         self.turns = (tools.step, self.turns_in(tools.step) + 1);
         if self.inbox.len() > 1 {
             self.inbox.sort_unstable_by_key(|&way| {
-                (lot(tools.outside.ways[way as usize].seed, tools.outside.now), way)
+                (lot(tools.outside.ways[way as usize].to.seed, tools.outside.now), way)
             });
         }
-        self.guard(number, tools, |node, tools| node.run_timers(number, tools));
+        if self.router().and_then(|router| router.next_turn(0)).is_some_and(|at| at <= tools.outside.now) {
+            self.guard(number, tools, |node, tools| node.run_timers(number, tools));
+        }
         for index in 0..self.inbox.len() {
             self.guard(number, tools, |node, tools| node.receive(number, tools, node.inbox[index] as usize));
         }
     }
 
-    #[inline]
+    #[inline(never)]
     fn run_timers(&mut self, number: usize, tools: &mut Tools) {
         if self.router().is_some_and(Router::has_tasks) {
             tools.work += WORK_PER_EVENT;
@@ -273,7 +288,12 @@ impl Node {
 
     #[cold]
     pub(super) fn fail(&mut self, number: usize, tools: &mut Tools, cause: String) {
-        self.discard_router(tools);
+        if tools.pool.is_shared() {
+            tools.wrecks.extend(self.router.take().map(|router| (number, router)));
+            self.drops.discard(DOWN, &mut tools.batch, &mut tools.pool);
+        } else {
+            self.discard_router(tools);
+        }
         tools.outside.log.add(Line {
             time_ns: tools.outside.now,
             node: number,

@@ -34,13 +34,16 @@ impl Worker {
 
     /// `handler` is the `_readable` of the node's element for portals, if it has one.
     pub fn serve_portal(&mut self, (node, number): PortalId, handler: Option<&str>) {
-        let timing = self.nodes[node].usage.begin(&self.tools.outside.clock);
-        if handler.and_then(|handler| self.call(node, Call::Write(handler, &number.to_string()))).is_none() {
-            let mut door = self.nodes[node].door(node, &mut self.tools.outside);
-            door.receive_from_portal(number, &mut self.tools.batch, &mut self.tools.pool);
-            door.drops.discard(DOWN, &mut self.tools.batch, &mut self.tools.pool);
-        }
-        self.nodes[node].usage.end(timing);
+        self.timed(node, |worker| {
+            if handler
+                .and_then(|handler| worker.call(node, Call::Write(handler, &number.to_string())))
+                .is_none()
+            {
+                let mut door = worker.nodes[node].door(node, &mut worker.tools.outside);
+                door.receive_from_portal(number, &mut worker.tools.batch, &mut worker.tools.pool);
+                door.drops.discard(DOWN, &mut worker.tools.batch, &mut worker.tools.pool);
+            }
+        });
         self.last_served = self.wall();
     }
 }

@@ -4,9 +4,9 @@ use click::{NodeInfo, Router, derive_seed};
 use elements::link::{LinkPace, Wire, WireSettings};
 use proto::message::Request;
 
-use super::door::Way;
+use super::Worker;
 use super::node::Node;
-use super::{Wake, Worker};
+use super::way::{Destination, Way};
 use crate::capture::Captures;
 use crate::plan::{Kind, Plan, WayId};
 
@@ -26,9 +26,8 @@ impl Worker {
             if self.xen().is_some() {
                 wire.await_stragglers();
             }
-            let (wake, target, target_port) = (Wake::default(), target.node as u32, target.port as u32);
-            let way = Way { wake, is_touched: false, is_tapped: false, target, target_port, seed, wire };
-            self.tools.outside.ways.push(way);
+            let to = Destination { node: target.node as u32, port: target.port as u32, seed };
+            self.tools.outside.ways.push(Way::new(wire, to));
         }
         let planned = plan.nodes.iter().zip(plan.ways_out()).skip(first_node);
         for (router, (node, ways)) in routers.into_iter().zip(planned) {
@@ -66,7 +65,7 @@ impl Worker {
         self.tools.outside.ways[way].wire.configure(settings, now, &mut self.tools.pool);
         self.schedule_way(way);
         let back = &self.tools.outside.ways[way ^ 1];
-        self.request(back.target as usize, &Request::Link { port: back.target_port as usize, pace });
+        self.request(back.to.node as usize, &Request::Link { port: back.to.port as usize, pace });
     }
 
     /// By port, the pace of the way out of a node.
@@ -82,7 +81,7 @@ impl Worker {
         let result = change(&mut outside.captures);
         outside.ways.iter_mut().for_each(|way| way.is_tapped = false);
         for link in outside.captures.running.iter().map(|capture| capture.tap.link) {
-            outside.ways[2 * link..][..2].iter_mut().for_each(|way| way.is_tapped = true);
+            (2 * link..2 * link + 2).for_each(|way| outside.ways[way].is_tapped = true);
         }
         result
     }

@@ -2,37 +2,60 @@
 
 use std::time::{Duration, Instant};
 
-use crate::clock::Clock;
-
 /// A node's first turns are all timed.
-const EXACT_TURNS: u32 = 1024;
+const EXACT_TURNS: u32 = 16;
 /// After that one stands for so many. It is prime, so that it falls on each kind of turn in a cycle.
 const STRIDE: u32 = 61;
+/// Or for fewer, if they come to this much work.
+const WORK_PER_TIMING: u64 = 2048;
 
 #[derive(Default)]
 pub struct Usage {
     timed_turns: u32,
-    turns_to_skip: u32,
+    /// Since the last turn that was timed.
+    turns: u32,
+    work: u64,
+    /// Since the last survey.
+    recent_work: u64,
+    /// In nanoseconds, lately.
+    cost_of_work: f32,
     pub time: Duration,
 }
 
 impl Usage {
-    /// The start of a turn that is to be timed. On the virtual clock nodes take no time.
+    /// The start of a turn that is to be timed.
     #[inline]
-    pub fn begin(&mut self, clock: &Clock) -> Option<Instant> {
-        if self.turns_to_skip > 0 {
-            self.turns_to_skip -= 1;
-            return None;
-        }
-        clock.is_real().then(Instant::now)
+    pub(super) fn begin(&mut self) -> Option<Instant> {
+        self.turns += 1;
+        (self.timed_turns < EXACT_TURNS || self.turns >= STRIDE || self.work >= WORK_PER_TIMING)
+            .then(Instant::now)
     }
 
+    /// Returns whether this was its first work since the last survey.
     #[inline]
-    pub fn end(&mut self, began: Option<Instant>) {
+    pub(super) fn end(&mut self, began: Option<Instant>, work: u64) -> bool {
+        let work = work.max(1);
+        self.work += work;
+        self.recent_work += work;
         if let Some(began) = began {
-            let weight = if self.timed_turns < EXACT_TURNS { 1 } else { STRIDE };
-            self.time += began.elapsed() * weight;
-            (self.timed_turns, self.turns_to_skip) = (self.timed_turns.saturating_add(1), weight - 1);
+            self.record(began.elapsed(), work);
         }
+        self.recent_work == work
+    }
+
+    fn record(&mut self, took: Duration, work: u64) {
+        self.time += took * self.turns;
+        let cost = took.as_nanos() as f32 / work as f32;
+        // A stall of the machine says nothing about the node that it happens to hit.
+        self.cost_of_work = match self.cost_of_work {
+            0.0 => cost,
+            known => known + (cost.min(2.0 * known) - known) / 4.0,
+        };
+        (self.timed_turns, self.turns, self.work) = (self.timed_turns.saturating_add(1), 0, 0);
+    }
+
+    /// The nanoseconds that it has taken since the last survey.
+    pub(super) fn survey(&mut self) -> f64 {
+        std::mem::take(&mut self.recent_work) as f64 * f64::from(self.cost_of_work)
     }
 }

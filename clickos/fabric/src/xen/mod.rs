@@ -5,7 +5,7 @@
 mod store;
 
 use std::io::{self, Read, Write};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use proto::{Channel, DOORBELL, FIRST_GRANT, PAGE, Side};
 
@@ -36,8 +36,8 @@ pub struct Xen {
 }
 
 impl Xen {
-    pub fn open() -> io::Result<Rc<Self>> {
-        Ok(Rc::new(Self {
+    pub fn open() -> io::Result<Arc<Self>> {
+        Ok(Arc::new(Self {
             events: Device::open("/dev/xen/evtchn", "xen-evtchn", libc::O_NONBLOCK)?,
             grants: Device::open("/dev/xen/gntdev", "xen-gntdev", 0)?,
             hypercalls: Device::open("/dev/xen/privcmd", "xen-privcmd", 0)?,
@@ -45,7 +45,7 @@ impl Xen {
     }
 
     /// None if the guest has not booted yet.
-    pub fn attach(self: &Rc<Self>, id: u32, memory: usize) -> io::Result<Option<Domain>> {
+    pub fn attach(self: &Arc<Self>, id: u32, memory: usize) -> io::Result<Option<Domain>> {
         // SAFETY: the request takes the remote domain and port.
         let port = match unsafe { self.events.control(BIND_INTERDOMAIN, &mut [id, DOORBELL]) } {
             Err(error) if error.raw_os_error() == Some(libc::EINVAL) => return Ok(None),
@@ -84,8 +84,11 @@ pub struct Domain {
     claim: Claim,
 }
 
+// SAFETY: the mapping and the channel into it are the process's, not a thread's, and only the domain refers to them.
+unsafe impl Send for Domain {}
+
 struct Claim {
-    xen: Rc<Xen>,
+    xen: Arc<Xen>,
     port: u32,
     offset: Option<u64>,
     pages: usize,

@@ -8,12 +8,13 @@
 
 mod calls;
 mod guest;
+mod loan;
 mod netmap;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::os::fd::BorrowedFd;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use click::{MICROSECOND, MILLISECOND, Nanos, SECOND, Tag};
 use rustc_hash::FxHashMap;
@@ -23,6 +24,7 @@ use super::{NEVER, Worker};
 use crate::xen::{Departures, Domain, Xen};
 pub(super) use guest::Guest;
 use guest::Outlet;
+pub(super) use loan::LentGuests;
 pub use netmap::NetmapNode;
 
 /// How long a guest is polled after its last news.
@@ -39,7 +41,7 @@ const PATIENCE_PER_GUEST: Nanos = 100 * MILLISECOND;
 
 #[derive(Default)]
 pub(super) struct Remotes {
-    xen: Option<(Rc<Xen>, Departures)>,
+    xen: Option<(Arc<Xen>, Departures)>,
     /// The most packets in a batch of a guest's router.
     batch: usize,
     /// By node.
@@ -58,6 +60,8 @@ pub(super) struct Remotes {
     call_time: Nanos,
     /// Guests that are behind, each with a flow that adds to that.
     congestion: Vec<(usize, Tag)>,
+    /// The guests are another worker's, which would hear them ring. So they are polled without rest.
+    are_borrowed: bool,
 }
 
 impl Remotes {
@@ -87,12 +91,12 @@ impl Remotes {
 
 impl Worker {
     /// Some once it listens to guests.
-    pub fn xen(&self) -> Option<Rc<Xen>> {
+    pub fn xen(&self) -> Option<Arc<Xen>> {
         self.remotes.xen.as_ref().map(|(xen, _)| xen.clone())
     }
 
     /// Begins to listen to the guests, unless it does.
-    pub fn listen_to_guests(&mut self, xen: Rc<Xen>) -> io::Result<()> {
+    pub fn listen_to_guests(&mut self, xen: Arc<Xen>) -> io::Result<()> {
         if self.remotes.xen.is_some() {
             return Ok(());
         }
@@ -172,17 +176,30 @@ impl Worker {
             let sleep = if self.remotes.paused.is_empty() { sleep } else { sleep.min(PAUSE) };
             self.look(sleep.min(self.remotes.next_tick.unwrap_or(NEVER).saturating_sub(wall)), bell);
         } else if self.remotes.active.is_empty() || wall >= self.remotes.next_look {
-            self.look(0, bell);
-            let cost = self.remotes.last_look - wall;
-            self.remotes.next_look = wall + (LOOK_SHARE * cost).min(MAX_LOOK_INTERVAL);
+            self.glance(wall, bell);
         }
+        self.poll_guests();
+        if self.remotes.next_tick.is_some_and(|tick| tick <= wall) {
+            self.tick(wall);
+        }
+    }
+
+    fn glance(&mut self, wall: Nanos, bell: Option<BorrowedFd>) {
+        self.look(0, bell);
+        let cost = self.remotes.last_look - wall;
+        self.remotes.next_look = wall + (LOOK_SHARE * cost).min(MAX_LOOK_INTERVAL);
+    }
+
+    /// Whether `exchange` would find guests to poll, and so not sleep.
+    pub fn polls_guests(&self) -> bool {
+        !self.remotes.active.is_empty()
+    }
+
+    fn poll_guests(&mut self) {
         let mut active = std::mem::take(&mut self.remotes.active);
         active.retain(|&node| self.poll_guest(node));
         active.append(&mut self.remotes.active);
         self.remotes.active = active;
-        if self.remotes.next_tick.is_some_and(|tick| tick <= wall) {
-            self.tick(wall);
-        }
     }
 
     /// Returns whether to poll it again.
@@ -194,14 +211,18 @@ impl Worker {
             self.remotes.paused.insert(number);
             return false;
         }
-        let door = self.nodes[number].door(number, &mut self.tools.outside);
-        let outcome =
-            guest.exchange(&mut Outlet { door, pool: &mut self.tools.pool, lag: &mut self.tools.lag, wall });
+        let outcome = self.timed(number, |Self { nodes, tools, remotes, .. }| {
+            let door = nodes[number].door(number, &mut tools.outside);
+            let mut outlet = Outlet { door, pool: &mut tools.pool, lag: &mut tools.lag, wall };
+            remotes.guests.get_mut(&number).map_or(Ok(false), |guest| guest.exchange(&mut outlet))
+        });
+        let Some(guest) = self.remotes.guests.get_mut(&number) else { return false };
         match outcome {
             Ok(true) => {
                 guest.last_news = wall;
                 self.remotes.next_tick.get_or_insert(wall + TICK);
             }
+            Ok(false) if self.remotes.are_borrowed => {}
             Ok(false) => guest.is_active = wall < guest.last_news + LINGER || !guest.may_rest(),
             Err(cause) => self.fail_remote(number, cause),
         }
@@ -238,7 +259,9 @@ impl Worker {
             let _ = rustix::io::read(bell, &mut [0; 8]);
         }
         if self.remotes.xen.is_some() {
-            self.hear_xen(!ready[ports].is_empty(), !ready[ports + 1].is_empty());
+            // A guest that has gone may be with another worker, so that news waits until none is.
+            let has_changed = !ready[ports + 1].is_empty() && !self.tools.pool.is_shared();
+            self.hear_xen(!ready[ports].is_empty(), has_changed);
         }
     }
 
