@@ -38,6 +38,7 @@ class Lab:
 
     `name` is how commands find the lab. By default it is the topology's, with a number if that is taken.
     A lab ends with the program that started it, unless it is `detached`. `builder` is for Xen guests.
+    `threads` is the most worker threads that it may use.
     """
 
     def __init__(
@@ -50,6 +51,7 @@ class Lab:
         name: str | None = None,
         detached: bool = False,
         builder: str | None = None,
+        threads: int | None = None,
     ) -> None:
         _check_is_topology(topology)
         started = time.perf_counter() - topology._load_seconds
@@ -57,6 +59,8 @@ class Lab:
         _find("clock", clock, dict.fromkeys(CLOCKS, 0))
         if builder is not None:
             _find("builder", builder, dict.fromkeys(BUILDERS, 0))
+        if threads is not None and (not isinstance(threads, int) or threads < 1):
+            raise InputError(f"threads: {threads!r} is not a number above 0")
         # Setting them on a topology checks them as a file's are.
         settings = Topology(topology.name if name is None else name)
         settings.seed = topology.seed if seed is None else seed
@@ -80,7 +84,7 @@ class Lab:
         self._stops_on_close, self._is_unused, self._is_down = not detached, True, False
         self.name, lock = daemon.claim_name(settings.name, exactly=name is not None or detached)
         self._process: subprocess.Popen[bytes] | None
-        self._process = daemon.start(plan, self.name, lock, self._about, detached, launch)
+        self._process = daemon.start(plan, self.name, lock, self._about, detached, launch, threads)
         self._view = View(Connection(self.name), plan)
         with ExitStack() as on_failure:
             on_failure.callback(self.down)

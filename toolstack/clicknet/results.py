@@ -80,6 +80,7 @@ def health_between(before: dict[str, Any] | None, after: dict[str, Any]) -> dict
     return {
         "overloaded": after["is_late"] or overload_drops > 0,
         "lag_us": after["lag_us"],
+        "threads": after["threads"],
         "drops": drops_between(before, after),
         "failures": after["failures"],
     }

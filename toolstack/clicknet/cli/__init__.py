@@ -30,6 +30,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         options = parse(arguments)
         exit_status: int = options.command(options)
         sys.stdout.flush()
+        # Or Python would search all that it has made for cycles as it exits.
+        gc.freeze()
     except InputError as error:
         for problem in error.problems:
             print(problem if problem.place.file else f"clicknet: {problem}", file=sys.stderr)

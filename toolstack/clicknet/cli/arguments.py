@@ -1,7 +1,8 @@
 """The commands and their flags."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from clicknet.cli import commands
 from clicknet.cli.faults import Command
@@ -48,9 +49,19 @@ class _Version(argparse.Action):
         parser.exit()
 
 
+_Parser = argparse.ArgumentParser
+
+
+class _Entry(NamedTuple):
+    command: Command | None
+    summary: str
+    add_arguments: Callable[[_Parser], object] = lambda _: None
+    is_on_lab: bool = True
+
+
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
     # Without abbreviations, a new flag can never make a user's script ambiguous.
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         "clicknet",
         description="A network emulator in which every node is a Click router.",
         epilog="Try: clicknet run chain,3",
@@ -58,111 +69,16 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-
-    def add(name: str, command: Command, summary: str, on_lab: bool = True) -> argparse.ArgumentParser:
+    # Describing all commands takes as long as planning 500 nodes, so only help and errors pay for it.
+    for name in arguments[:1] if arguments and arguments[0] in _COMMANDS else _COMMANDS:
+        command, summary, add_arguments, is_on_lab = _COMMANDS[name]
         subparser = subparsers.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        subparser.set_defaults(command=command)
-        subparser.add_argument("--json", action="store_true", help="print JSON")
-        if on_lab:
-            subparser.add_argument("--lab", metavar="NAME", help="which lab, if several are up")
-        return subparser
-
-    run = _with_topology(
-        add("run", commands.run, "start a lab, play its traffic, report, and take it down", False)
-    )
-    run.add_argument("--out", metavar="DIR", help="also write the result, the log and time series there")
-    run.add_argument("--interval", metavar="TIME", default="100ms", help="of the time series (default 100ms)")
-    sweep = _with_topology(
-        add(
-            "sweep", commands.sweep, "run each combination of parameters and seeds, and write one CSV", False
-        ),
-        True,
-    )
-    sweep.add_argument(
-        "--out", metavar="PATH", help="a .csv file, or a folder for sweep.csv (default: standard output)"
-    )
-    sweep.add_argument(
-        "--jobs",
-        metavar="N",
-        type=_positive,
-        help="runs at a time (default: one for each core, or one on the real clock)",
-    )
-    up = _with_topology(add("up", commands.up, "start a lab, and leave it running", False))
-    up.add_argument("--name", help="the lab's name (default: the topology's)")
-    _with_topology(add("check", commands.check, "validate a topology and its Click configurations", False))
-    add("down", commands.down, "take a lab down").add_argument("name", nargs="?", help="the same as --lab")
-    add("ls", commands.ls, "list the labs that are up", False)
-    add("show", commands.show, "list a lab's nodes, addresses and links")
-    add(
-        "stats", commands.stats, "print what the links have carried, the drops, and the nodes' processor time"
-    )
-    add("logs", commands.logs, "print what nodes have logged").add_argument("node", nargs="?")
-
-    _with_traffic(add("ping", commands.play, "ping one node from another"), "ping", _PING_KEYS)
-    _with_traffic(
-        add("pingall", commands.play, "ping every host and router from every other"), "pingall", ("size",)
-    )
-    _with_traffic(
-        add("traceroute", commands.play, "list the hops from one node to another"), "traceroute", _PING_KEYS
-    )
-    perf = add("perf", commands.play, "send UDP or TCP, and measure rate, loss and latency")
-    _with_traffic(perf, "udp", _PERF_KEYS)
-    types = perf.add_mutually_exclusive_group()
-    types.add_argument(
-        "--tcp", dest="type", action="store_const", const="tcp", default="udp", help="send TCP"
-    )
-    types.add_argument(
-        "--rfc2544",
-        dest="type",
-        action="store_const",
-        const="rfc2544",
-        default="udp",
-        help="search for the highest rate without loss",
-    )
-
-    link = add("link", commands.link, "change a link's settings or its state")
-    link.usage = "%(prog)s [--json] [--lab NAME] (A B | NAME) KEY=VALUE..."
-    link.add_argument(
-        "words", nargs="+", metavar="A B KEY=VALUE", help="as in: r1 r2 delay=5ms reverse.loss=1%% state=up"
-    )
-    node = add("node", commands.node, "stop or start a node")
-    node.add_argument("node")
-    node.add_argument("action", type=str.lower, choices=("stop", "start", "restart"))
-    apply = add("apply", commands.apply, "add, remove and change nodes and links to match a topology")
-    _with_source(apply, "NAME=VALUE", "override a parameter")
-    apply.add_argument("--dry-run", action="store_true", help="only say what would change")
-    capture = add("capture", commands.capture, "write the frames of an interface or a link as pcap")
-    capture.add_argument("where", help="an interface such as r1:eth0, or a link's name")
-    capture.add_argument("-w", "--write", metavar="FILE", help="the file (default: standard output)")
-    capture.add_argument("--duration", metavar="TIME", help="end after this long (default: at Ctrl-C)")
-
-    execute = add("exec", commands.execute, "run a program, or a shell, on a host or a linux node")
-    execute.usage = "%(prog)s [--json] [--lab NAME] NODE [-- COMMAND...]"
-    execute.add_argument("node")
-    execute.add_argument("words", nargs="*", metavar="COMMAND", help="with its arguments (default: a shell)")
-
-    config = add("config", commands.config, "print a node's Click configuration")
-    config.add_argument("node")
-    config.add_argument("--xl", action="store_true", help="print its configuration for Xen's xl instead")
-    load = add("load", commands.load, "replace a node's Click configuration while it runs")
-    load.add_argument("node")
-    load.add_argument("file", help="the new configuration; if it is faulty, the old one runs on")
-    read = add("read", commands.read, "read a Click handler")
-    write = add("write", commands.write, "write a Click handler")
-    for subparser in (read, write):
-        subparser.add_argument("node")
-        subparser.add_argument("handler", help="ELEMENT.HANDLER; reading `list` gives the elements")
-        subparser.add_argument("value", nargs="*", help="what to write, or a parameter of what is read")
-    pool = add("pool", commands.pool, "keep blank Xen guests booted, for labs to start from", False)
-    pool.add_argument("size", metavar="N", type=_count, help="how many; 0 removes them")
-    elements = add("elements", commands.elements, "list the element classes, or print one's manual", False)
-    elements.add_argument("name", nargs="?", help="a class, such as IPFilter")
-    build = add("build", commands.build, "build the fabric and the unikernel with your own elements", False)
-    build.add_argument("crate", help="the folder of a Rust crate that has CLASSES")
-    build.add_argument("--debug", action="store_true", help="build the fabric for a debugger")
-    build.add_argument("--no-image", action="store_true", help="leave out the unikernel")
-    subparsers.add_parser("click", help="run one Click configuration on its own, with Click's flags")
-    add("doctor", commands.doctor, "say what this machine can do", False)
+        if command is not None:
+            subparser.set_defaults(command=command)
+            subparser.add_argument("--json", action="store_true", help="print JSON")
+            if is_on_lab:
+                subparser.add_argument("--lab", metavar="NAME", help="which lab, if several are up")
+            add_arguments(subparser)
     # argparse would take a further `--` out of a program's arguments.
     end = arguments.index("--") if list(arguments[:1]) == ["exec"] and "--" in arguments else len(arguments)
     options = parser.parse_args(arguments[:end])
@@ -171,7 +87,105 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     return options
 
 
-def _with_source(parser: argparse.ArgumentParser, assignment: str, meaning: str) -> None:
+def _run(parser: _Parser) -> None:
+    _with_topology(parser)
+    parser.add_argument("--out", metavar="DIR", help="also write the result, the log and time series there")
+    parser.add_argument(
+        "--interval", metavar="TIME", default="100ms", help="of the time series (default 100ms)"
+    )
+
+
+def _sweep(parser: _Parser) -> None:
+    _with_topology(parser, is_sweep=True)
+    parser.add_argument(
+        "--out", metavar="PATH", help="a .csv file, or a folder for sweep.csv (default: standard output)"
+    )
+    parser.add_argument(
+        "--jobs",
+        metavar="N",
+        type=_positive,
+        help="runs at a time (default: one for each core, or one on the real clock)",
+    )
+
+
+def _up(parser: _Parser) -> None:
+    _with_topology(parser)
+    parser.add_argument("--name", help="the lab's name (default: the topology's)")
+
+
+def _perf(parser: _Parser) -> None:
+    _with_traffic(parser, "udp", _PERF_KEYS)
+    types = parser.add_mutually_exclusive_group()
+    for name, meaning in {"tcp": "send TCP", "rfc2544": "search for the highest rate without loss"}.items():
+        types.add_argument(
+            f"--{name}", dest="type", action="store_const", const=name, default="udp", help=meaning
+        )
+
+
+def _link(parser: _Parser) -> None:
+    parser.usage = "%(prog)s [--json] [--lab NAME] (A B | NAME) KEY=VALUE..."
+    parser.add_argument(
+        "words", nargs="+", metavar="A B KEY=VALUE", help="as in: r1 r2 delay=5ms reverse.loss=1%% state=up"
+    )
+
+
+def _node(parser: _Parser) -> None:
+    parser.add_argument("node")
+    parser.add_argument("action", type=str.lower, choices=("stop", "start", "restart"))
+
+
+def _apply(parser: _Parser) -> None:
+    _with_source(parser, "NAME=VALUE", "override a parameter")
+    parser.add_argument("--dry-run", action="store_true", help="only say what would change")
+
+
+def _capture(parser: _Parser) -> None:
+    parser.add_argument("where", help="an interface such as r1:eth0, or a link's name")
+    parser.add_argument("-w", "--write", metavar="FILE", help="the file (default: standard output)")
+    parser.add_argument("--duration", metavar="TIME", help="end after this long (default: at Ctrl-C)")
+
+
+def _execute(parser: _Parser) -> None:
+    parser.usage = "%(prog)s [--json] [--lab NAME] NODE [-- COMMAND...]"
+    parser.add_argument("node")
+    parser.add_argument("words", nargs="*", metavar="COMMAND", help="with its arguments (default: a shell)")
+
+
+def _config(parser: _Parser) -> None:
+    parser.add_argument("node")
+    parser.add_argument("--xl", action="store_true", help="print its configuration for Xen's xl instead")
+
+
+def _load(parser: _Parser) -> None:
+    parser.add_argument("node")
+    parser.add_argument("file", help="the new configuration; if it is faulty, the old one runs on")
+
+
+def _handler(parser: _Parser) -> None:
+    parser.add_argument("node")
+    parser.add_argument("handler", help="ELEMENT.HANDLER; reading `list` gives the elements")
+    parser.add_argument("value", nargs="*", help="what to write, or a parameter of what is read")
+
+
+def _pool(parser: _Parser) -> None:
+    parser.add_argument("size", metavar="N", type=_count, help="how many; 0 removes them")
+
+
+def _build(parser: _Parser) -> None:
+    parser.add_argument("crate", help="the folder of a Rust crate that has CLASSES")
+    parser.add_argument("--debug", action="store_true", help="build the fabric for a debugger")
+    parser.add_argument("--no-image", action="store_true", help="leave out the unikernel")
+
+
+def _optional(name: str, meaning: str | None = None) -> Callable[[_Parser], object]:
+    return lambda parser: parser.add_argument(name, nargs="?", help=meaning)
+
+
+def _traffic(traffic_type: str, keys: Sequence[str]) -> Callable[[_Parser], object]:
+    return lambda parser: _with_traffic(parser, traffic_type, keys)
+
+
+def _with_source(parser: _Parser, assignment: str, meaning: str) -> None:
     parser.add_argument(
         "topology", help="a topology file, a GraphML or GML file, or a generator such as tree,3,2"
     )
@@ -180,7 +194,7 @@ def _with_source(parser: argparse.ArgumentParser, assignment: str, meaning: str)
     )
 
 
-def _with_topology(parser: argparse.ArgumentParser, is_sweep: bool = False) -> argparse.ArgumentParser:
+def _with_topology(parser: _Parser, is_sweep: bool = False) -> None:
     if is_sweep:
         _with_source(parser, "NAME=A,B,C", "the values of a parameter")
         parser.add_argument("--seed", metavar="1..10", help="the seeds (default: the file's)")
@@ -196,12 +210,14 @@ def _with_topology(parser: argparse.ArgumentParser, is_sweep: bool = False) -> a
     )
     parser.add_argument("--clock", type=str.lower, choices=CLOCKS, default="virtual" if is_sweep else "real")
     parser.add_argument(
-        "--threads", metavar="N", type=_positive, help="the most worker threads; a lab uses one"
+        "--threads",
+        metavar="N",
+        type=_positive,
+        help="the most worker threads (default: one for each core, up to 8)",
     )
-    return parser
 
 
-def _with_traffic(parser: argparse.ArgumentParser, traffic_type: str, keys: Sequence[str]) -> None:
+def _with_traffic(parser: _Parser, traffic_type: str, keys: Sequence[str]) -> None:
     keys = (*keys, "ipv6", "timeout")
     parser.set_defaults(type=traffic_type, keys=keys, source=None, to=None)
     if traffic_type != "pingall":
@@ -233,3 +249,51 @@ def _positive(text: str) -> int:
     if not text.isdecimal() or int(text) == 0:
         raise argparse.ArgumentTypeError(f"{text!r} is not a number above 0")
     return int(text)
+
+
+_COMMANDS = {
+    "run": _Entry(commands.run, "start a lab, play its traffic, report, and take it down", _run, False),
+    "sweep": _Entry(
+        commands.sweep, "run each combination of parameters and seeds, and write one CSV", _sweep, False
+    ),
+    "up": _Entry(commands.up, "start a lab, and leave it running", _up, False),
+    "check": _Entry(
+        commands.check, "validate a topology and its Click configurations", _with_topology, False
+    ),
+    "down": _Entry(commands.down, "take a lab down", _optional("name", "the same as --lab")),
+    "ls": _Entry(commands.ls, "list the labs that are up", is_on_lab=False),
+    "show": _Entry(commands.show, "list a lab's nodes, addresses and links"),
+    "stats": _Entry(
+        commands.stats, "print what the links have carried, the drops, and the nodes' processor time"
+    ),
+    "logs": _Entry(commands.logs, "print what nodes have logged", _optional("node")),
+    "ping": _Entry(commands.play, "ping one node from another", _traffic("ping", _PING_KEYS)),
+    "pingall": _Entry(
+        commands.play, "ping every host and router from every other", _traffic("pingall", ("size",))
+    ),
+    "traceroute": _Entry(
+        commands.play, "list the hops from one node to another", _traffic("traceroute", _PING_KEYS)
+    ),
+    "perf": _Entry(commands.play, "send UDP or TCP, and measure rate, loss and latency", _perf),
+    "link": _Entry(commands.link, "change a link's settings or its state", _link),
+    "node": _Entry(commands.node, "stop or start a node", _node),
+    "apply": _Entry(commands.apply, "add, remove and change nodes and links to match a topology", _apply),
+    "capture": _Entry(commands.capture, "write the frames of an interface or a link as pcap", _capture),
+    "exec": _Entry(commands.execute, "run a program, or a shell, on a host or a linux node", _execute),
+    "config": _Entry(commands.config, "print a node's Click configuration", _config),
+    "load": _Entry(commands.load, "replace a node's Click configuration while it runs", _load),
+    "read": _Entry(commands.read, "read a Click handler", _handler),
+    "write": _Entry(commands.write, "write a Click handler", _handler),
+    "pool": _Entry(commands.pool, "keep blank Xen guests booted, for labs to start from", _pool, False),
+    "elements": _Entry(
+        commands.elements,
+        "list the element classes, or print one's manual",
+        _optional("name", "a class, such as IPFilter"),
+        False,
+    ),
+    "build": _Entry(
+        commands.build, "build the fabric and the unikernel with your own elements", _build, False
+    ),
+    "click": _Entry(None, "run one Click configuration on its own, with Click's flags"),
+    "doctor": _Entry(commands.doctor, "say what this machine can do", is_on_lab=False),
+}

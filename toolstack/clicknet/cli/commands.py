@@ -273,7 +273,12 @@ def version() -> str:
 
 
 def _choices(options: Namespace) -> dict[str, Any]:
-    return {"backend": options.backend, "clock": options.clock, "builder": options.builder}
+    return {
+        "backend": options.backend,
+        "clock": options.clock,
+        "builder": options.builder,
+        "threads": options.threads,
+    }
 
 
 def _load(options: Namespace) -> Topology:

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 Build = Callable[[Callable[[], int], IO[bytes]], None]
 
 _DEFAULT_BUFFERS = "2GiB"
+_MOST_THREADS = 64
 # What a fabric with guests turns into when its owner has gone. It first lets go of the lock that it inherits.
 _SWEEPER = """\
 import os, sys
@@ -75,7 +76,13 @@ def claim_name(wanted: str, exactly: bool) -> tuple[str, int]:
 
 
 def start(
-    plan: Plan, name: str, lock: int, about: dict[str, Any], detached: bool, launch: "Launch | None"
+    plan: Plan,
+    name: str,
+    lock: int,
+    about: dict[str, Any],
+    detached: bool,
+    launch: "Launch | None",
+    threads: int | None,
 ) -> subprocess.Popen[bytes]:
     """Returns when every node is ready. Unless it is `detached`, the lab ends with this process.
 
@@ -88,6 +95,7 @@ def start(
             log = opened.enter_context(_open_log(folder))
             message = _start_message(plan, about["clock"], launch.guests if launch else ())
             message |= {"detached": detached, "about": about}
+            message["options"]["threads"] = threads and min(threads, _MOST_THREADS)
             if launch:
                 arguments = [installed.PACKAGES, folders.root(), name]
                 message["sweeper"] = [sys.executable, "-c", _SWEEPER, *arguments]
