@@ -13,11 +13,12 @@ from clicknet.xen.machine import runs_xen
 from link_workload import link
 from middlebox_workloads import MIDDLEBOX_WORKLOADS
 from program_workloads import PROGRAM_WORKLOADS
+from scale_workloads import SCALE_WORKLOADS
 from swap_workload import swap
 from workloads import WORKLOADS
 from xen_workloads import XEN_WORKLOADS, is_emulated
 
-USUAL = WORKLOADS | MIDDLEBOX_WORKLOADS | PROGRAM_WORKLOADS | {"swap": swap, "link": link}
+USUAL = WORKLOADS | SCALE_WORKLOADS | MIDDLEBOX_WORKLOADS | PROGRAM_WORKLOADS | {"swap": swap, "link": link}
 EVERY = USUAL | XEN_WORKLOADS
 
 

@@ -2,7 +2,6 @@
 
 import os
 import struct
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from ipaddress import IPv4Address
 from pathlib import Path
@@ -11,7 +10,7 @@ from statistics import median
 from typing import NamedTuple
 
 import peers
-from workloads import Finding, spread
+from workloads import CLICKNET, Finding, spread
 
 ICMP, TCP, UDP = 1, 6, 17
 SERVICES = (22, 25, 53, 80, 110, 123, 143, 389, 443, 445, 993, 1433, 3306, 3389, 5060, 8080)
@@ -133,7 +132,7 @@ def compare(
     fastclick = os.environ.get("FASTCLICK") if with_peer else None
     ours, theirs = [], []
     for _ in range(runs):
-        ours.append(peers.replay([str(Path(sys.executable).with_name("clicknet")), "click"], config))
+        ours.append(peers.replay([CLICKNET, "click"], config))
         if fastclick:
             theirs.append(peers.replay([fastclick], config))
     counts = {run.counts for run in ours + theirs}
@@ -151,7 +150,7 @@ def compare(
     if theirs:
         ratio = rate(ours) / rate(theirs)
         yield Finding(
-            f"  FastClick: {summary(theirs)}; ours is {ratio:.2f} times as fast; target 1", ratio >= 1
+            f"  FastClick: {summary(theirs)}; ours is {ratio:.2f} times as fast; target 1.5", ratio >= 1.5
         )
     elif with_peer:
         yield Finding("  FastClick: set FASTCLICK to its binary")

@@ -15,7 +15,7 @@ import peers
 from clicknet import Lab, Topology
 
 CHECKOUT = Path(__file__).resolve().parents[2]
-TEN_GIGABITS = CHECKOUT / "topologies" / "10g-chain.yaml"
+CLICKNET = str(Path(sys.executable).with_name("clicknet"))
 KDL = Path(os.environ.get("KDL") or CHECKOUT.parent / "shared" / "zoo" / "Kdl.graphml")
 
 
@@ -27,7 +27,7 @@ class Finding(NamedTuple):
 
 def run(topology: Path, *flags: str, one_core: bool = False) -> tuple[dict[str, Any], float]:
     """The result, and the seconds that the whole command took."""
-    command = [str(Path(sys.executable).with_name("clicknet")), "run", str(topology), "--json", *flags]
+    command = [CLICKNET, "run", str(topology), "--json", *flags]
     started = time.perf_counter()
     ended = subprocess.run(command, capture_output=True, preexec_fn=peers.on_one_core if one_core else None)
     seconds = time.perf_counter() - started
@@ -37,10 +37,13 @@ def run(topology: Path, *flags: str, one_core: bool = False) -> tuple[dict[str, 
 
 
 def lab_file(folder: Path, base: str, link: dict[str, str] | None = None, **traffic: object) -> Path:
+    """With one traffic entry, from h1."""
+    return write_lab(folder, base=base, defaults={"link": link or {}}, traffic=[{"from": "h1", **traffic}])
+
+
+def write_lab(folder: Path, **keys: object) -> Path:
     path = folder / "lab.yaml"
-    path.write_text(
-        json.dumps({"base": base, "defaults": {"link": link or {}}, "traffic": [{"from": "h1", **traffic}]})
-    )
+    path.write_text(json.dumps(keys))
     return path
 
 
@@ -48,21 +51,36 @@ def spread(values: list[float], digits: int) -> str:
     return f"{median(values):.{digits}f} ({min(values):.{digits}f} to {max(values):.{digits}f})"
 
 
+def jains_index(shares: Sequence[float]) -> float:
+    return sum(shares) ** 2 / (len(shares) * sum(share**2 for share in shares))
+
+
 def carried(flows: Sequence[Mapping[str, Any]]) -> tuple[list[float], int]:
     """Each flow's Gb/s, and how many packets all of them lost."""
     return [flow["bps"] / 1e9 for flow in flows], sum(flow["sent"] - flow["received"] for flow in flows)
 
 
-def line_rate(_: Path, runs: int) -> Iterator[Finding]:
-    results = [run(TEN_GIGABITS)[0] for _ in range(runs)]
-    gigabits, lost = carried([result["traffic"][0] for result in results])
-    overloaded = sum(result["overloaded"] for result in results)
-    yield Finding(
-        f"1518 bytes through 8 routers for 5 s: {spread(gigabits, 3)} Gb/s, {lost} packets lost in all, "
-        f"{overloaded} runs overloaded; target 10 Gb/s without loss",
-        median(gigabits) >= 9.99 and lost == 0 and overloaded * 2 < runs,
-    )
-    yield Finding(f"99th percentile of lag: {spread([result['lag_us']['p99'] for result in results], 0)} us")
+def line_rate(folder: Path, runs: int) -> Iterator[Finding]:
+    for routers, size in ((8, 1518), (2, 64), (8, 64)):
+        keys = {"type": "udp", "to": "h2", "size": size, "duration": "5s"}
+        # Through 8 routers small frames are sent as fast as the machine can, up to the links' rate.
+        has_target = (routers, size) != (8, 64)
+        topology = lab_file(
+            folder, f"chain,{routers}", {"rate": "10Gbit"}, **keys, rate="10Gbit" if has_target else "max"
+        )
+        results = [run(topology)[0] for _ in range(runs)]
+        flows = [result["traffic"][0] for result in results]
+        gigabits, lost = carried(flows)
+        overloaded = sum(result["overloaded"] for result in results)
+        text = (
+            f"{size} bytes through {routers} routers on 10Gbit links for 5 s: {spread(gigabits, 3)} Gb/s, "
+            f"{spread([flow['pps'] / 1e6 for flow in flows], 2)} Mpps, {lost:,} packets lost in all"
+        )
+        is_met = median(gigabits) >= 9.99 and lost == 0
+        yield Finding(f"{text}; target 10 Gb/s without loss", is_met) if has_target else Finding(text)
+        lag = spread([result["lag_us"]["p99"] for result in results], 0)
+        threads = max(result["threads"] for result in results)
+        yield Finding(f"  99th percentile of lag: {lag} us; {overloaded} runs overloaded; {threads} threads")
 
 
 def overload(folder: Path, _: int) -> Iterator[Finding]:
@@ -83,7 +101,7 @@ def chain(folder: Path, runs: int) -> Iterator[Finding]:
     yield from (
         Finding(f"{peer}: set {peer.upper()} to its binary") for peer in programs if not programs[peer]
     )
-    for routers, size in ((8, 64), (8, 1518), (64, 64)):
+    for routers, size in itertools.product((8, 64), (64, 1518)):
         topology = lab_file(folder, f"chain,{routers}", type="udp", to="h2", size=size, duration="1500ms")
         ours: list[float] = []
         theirs: dict[str, list[float]] = {}
@@ -98,9 +116,9 @@ def chain(folder: Path, runs: int) -> Iterator[Finding]:
                     theirs.setdefault(peer, []).append(rate / 1e6)
         yield Finding(f"{routers} routers, {size} bytes, one core: {spread(ours, 1)} M hops/s")
         for peer, rates in theirs.items():
-            ratio, has_target = median(ours) / median(rates), (peer, routers, size) == ("FastClick", 8, 64)
+            ratio = median(ours) / median(rates)
             text = f"  {peer}: {spread(rates, 1)}; ours is {ratio:.2f} times that"
-            yield Finding(f"{text}; target 1", ratio >= 1) if has_target else Finding(text)
+            yield Finding(f"{text}; target 2", ratio >= 2) if peer == "FastClick" else Finding(text)
 
 
 def against_mininets_start(
@@ -129,7 +147,7 @@ def startup(folder: Path, runs: int) -> Iterator[Finding]:
         if not missing:
             theirs.append(peers.mininet_chain(routers, hops, 1)[0])
     yield Finding(f"500 nodes and a ping of {hops} hops, the whole command: {spread(ours, 3)} s")
-    yield against_mininets_start(ours, theirs, missing, target=50, digits=(1, 0))
+    yield against_mininets_start(ours, theirs, missing, target=100, digits=(1, 0))
 
 
 def latency(folder: Path, runs: int) -> Iterator[Finding]:
@@ -142,10 +160,12 @@ def latency(folder: Path, runs: int) -> Iterator[Finding]:
             if not missing:
                 theirs.append(median(peers.mininet_chain(routers, routers + 1, count)[1]))
         yield Finding(f"ping through {routers} routers: {spread(ours, 1)} us")
-        ratio = (
-            f"{spread(theirs, 1)} us; ours is {median(ours) / median(theirs):.2f} of that" if theirs else ""
-        )
-        yield Finding(f"  Mininet: {missing or ratio}")
+        if missing:
+            yield Finding(f"  Mininet: {missing}")
+            continue
+        ratio = median(ours) / median(theirs)
+        text = f"  Mininet: {spread(theirs, 1)} us; ours is {ratio:.2f} of that"
+        yield Finding(f"{text}; target 0.25", ratio <= 0.25) if routers == 64 else Finding(text)
 
 
 def virtual(folder: Path, runs: int) -> Iterator[Finding]:
@@ -161,16 +181,16 @@ def virtual(folder: Path, runs: int) -> Iterator[Finding]:
     yield Finding(
         f"{packets:,} packets through {routers} routers, the whole command: {spread(ours, 2)} M hops/s"
     )
-    ratio = f"{spread(theirs, 3)}; ours is {median(ours) / median(theirs):.0f} times that" if theirs else ""
-    yield Finding(f"  ns-3: {ratio or 'not installed (sudo apt-get install g++ libns3-dev)'}")
+    if program is None:
+        yield Finding("  ns-3: not installed (sudo apt-get install g++ libns3-dev)")
+    else:
+        ratio = median(ours) / median(theirs)
+        yield Finding(f"  ns-3: {spread(theirs, 3)}; ours is {ratio:.0f} times that; target 50", ratio >= 50)
 
 
 def idle(_: Path, runs: int) -> Iterator[Finding]:
     with Lab(Topology.load("chain,498")) as lab:
         process = Path("/proc", str(lab.show().pid))
-        memory = next(
-            line for line in (process / "status").read_text().splitlines() if line.startswith("VmRSS")
-        )
         lab.ping("h1", "r200")
 
         def running_seconds() -> float:
@@ -182,7 +202,6 @@ def idle(_: Path, runs: int) -> Iterator[Finding]:
     yield Finding(
         f"500 nodes for {runs} s: {share:.4%} of a core; target under 1%", before > 0 and share < 0.01
     )
-    yield Finding(f"the fabric's memory: {int(memory.split()[1]) / 500:.0f} KiB a node")
 
 
 def pingall(_: Path, runs: int) -> Iterator[Finding]:

@@ -13,7 +13,7 @@ from statistics import median
 from typing import Any
 
 from clicknet import Lab, Topology, installed
-from workloads import Finding, carried, spread
+from workloads import Finding, carried, jains_index, spread
 
 # Together fewer than the 450 guests after which QEMU forgets all the code that it has translated, dom0's too.
 _NODES = {"xl": 20, "direct builder": 100, "pool": 300}
@@ -172,7 +172,7 @@ def fairness(folder: Path, runs: int) -> Iterator[Finding]:
         with Lab(_topology(folder, nodes=nodes, links=links, traffic=traffic), backend="xen") as lab:
             flows = lab.run().traffic
         shares = [flow.received for flow in flows]
-        indexes.append(sum(shares) ** 2 / (len(shares) * sum(share**2 for share in shares)))
+        indexes.append(jains_index(shares))
         delivered.append(100 * sum(shares) / sum(flow.sent for flow in flows))
     yield Finding(
         f"128 guests offer twice a link's {kilobits // 1000:,} Mb/s for 10 s: "

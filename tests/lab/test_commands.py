@@ -42,6 +42,7 @@ def test_run_reports_the_documented_fields(clicknet, write):
             "links": 3,
         },
         **{"duration_s": 0.202002, "ok": True, "overloaded": False, "lag_us": {"p99": 0, "max": 0}},
+        "threads": 1,
         **{"traffic": [ping], "events": [], "captures": [], "drops": [], "failures": []},
     }
 

@@ -1,5 +1,6 @@
 """Nodes with Click text of the user's own."""
 
+import os
 import subprocess
 
 import pytest
@@ -246,6 +247,22 @@ def test_a_panic_stops_only_its_own_node(start):
     assert result.failures == [{"node": "r2", "cause": "an element panicked: the fuse has blown"}]
     assert result.drops == [{"at": "r2", "reason": "down", "packets": 6}]
     assert lab.ping("h1", "h3").received == 3
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="there is only one core")
+@pytest.mark.usefixtures("with_fuse")
+def test_a_panic_on_another_thread_stops_only_its_own_node(start):
+    text = "base: chain,8\nnodes: {r8: {forward: 'Queue(1000) -> Fuse(60000) -> Unqueue'}}"
+    for _ in range(30):
+        lab = start(text, clock="real", threads=2)
+        flow, stats = lab.perf("h1", "h2", size=64, count=70_000), lab.stats()
+        assert stats.failures == [{"node": "r8", "cause": "an element panicked: the fuse has blown"}]
+        # The one that it panicked on is in no place.
+        assert (flow.received, sum(drop.packets for drop in stats.drops)) == (60_000, 9_999)
+        assert lab.ping("h1", "r7").received == 3
+        if stats.threads == 2:
+            return
+    pytest.fail("the lab has kept to one thread")
 
 
 @pytest.mark.usefixtures("with_fuse")

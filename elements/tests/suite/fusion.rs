@@ -132,6 +132,9 @@ fn frame(station: &str, ip: &Ip, payload: &[u8]) -> Vec<u8> {
     [hex(station), hex("020000000099 0800"), ip.packet(payload)].concat()
 }
 
+/// The byte and the bit that is flipped.
+type Damage = Option<(usize, u8)>;
+
 /// Trains of frames that are nearly alike, and of which most are usual.
 fn frames() -> impl Strategy<Value = Vec<Vec<u8>>> {
     let stations = prop_oneof![9 => Just("020000000000"), 1 => select(&["020000000077", "ffffffffffff", "01005e000001"][..])];
@@ -141,7 +144,7 @@ fn frames() -> impl Strategy<Value = Vec<Vec<u8>>> {
     let damage = prop::option::weighted(0.06, (0..64usize, 0..8u8));
     let padding = prop_oneof![15 => Just(0), 1 => -3..4isize];
     let train = (model, prop::collection::vec((any::<u16>(), damage, padding), 1..6));
-    let cars = |((station, options, ttl, host, len), cars): (_, Vec<(u16, Option<(usize, u8)>, isize)>)| {
+    let cars = |((station, options, ttl, host, len), cars): (_, Vec<(u16, Damage, isize)>)| {
         cars.into_iter().map(move |(id, damage, padding)| {
             let mut frame =
                 frame(station, &Ip { id, ttl, options, destination: [2, 2, 2, host], ..IP }, &vec![7; len]);

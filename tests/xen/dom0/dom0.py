@@ -63,8 +63,8 @@ def save(folder, name="lab", **topology):
     return path
 
 
-def start(folder, backend="xen", builder=None, **topology):
-    return Lab(Topology.load(save(folder, **topology)), backend=backend, builder=builder)
+def start(folder, backend="xen", builder=None, threads=None, **topology):
+    return Lab(Topology.load(save(folder, **topology)), backend=backend, builder=builder, threads=threads)
 
 
 def xl_create(folder, name, vifs=(), config=None):

@@ -48,6 +48,19 @@ def test_guests_and_local_nodes_mix_and_carry_every_size_without_loss(tmp_path):
         assert lab["r1"].read(seen(lab)) == "212000"
 
 
+def test_two_workers_share_out_the_guests_rings(tmp_path):
+    """The routers here are what is busy, and the guests at their ends go with them."""
+    nodes = {"r1": {"backend": "xen"}, "r60": {"backend": "xen"}}
+    with start(tmp_path, "local", threads=2, base="chain,60", nodes=nodes) as lab:
+        for _ in range(20):
+            flows = [lab.start("udp", *pair, size=64, count=20_000) for pair in (("h1", "h2"), ("h2", "h1"))]
+            results = [flow.wait() for flow in flows]
+            assert {(flow.received, flow.reordered) for flow in results} == {(20_000, 0)}
+            if lab.stats().threads == 2:
+                break
+        assert (lab.stats().threads, lab.stats().drops) == (2, [])
+
+
 def seen(lab):
     return next(f"{name}.count" for name in lab["r1"].read("list").split() if name.endswith("seen"))
 
