@@ -40,14 +40,14 @@ def threads(folder: Path, runs: int) -> Iterator[Finding]:
 
 
 def _between_ports(folder: Path) -> float:
-    """Mpps from one of 100 ports to another, whose nodes only make and count frames, as pkt-gen does."""
+    """Mpps from one of 100 ports to another, whose nodes only make and count batches, as pkt-gen does."""
 
     def frame(to: int, source: int) -> str:
         return f"\\<0200000001{to:02x} 0200000001{source:02x} 88b5>, LENGTH 60"
 
     rest = "-> ToDevice(0); FromDevice(0) -> arrived :: Counter -> Discard"
     nodes = {
-        "sender": {"click": f"source :: InfiniteSource({frame(2, 1)}, BURST 32, ACTIVE false) {rest}"},
+        "sender": {"click": f"source :: InfiniteSource({frame(2, 1)}, BURST 256, ACTIVE false) {rest}"},
         # Its one frame tells the switch where it is.
         "receiver": {"click": f"InfiniteSource({frame(1, 2)}, LIMIT 1) {rest}"},
     }

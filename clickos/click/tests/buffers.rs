@@ -50,6 +50,22 @@ fn a_buffer_shows_nothing_of_the_packet_before() {
 }
 
 #[test]
+fn nor_does_one_that_held_a_copy() {
+    let mut pool = Pool::new(MIB);
+    let mut original = pool.packet(&[1; 10]).unwrap();
+    assert!(pool.extend(&mut original, 8, 0));
+    original.data_mut().fill(1);
+    for stripped in [0, 8] {
+        original.strip(stripped);
+        let copy = pool.duplicate(&original).unwrap();
+        pool.free(copy);
+        let mut next = pool.packet(&[2]).unwrap();
+        assert!(pool.extend(&mut next, 2, 0));
+        assert_eq!(next.data(), [0, 0, 2]);
+    }
+}
+
+#[test]
 fn a_one_way_stream_to_a_branch_uses_the_same_buffers_again() {
     let mut pool = Pool::new(2 * MIB);
     let mut branch = pool.branch(2);

@@ -415,7 +415,9 @@ impl Wire {
         }
         let is_out = |&(out, _): &(Nanos, Packet)| out <= now;
         if self.line.get(1).is_some_and(is_out) {
-            batch.extend(self.line.drain(..self.line.partition_point(is_out)).map(|(_, frame)| frame));
+            // A range's length is trusted, which makes this a far tighter loop than draining.
+            let places = 0..self.line.partition_point(is_out);
+            batch.extend(places.map(|_| self.line.pop_front().expect("it was counted").1));
         } else if self.line.front().is_some_and(is_out)
             && let Some((_, frame)) = self.line.pop_front()
         {

@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from clicknet.cli import commands
@@ -50,6 +51,8 @@ class _Version(argparse.Action):
 
 
 _Parser = argparse.ArgumentParser
+# argparse makes a formatter to check each argument, and one without a width imports much to find the terminal's.
+_WHILE_BUILDING = partial(argparse.HelpFormatter, width=80)
 
 
 class _Entry(NamedTuple):
@@ -66,19 +69,24 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
         description="A network emulator in which every node is a Click router.",
         epilog="Try: clicknet run chain,3",
         allow_abbrev=False,
+        formatter_class=_WHILE_BUILDING,
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     # Describing all commands takes as long as planning 500 nodes, so only help and errors pay for it.
     for name in arguments[:1] if arguments and arguments[0] in _COMMANDS else _COMMANDS:
         command, summary, add_arguments, is_on_lab = _COMMANDS[name]
-        subparser = subparsers.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        subparser = subparsers.add_parser(
+            name, help=summary, description=summary, allow_abbrev=False, formatter_class=_WHILE_BUILDING
+        )
         if command is not None:
             subparser.set_defaults(command=command)
             subparser.add_argument("--json", action="store_true", help="print JSON")
             if is_on_lab:
                 subparser.add_argument("--lab", metavar="NAME", help="which lab, if several are up")
             add_arguments(subparser)
+    for built in (parser, *subparsers.choices.values()):
+        built.formatter_class = argparse.HelpFormatter
     # argparse would take a further `--` out of a program's arguments.
     end = arguments.index("--") if list(arguments[:1]) == ["exec"] and "--" in arguments else len(arguments)
     options = parser.parse_args(arguments[:end])

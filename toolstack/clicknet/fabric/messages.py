@@ -12,7 +12,8 @@ PROTOCOL = 3
 
 def encode(message: object) -> bytes:
     # An argument or path that is not UTF-8 holds surrogates, which JSON cannot carry.
-    return json.dumps(message, ensure_ascii=False, separators=(",", ":")).encode(errors="replace") + b"\n"
+    text = json.dumps(message, ensure_ascii=False, check_circular=False, separators=(",", ":"))
+    return text.encode(errors="replace") + b"\n"
 
 
 def decode(line: bytes, entry_places: Sequence[Place] = ()) -> Any:

@@ -6,7 +6,7 @@ use core::ptr::NonNull;
 use core::{fmt, slice};
 
 use super::Tag;
-use super::pool::Home;
+use super::pool::{HEADROOM, Home};
 use crate::Nanos;
 
 /// The offset of a header that has not been marked. It lies beyond every buffer.
@@ -70,6 +70,8 @@ pub(super) struct Header {
     pub(super) next: *mut Header,
     capacity: u32,
     pub(super) class: u8,
+    /// The first `HEADROOM` bytes are zeros. Not writing them again saves fetching a cache line from another core.
+    has_clean_headroom: bool,
 }
 
 impl Header {
@@ -89,6 +91,7 @@ impl Header {
             next: core::ptr::null_mut(),
             capacity,
             class,
+            has_clean_headroom: true,
         }
     }
 }
@@ -97,7 +100,7 @@ impl Header {
 #[inline(always)]
 pub(super) fn prefetch(buffer: NonNull<Header>) {
     #[cfg(target_arch = "x86_64")]
-    for offset in [0, 64, size_of::<Header>() + super::pool::HEADROOM] {
+    for offset in [0, 64, size_of::<Header>() + HEADROOM] {
         let line = buffer.as_ptr().wrapping_byte_add(offset);
         // SAFETY: it is only a hint, whatever the address.
         unsafe {
@@ -126,9 +129,12 @@ impl Packet {
         header.start = headroom as u32;
         header.end = (headroom + len) as u32;
         header.flooded = false;
-        packet.clear_annotations();
         // Unstrip shows the headroom, which must not depend on what the buffer last held.
-        packet.tail_mut(0)[..headroom].fill(0);
+        if headroom != HEADROOM || !header.has_clean_headroom {
+            header.has_clean_headroom = headroom >= HEADROOM;
+            packet.tail_mut(0)[..headroom].fill(0);
+        }
+        packet.clear_annotations();
         packet
     }
 
@@ -226,6 +232,7 @@ impl Packet {
             let end = header.end;
             header.start -= front as u32;
             header.end += back as u32;
+            header.has_clean_headroom &= header.start as usize >= HEADROOM;
             if back > 0 {
                 self.tail_mut(end).fill(0);
             }
@@ -245,6 +252,7 @@ impl Packet {
         header.packet_type = original.packet_type;
         header.flooded = original.flooded;
         header.annotations = original.annotations;
+        header.has_clean_headroom = original.has_clean_headroom;
     }
 
     /// Has the processor fetch the packet's fields and first bytes, which are about to be changed.

@@ -20,7 +20,7 @@ const CAPACITIES: [usize; 5] = [192, 704, 1728, 9280, 65_728];
 const SLAB_BYTES: usize = 72 << 10;
 /// Free buffers pass between a pool and its branches this many at a time. Each keeps up to twice as many.
 const BUNDLE: usize = 256;
-const PREFETCH_AHEAD: usize = 8;
+const PREFETCH_AHEAD: usize = 16;
 
 /// The longest packet: the largest IP datagram, with room for link-layer headers.
 pub const MAX_PACKET: usize = CAPACITIES[CAPACITIES.len() - 1] - HEADROOM;
@@ -204,6 +204,7 @@ impl Pool {
             let free = &mut self.free[class];
             let kept = free.len().saturating_sub(count - made);
             let mut buffers = free.drain(kept..);
+            buffers.as_slice().iter().take(PREFETCH_AHEAD + 1).skip(1).for_each(|&early| prefetch(early));
             while let Some(buffer) = buffers.next() {
                 buffers.as_slice().get(PREFETCH_AHEAD).into_iter().for_each(|&later| prefetch(later));
                 // SAFETY: the buffer has just left the free list.

@@ -20,7 +20,7 @@ const EASE: f64 = 0.6;
 /// After a trial has failed, the next waits: twice as long each time.
 const FIRST_WAIT: Nanos = 200 * MILLISECOND;
 const LONGEST_WAIT: Nanos = 10 * SECOND;
-const SKEW_PER_THREAD: Nanos = 60 * MICROSECOND;
+const SKEW_PER_THREAD: Nanos = 100 * MICROSECOND;
 
 /// A number of threads that was too few.
 struct Level {
@@ -63,7 +63,7 @@ impl Governor {
 
     /// How far the first worker may be ahead of the last: enough for each to have a round in hand.
     pub fn skew(&self) -> Nanos {
-        (2 * self.round).max(SKEW_PER_THREAD * self.threads as Nanos).min(MAX_SKEW)
+        (3 * self.round).max(SKEW_PER_THREAD * self.threads as Nanos).min(MAX_SKEW)
     }
 
     /// Notes one time round the first worker's loop, in which it may have been waiting for the others.
