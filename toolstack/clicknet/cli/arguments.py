@@ -51,7 +51,8 @@ class _Version(argparse.Action):
 
 
 _Parser = argparse.ArgumentParser
-# argparse makes a formatter to check each argument, and one without a width imports much to find the terminal's.
+# argparse makes a formatter to check each argument. Without a width, that imports much to find the
+# terminal's.
 _WHILE_BUILDING = partial(argparse.HelpFormatter, width=80)
 
 
