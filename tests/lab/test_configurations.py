@@ -252,17 +252,20 @@ def test_a_panic_stops_only_its_own_node(start):
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="there is only one core")
 @pytest.mark.usefixtures("with_fuse")
 def test_a_panic_on_another_thread_stops_only_its_own_node(start):
-    text = "base: chain,8\nnodes: {r8: {forward: 'Queue(1000) -> Fuse(60000) -> Unqueue'}}"
-    for _ in range(30):
-        lab = start(text, clock="real", threads=2)
-        flow, stats = lab.perf("h1", "h2", size=64, count=70_000), lab.stats()
-        assert stats.failures == [{"node": "r8", "cause": "an element panicked: the fuse has blown"}]
-        # The one that it panicked on is in no place.
-        assert (flow.received, sum(drop.packets for drop in stats.drops)) == (60_000, 9_999)
-        assert lab.ping("h1", "r7").received == 3
-        if stats.threads == 2:
-            return
-    pytest.fail("the lab has kept to one thread")
+    text = "base: chain,8\nnodes: {r8: {forward: 'Queue(1000) -> Rooted -> Unqueue'}}"
+    lab = start(text, clock="real", threads=2)
+    assert lab.ping("h1", "h2").received == 3
+    lost = 0
+    for _ in range(50):
+        flow = lab.perf("h1", "h2", size=64, count=30_000)
+        lost += flow.sent - flow.received
+        if lost:
+            break
+    stats = lab.stats()
+    assert stats.failures == [{"node": "r8", "cause": "an element panicked: it has been moved"}]
+    # The one that it panicked on is in no place.
+    assert sum(drop.packets for drop in stats.drops) == lost - 1
+    assert lab.ping("h1", "r7").received == 3
 
 
 @pytest.mark.usefixtures("with_fuse")

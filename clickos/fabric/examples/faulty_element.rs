@@ -1,8 +1,9 @@
-//! A `clicknetd` with one more element class, which panics. The tests run it, by `CLICKNETD`, to see that a panic
+//! A `clicknetd` with two more element classes, which panic. The tests run it, by `CLICKNETD`, to see that a panic
 //! stops only its own node.
 
 use std::cell::Cell;
 use std::process::ExitCode;
+use std::thread::{self, ThreadId};
 
 use click::{Context, Element, Packet, Ports, Verdict, element};
 
@@ -32,8 +33,29 @@ impl Element for Fuse {
     }
 }
 
+element! {
+    /// Passes packets until one comes on another thread than the one before it.
+    static ROOTED = "Rooted" for Rooted {
+        inputs: Ports::AGNOSTIC,
+        outputs: Ports::AGNOSTIC,
+        args: {},
+        new: |_| Ok(Rooted(Cell::new(None))),
+        handlers: {},
+    }
+}
+
+struct Rooted(Cell<Option<ThreadId>>);
+
+impl Element for Rooted {
+    fn process(&self, _: &mut Context, _: &mut Packet) -> Verdict {
+        let here = thread::current().id();
+        assert!(self.0.replace(Some(here)).is_none_or(|before| before == here), "it has been moved");
+        Verdict::PASS
+    }
+}
+
 fn main() -> ExitCode {
     let mut registry = elements::registry();
-    registry.add(&[&FUSE]);
+    registry.add(&[&FUSE, &ROOTED]);
     fabric::main(&registry)
 }

@@ -6,7 +6,7 @@ use elements::link::MAX_SKEW;
 const PERIOD: Nanos = 8 * MILLISECOND;
 /// A worker with time to spare comes round sooner than this, since it does whatever is due at once.
 const LONG_ROUND: Nanos = 6 * MICROSECOND;
-/// A longer one is mostly a stall of the machine.
+/// A longer one is mostly a stall of the machine, unless the one before it was about as long.
 const LONGEST_ROUND: Nanos = PERIOD / 2;
 /// The part of a period that is spent in long rounds when the workers are at their limit.
 const PRESSED: f64 = 0.85;
@@ -37,6 +37,7 @@ struct Period {
     long_rounds: u64,
 }
 
+#[derive(Default)]
 pub struct Governor {
     max_threads: usize,
     threads: usize,
@@ -46,14 +47,14 @@ pub struct Governor {
     pressed_rates: Vec<f64>,
     /// The mean length of a long round when one thread was last at its limit.
     round: Nanos,
+    last_round: Nanos,
     next_trial: Nanos,
     wait: Nanos,
 }
 
 impl Governor {
     pub fn new(max_threads: usize) -> Self {
-        let (fewer, period, pressed_rates, round, next_trial) = Default::default();
-        Self { max_threads, threads: 1, fewer, period, pressed_rates, round, next_trial, wait: FIRST_WAIT }
+        Self { max_threads, threads: 1, wait: FIRST_WAIT, ..Self::default() }
     }
 
     #[inline]
@@ -69,8 +70,9 @@ impl Governor {
     /// Notes one time round the first worker's loop, in which it may have been waiting for the others.
     #[inline]
     pub fn note_round(&mut self, took: Nanos, is_held_back: bool) {
+        let last_round = std::mem::replace(&mut self.last_round, took);
         if took >= LONG_ROUND || is_held_back {
-            self.period.pressed += took.min(LONGEST_ROUND);
+            self.period.pressed += took.min(LONGEST_ROUND.max(2 * last_round));
             self.period.long_rounds += 1;
         }
     }
@@ -174,5 +176,17 @@ mod tests {
         governor.note_round(PERIOD, false);
         assert!(governor.review(PERIOD, 1_000_000));
         assert_eq!(governor.threads(), 1);
+    }
+
+    #[test]
+    fn a_lab_whose_every_round_is_as_long_as_a_stall_gets_another_thread() {
+        for round in [PERIOD, 20 * PERIOD] {
+            let mut governor = Governor::new(2);
+            for number in 1..=2 {
+                governor.note_round(round, false);
+                assert!(governor.review(number * round, number * 5000));
+            }
+            assert_eq!(governor.threads(), 2);
+        }
     }
 }
