@@ -76,7 +76,7 @@ def line_rate(folder: Path, runs: int) -> Iterator[Finding]:
             f"{size} bytes through {routers} routers on 10Gbit links for 5 s: {spread(gigabits, 3)} Gb/s, "
             f"{spread([flow['pps'] / 1e6 for flow in flows], 2)} Mpps, {lost:,} packets lost in all"
         )
-        is_met = median(gigabits) >= 9.99 and lost == 0
+        is_met = median(gigabits) >= 9.99 and lost == 0 and overloaded * 2 < runs
         yield Finding(f"{text}; target 10 Gb/s without loss", is_met) if has_target else Finding(text)
         lag = spread([result["lag_us"]["p99"] for result in results], 0)
         threads = max(result["threads"] for result in results)
