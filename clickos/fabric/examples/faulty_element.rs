@@ -38,9 +38,7 @@ element! {
     static ROOTED = "Rooted" for Rooted {
         inputs: Ports::AGNOSTIC,
         outputs: Ports::AGNOSTIC,
-        args: {},
         new: |_| Ok(Rooted(Cell::new(None))),
-        handlers: {},
     }
 }
 

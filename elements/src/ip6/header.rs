@@ -94,9 +94,12 @@ impl Ipv6Header {
 
     /// The checksum field for a whole ICMPv6, TCP or UDP `message`. If that holds a right one, it is 0.
     pub fn checksum(&self, message: &[u8]) -> u16 {
+        checksum::finish(self.pseudo_header_sum(message.len()) + checksum::sum(message))
+    }
+
+    /// The partial sum of the pseudo-header of a message of `len` bytes.
+    pub(crate) fn pseudo_header_sum(&self, len: usize) -> u64 {
         let addresses = checksum::sum(&self.source) + checksum::sum(&self.destination);
-        checksum::finish(
-            addresses + message.len() as u64 + u64::from(self.next_header) + checksum::sum(message),
-        )
+        addresses + len as u64 + u64::from(self.next_header)
     }
 }

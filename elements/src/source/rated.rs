@@ -85,7 +85,7 @@ impl RatedSource {
         if self.supply.refuses(cx) {
             return None;
         }
-        self.pace.generate(cx, |cx| self.supply.make(cx, true))
+        self.pace.generate(cx, |cx| self.supply.make(cx))
     }
 }
 

@@ -94,12 +94,10 @@ impl Supply {
 
     /// A packet for which there is no buffer counts as made and dropped, so that a source still reaches its limit.
     #[inline]
-    pub fn make(&self, cx: &mut Context, stamped: bool) -> Option<Packet> {
+    pub fn make(&self, cx: &mut Context) -> Option<Packet> {
         self.count.update(|count| count + 1);
         let mut packet = cx.packet(&self.frame.borrow())?;
-        if stamped {
-            packet.annotations_mut().timestamp = cx.timestamp();
-        }
+        packet.annotations_mut().timestamp = cx.timestamp();
         Some(packet)
     }
 

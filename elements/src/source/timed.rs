@@ -120,7 +120,7 @@ impl Element for TimedSource {
             return self.ticker.set(cx, None);
         }
         let due = self.ticker.tick(cx);
-        if let Some(mut packet) = self.supply.make(cx, true) {
+        if let Some(mut packet) = self.supply.make(cx) {
             packet.set_due(due);
             cx.push_one(0, packet);
         }

@@ -175,8 +175,7 @@ impl Probes {
             }
             (IpAddr::V6(from), IpAddr::V6(to)) => {
                 let ip = Ipv6Header::new(protocol, from, to, self.ttl, transport_len);
-                let addresses = checksum::sum(&from.octets()) + checksum::sum(&to.octets());
-                self.sums = (0, own_sum + addresses + u64::from(transport_len) + u64::from(protocol));
+                self.sums = (0, own_sum + ip.pseudo_header_sum(transport_len.into()));
                 Head::view_mut(packet).into_iter().for_each(|head| *head = Head { ip, transport, stamp });
             }
             _ => unreachable!("the addresses of a flow are of one family"),

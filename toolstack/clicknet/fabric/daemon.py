@@ -93,9 +93,8 @@ def start(
         with ExitStack() as opened:
             opened.callback(os.close, lock)
             log = opened.enter_context(_open_log(folder))
-            message = _start_message(plan, about["clock"], launch.guests if launch else ())
+            message = _start_message(plan, about["clock"], launch.guests if launch else (), threads)
             message |= {"detached": detached, "about": about}
-            message["options"]["threads"] = threads and min(threads, _MOST_THREADS)
             if launch:
                 arguments = [installed.PACKAGES, folders.root(), name]
                 message["sweeper"] = [sys.executable, "-c", _SWEEPER, *arguments]
@@ -181,12 +180,15 @@ def _spawn(arguments: list[str], log: IO[bytes], locks: list[int]) -> subprocess
         raise LabError(f"cannot run clicknetd: {error.strerror}") from None
 
 
-def _start_message(plan: Plan, clock: str, guests: Sequence[Guest]) -> dict[str, Any]:
+def _start_message(
+    plan: Plan, clock: str, guests: Sequence[Guest], threads: int | None = None
+) -> dict[str, Any]:
     batch = os.environ.get("CLICKNET_BATCH")
     try:
         options = {
             "clock": clock,
             "batch": parse_integer(batch, 1, 256) if batch else None,
+            "threads": threads and min(threads, _MOST_THREADS),
             "buffer_bytes": parse_bytes(os.environ.get("CLICKNET_BUFFERS") or _DEFAULT_BUFFERS),
             "library": installed.preload(),
             "guests": [{"node": guest.node, "memory": guest.memory} for guest in guests],

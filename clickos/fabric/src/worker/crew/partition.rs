@@ -51,7 +51,8 @@ pub fn divide(load: &Load, count: usize, present: Option<Vec<u8>>) -> Vec<u8> {
     }
     around.iter_mut().for_each(|edges| edges.sort_by_key(|edge| Reverse(edge.packets as u64)));
     let division = |parts| Division::new(load, &around, parts, count);
-    let rows = [by_region(&around), by_stage(&around)];
+    let (sources, others) = sources_and_others(&around);
+    let rows = [by_region(&around, &sources, &others), by_stage(&around, &sources, &others)];
     let starts = present.iter().cloned().chain(rows.iter().map(|row| cut(load, row, count)));
     let best =
         starts.map(|parts| division(parts).refined()).min_by(|a, b| a.longest().total_cmp(&b.longest()));
@@ -62,25 +63,21 @@ pub fn divide(load: &Load, count: usize, present: Option<Vec<u8>>) -> Vec<u8> {
     }
 }
 
-/// The vertices that send more than they get, those with the most first, and then the others.
-fn sources_first(around: &[Vec<Edge>]) -> (Vec<usize>, usize) {
+/// A source sends more than twice what it gets.
+fn sources_and_others(around: &[Vec<Edge>]) -> (Vec<usize>, Vec<usize>) {
     let surplus = |vertex: usize| {
         around[vertex]
             .iter()
             .map(|edge| if edge.from == vertex { edge.packets } else { -2.0 * edge.packets })
             .sum::<f64>()
     };
-    let (mut sources, others): (Vec<_>, Vec<_>) =
-        (0..around.len()).partition(|&vertex| surplus(vertex) > 0.0);
-    let count = sources.len();
-    sources.extend(others);
-    (sources, count)
+    (0..around.len()).partition(|&vertex| surplus(vertex) > 0.0)
 }
 
 /// Depth first along the heaviest edges, which keeps together the nodes that talk to each other.
-fn by_region(around: &[Vec<Edge>]) -> Vec<usize> {
+fn by_region(around: &[Vec<Edge>], sources: &[usize], others: &[usize]) -> Vec<usize> {
     let (mut is_listed, mut row) = (vec![false; around.len()], Vec::new());
-    let mut pending: Vec<_> = sources_first(around).0.into_iter().rev().collect();
+    let mut pending: Vec<_> = sources.iter().chain(others).rev().copied().collect();
     while let Some(vertex) = pending.pop() {
         if !std::mem::replace(&mut is_listed[vertex], true) {
             row.push(vertex);
@@ -91,11 +88,9 @@ fn by_region(around: &[Vec<Edge>]) -> Vec<usize> {
 }
 
 /// By the distance from the sources, which makes a pipeline.
-fn by_stage(around: &[Vec<Edge>]) -> Vec<usize> {
+fn by_stage(around: &[Vec<Edge>], sources: &[usize], others: &[usize]) -> Vec<usize> {
     let (mut is_listed, mut row) = (vec![false; around.len()], Vec::new());
-    let (mut starts, sources) = sources_first(around);
-    let mut others = starts.split_off(sources).into_iter();
-    let mut pending = VecDeque::from(starts);
+    let (mut pending, mut others) = (VecDeque::from(sources.to_vec()), others.iter().copied());
     while let Some(vertex) = pending.pop_front().or_else(|| others.next()) {
         if !std::mem::replace(&mut is_listed[vertex], true) {
             row.push(vertex);

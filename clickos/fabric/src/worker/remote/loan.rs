@@ -5,7 +5,6 @@ use click::{Nanos, Tag};
 use super::{Guest, Remotes, TICK};
 use crate::worker::Worker;
 
-#[derive(Default)]
 pub struct LentGuests {
     guests: Vec<(usize, Guest)>,
     congestion: Vec<(usize, Tag)>,
