@@ -5,10 +5,12 @@ import select
 import signal
 import stat
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from clicknet import InputError, Lab, LabError, Topology
+from clicknet.fabric import folders
 
 LONG_RUN = "base: chain,1\ntraffic: [{type: udp, from: h1, to: h2, rate: 100pps, duration: 100s}]"
 
@@ -108,6 +110,18 @@ def test_a_stray_file_in_a_dead_labs_folder_is_named_and_kept(run_dir):
         Lab(Topology.load("chain,1"))
     stray.unlink()
     Lab(Topology.load("chain,1")).close()
+
+
+def test_a_name_is_taken_and_no_stray_while_its_lab_makes_and_removes_its_log(run_dir):
+    lock, log = folders.claim("busy"), run_dir / "busy.lab" / folders.LOG
+    with ThreadPoolExecutor() as threads:
+        claims = threads.submit(lambda: {folders.claim("busy") for _ in range(3000)})
+        while not claims.done():
+            log.touch()
+            log.unlink()
+    os.close(lock)
+    folders.release("busy")
+    assert claims.result() == {None}
 
 
 def test_labs_of_one_topology_run_side_by_side(start):

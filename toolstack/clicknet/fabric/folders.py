@@ -61,7 +61,7 @@ def claim(name: str) -> int | None:
         try:
             os.mkdir(path, 0o700)
         except FileExistsError:
-            if os.path.exists(os.path.join(path, LOG)) or not os.listdir(path):
+            if not _holds_strays(path):
                 return None
             raise LabError(f"{path} holds files that are not a lab's; move them away") from None
         except OSError as error:
@@ -69,6 +69,15 @@ def claim(name: str) -> int | None:
         lock = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
         fcntl.flock(lock, fcntl.LOCK_EX)
         return lock
+
+
+def _holds_strays(path: str) -> bool:
+    """It looks only once, since a lab that is starting or ending changes its folder meanwhile."""
+    try:
+        names = os.listdir(path)
+    except FileNotFoundError:
+        return False
+    return bool(names) and LOG not in names
 
 
 def survey() -> tuple[list[str], list[str]]:
