@@ -26,7 +26,7 @@ pub(super) struct Fifo {
     waiting_bytes: u64,
     /// Time for which the wire was recently idle, which a frame that comes out of order could have used.
     unused: FineTime,
-    /// When the last frame that had to wait is sent. One that was overtaken goes after that, as its own flow may have.
+    /// When the last frame that had to wait is sent. No later one goes before that, as its own flow may have waited.
     backlog_end: FineTime,
 }
 
@@ -49,7 +49,14 @@ impl Fifo {
         self.forget_started(now);
         let Some(&(next_start, _)) = self.waiting.front() else { return 0 };
         (self.waiting_bytes, self.free_at) = (0, FineTime::from_nanos(next_start));
+        self.backlog_end = self.backlog_end.min(self.free_at);
         self.waiting.drain(..).len()
+    }
+
+    /// Breaks off the frame that is being sent.
+    pub fn cut(&mut self, now: Nanos) {
+        self.free_at = self.free_at.min(FineTime::from_nanos(now));
+        self.backlog_end = self.backlog_end.min(self.free_at);
     }
 
     #[inline(always)]
@@ -68,7 +75,11 @@ impl Fifo {
         frames: &mut [Packet],
         mut launch: impl FnMut(&mut Packet, Nanos),
     ) -> usize {
-        let Some(first) = frames.first().filter(|first| first.due() >= self.last_arrival) else { return 0 };
+        let Some(first) =
+            frames.first().filter(|first| first.due() >= self.last_arrival.max(self.backlog_end.nanos()))
+        else {
+            return 0;
+        };
         let (frame_size, mut free_at, mut arrival) = (size(first), self.free_at, first.due());
         let (length, mut count) = (self.length(frame_size), 0);
         for frame in frames {
@@ -93,8 +104,13 @@ impl Fifo {
     #[inline(always)]
     pub fn admit(&mut self, frame: &Packet, limit: Option<QueueLimit>) -> Fate {
         let length = self.length(size(frame));
-        if frame.due() < self.last_arrival && length <= self.unused.min(FineTime::from_nanos(MAX_DISORDER)) {
-            return Fate::FitsIn(self.fit_in(frame.due(), length));
+        if frame.due() <= self.last_arrival && length <= self.unused.min(FineTime::from_nanos(MAX_DISORDER)) {
+            if frame.is_held_up() {
+                return Fate::Sent(self.tag_along(length));
+            }
+            if frame.due() < self.last_arrival {
+                return Fate::FitsIn(self.fit_in(frame.due(), length));
+            }
         }
         self.last_arrival = self.last_arrival.max(frame.due());
         self.forget_started(self.last_arrival);
@@ -107,6 +123,13 @@ impl Fifo {
             return Fate::Refused;
         }
         Fate::Sent(self.enqueue(frame, self.last_arrival))
+    }
+
+    /// A frame that was held up leaves with the last one before it, in time that the wire was idle for meanwhile.
+    #[cold]
+    fn tag_along(&mut self, length: FineTime) -> Nanos {
+        (self.unused, self.backlog_end) = (self.unused - length, self.backlog_end.max(self.free_at));
+        self.backlog_end.nanos()
     }
 
     fn fit_in(&mut self, arrival: Nanos, length: FineTime) -> Nanos {
@@ -144,8 +167,10 @@ impl Fifo {
         if start > arrival {
             self.waiting.push_back((start, size(frame)));
             self.waiting_bytes += size(frame);
-            self.backlog_end = self.free_at;
         }
-        self.free_at.nanos()
+        if start > frame.due() {
+            self.backlog_end = self.backlog_end.max(self.free_at);
+        }
+        self.free_at.max(self.backlog_end).nanos()
     }
 }

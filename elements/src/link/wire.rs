@@ -12,7 +12,7 @@ use super::noise::Noise;
 use super::queue::Item;
 use super::server::Server;
 use super::undecided::Undecided;
-use super::{FCS, FineTime, WireSettings, pacer, size};
+use super::{FCS, WireSettings, pacer, size};
 use crate::headers::{EthernetHeader, View};
 
 /// The most that frames come out of order. A worker that is behind on the real clock handles at most this much
@@ -158,7 +158,7 @@ impl Wire {
             for frame in frames.chain(self.line.drain(..).map(|(_, frame)| frame)).chain(undecided) {
                 self.counts.lose(Loss::Down, frame, pool);
             }
-            self.fifo.free_at = self.fifo.free_at.min(FineTime::from_nanos(now));
+            self.fifo.cut(now);
         }
         self.is_down = is_down;
         self.equip(now);

@@ -98,6 +98,30 @@ fn frames_that_were_overtaken_use_the_time_that_the_link_was_idle() {
 }
 
 #[test]
+fn an_overtaken_frame_is_never_due_before_one_that_came_earlier_and_had_to_wait() {
+    let mut link = Bench::new(GIGABIT, 0, QueueLimit::Packets(9));
+    link.send(&FRAME, [10_000, 10_000]);
+    link.send(&FRAME, [9000, 9100, 9200]);
+    link.send(&FRAME, [11_500]);
+    link.send(&FRAME, [9300]);
+    assert_eq!(link.arrivals(), [11_000, 12_000, 13_000, 14_000, 15_000, 15_000, 16_000]);
+    // Nor is one that finds the link free, after those have come out.
+    link.send(&FRAME, [14_000]);
+    assert_eq!(link.arrivals(), [16_000]);
+}
+
+#[test]
+fn frames_that_were_held_up_are_no_burst_as_far_as_the_link_was_idle() {
+    let mut link = Bench::new(GIGABIT, 0, QueueLimit::Packets(0));
+    let mut batch = Batch::default();
+    batch.extend((0..6).map(|_| link.pool.packet(&FRAME).unwrap()));
+    batch.iter_mut().for_each(|frame| frame.hold_up_until(3000));
+    link.wire.offer(&mut batch, 0, &mut link.pool);
+    link.wire.commit(false, &mut link.pool);
+    assert_eq!(link.arrivals(), [4000; 4]);
+}
+
+#[test]
 fn a_new_rate_applies_to_the_frames_that_wait() {
     let mut link = Bench::new(GIGABIT, 0, QueueLimit::Packets(10));
     link.send(&FRAME, [0; 4]);

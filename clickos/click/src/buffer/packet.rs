@@ -72,6 +72,7 @@ pub(super) struct Header {
     pub(super) class: u8,
     /// The first `HEADROOM` bytes are zeros. Not writing them again saves fetching a cache line from another core.
     has_clean_headroom: bool,
+    pub(super) is_held_up: bool,
 }
 
 impl Header {
@@ -92,6 +93,7 @@ impl Header {
             capacity,
             class,
             has_clean_headroom: true,
+            is_held_up: false,
         }
     }
 }
@@ -129,6 +131,7 @@ impl Packet {
         header.start = headroom as u32;
         header.end = (headroom + len) as u32;
         header.flooded = false;
+        header.is_held_up = false;
         // Unstrip shows the headroom, which must not depend on what the buffer last held.
         if headroom != HEADROOM || !header.has_clean_headroom {
             header.has_clean_headroom = headroom >= HEADROOM;
@@ -249,6 +252,7 @@ impl Packet {
         header.network = original.network.saturating_add(shift);
         header.transport = original.transport.saturating_add(shift);
         header.due = original.due;
+        header.is_held_up = original.is_held_up;
         header.packet_type = original.packet_type;
         header.flooded = original.flooded;
         header.annotations = original.annotations;
@@ -275,6 +279,21 @@ impl Packet {
     #[inline]
     pub fn set_due(&mut self, due: Nanos) {
         self.header_mut().due = due;
+    }
+
+    /// Makes it due at `time`, if it was due sooner, to keep its place in line. Links take such packets for no burst.
+    #[doc(hidden)]
+    pub fn hold_up_until(&mut self, time: Nanos) {
+        if self.due() < time {
+            let header = self.header_mut();
+            (header.due, header.is_held_up) = (time, true);
+        }
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn is_held_up(&self) -> bool {
+        self.header().is_held_up
     }
 
     #[inline]

@@ -412,6 +412,7 @@ impl Pool {
     /// Gives `packet` the tag and due time of the packet that it was made from.
     pub fn inherit(&mut self, packet: &mut Packet, cause: &Packet) {
         packet.set_due(cause.due());
+        packet.header_mut().is_held_up = cause.is_held_up();
         self.set_tag(packet, cause.header().tag);
     }
 

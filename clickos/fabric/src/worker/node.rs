@@ -92,6 +92,7 @@ impl Tools {
             if way.is_tapped {
                 self.outside.captures.record(id, Side::Exit, &self.batch, 0);
             }
+            way.retime(&mut self.batch, cause);
             cause
         } else {
             way.take_landed(now, &mut self.batch)?

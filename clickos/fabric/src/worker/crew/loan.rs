@@ -69,11 +69,10 @@ impl Worker {
                     landed[stint.place_of(way.to.node)].extend(way.take_parcel(id));
                 }
                 let way = &mut self.tools.outside.ways[id as usize];
-                way.lead = if stint.place_of(way.to.node) < place {
-                    way.wire.foresight().min(stint.skew)
-                } else {
-                    0
-                };
+                if stint.place_of(way.to.node) < place {
+                    way.lead = way.wire.foresight().min(stint.skew);
+                    way.put_off = stint.skew - way.lead;
+                }
             }
         }
         let emptied: Vec<_> = landed.iter().flatten().map(|parcel| parcel.way as usize).collect();
@@ -171,7 +170,7 @@ impl Worker {
             outside.files.merge(&files);
             (outside.shed, outside.carried) = (outside.shed + shed, outside.carried + carried);
         }
-        ways.iter_mut().for_each(|(_, way)| way.lead = 0);
+        ways.iter_mut().for_each(|(_, way)| way.end_stint());
         self.put_in(nodes, ways);
         for id in std::mem::take(&mut self.departing) {
             self.reschedule_way(id as usize);

@@ -175,16 +175,13 @@ impl Worker {
     fn ship(&mut self, member: &mut Member) {
         for id in std::mem::take(&mut self.departing) {
             if let Some((_, due)) = self.tools.take_arrivals(id as usize) {
-                let Way { to, lead, .. } = self.tools.outside.ways[id as usize];
+                let Way { to, put_off, .. } = self.tools.outside.ways[id as usize];
                 let (place, mut frames) = (member.stint.place_of(to.node), Batch::default());
                 frames.extend(self.tools.batch.drain());
-                if place < member.place
-                    && let delay @ 1.. = member.stint.skew - lead
-                {
-                    frames.iter_mut().for_each(|frame| frame.set_due(frame.due().saturating_add(delay)));
+                if put_off > 0 {
                     self.tools
                         .lag
-                        .record(self.tools.wall.0.saturating_sub(due).max(delay), frames.len() as u64);
+                        .record(self.tools.wall.0.saturating_sub(due).max(put_off), frames.len() as u64);
                 }
                 self.send(member, place, Parcel { way: id, to, frames });
             }
