@@ -43,3 +43,9 @@ def _candidates(name: str, variable: str) -> Iterator[str]:
     )
     for folder in (*beside, os.path.dirname(sys.executable), *os.get_exec_path()):
         yield os.path.abspath(os.path.join(folder, name))
+
+
+def version() -> str:
+    from importlib import metadata
+
+    return metadata.version("clicknet")

@@ -3,10 +3,10 @@
 import argparse
 from collections.abc import Callable, Sequence
 from functools import partial
+from importlib import import_module
 from typing import NamedTuple
 
-from clicknet.cli import commands
-from clicknet.cli.faults import Command
+from clicknet import installed
 from clicknet.lab import BACKENDS, CLOCKS
 from clicknet.xen.guests import BUILDERS
 
@@ -46,7 +46,7 @@ class _Version(argparse.Action):
     """Looks the version up only when asked, since that takes as long as starting a lab."""
 
     def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
-        print(f"clicknet {commands.version()}")
+        print(f"clicknet {installed.version()}")
         parser.exit()
 
 
@@ -57,10 +57,12 @@ _WHILE_BUILDING = partial(argparse.HelpFormatter, width=80)
 
 
 class _Entry(NamedTuple):
-    command: Command | None
+    # `module:function` in this package. It is imported on use, and returns the exit status.
+    function: str
     summary: str
     add_arguments: Callable[[_Parser], object] = lambda _: None
     is_on_lab: bool = True
+    has_json: bool = True
 
 
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
@@ -76,16 +78,16 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     # Describing all commands takes as long as planning 500 nodes, so only help and errors pay for it.
     for name in arguments[:1] if arguments and arguments[0] in _COMMANDS else _COMMANDS:
-        command, summary, add_arguments, is_on_lab = _COMMANDS[name]
+        function, summary, add_arguments, is_on_lab, has_json = _COMMANDS[name]
         subparser = subparsers.add_parser(
             name, help=summary, description=summary, allow_abbrev=False, formatter_class=_WHILE_BUILDING
         )
-        if command is not None:
-            subparser.set_defaults(command=command)
+        subparser.set_defaults(command=partial(_call, function))
+        if has_json:
             subparser.add_argument("--json", action="store_true", help="print JSON")
-            if is_on_lab:
-                subparser.add_argument("--lab", metavar="NAME", help="which lab, if several are up")
-            add_arguments(subparser)
+        if is_on_lab:
+            subparser.add_argument("--lab", metavar="NAME", help="which lab, if several are up")
+        add_arguments(subparser)
     for built in (parser, *subparsers.choices.values()):
         built.formatter_class = argparse.HelpFormatter
     # argparse would take a further `--` out of a program's arguments.
@@ -94,6 +96,12 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     if end < len(arguments):
         options.words = [*options.words, *arguments[end + 1 :]]
     return options
+
+
+def _call(function: str, options: argparse.Namespace) -> int:
+    module, name = function.split(":")
+    exit_status: int = getattr(import_module(f"clicknet.cli.{module}"), name)(options)
+    return exit_status
 
 
 def _run(parser: _Parser) -> None:
@@ -144,8 +152,27 @@ def _node(parser: _Parser) -> None:
 
 
 def _apply(parser: _Parser) -> None:
-    _with_source(parser, "NAME=VALUE", "override a parameter")
+    _with_source(parser)
     parser.add_argument("--dry-run", action="store_true", help="only say what would change")
+
+
+def _convert(parser: _Parser) -> None:
+    _with_source(parser)
+    _with_output(parser)
+
+
+def _graph(parser: _Parser) -> None:
+    _with_source(parser)
+    parser.add_argument("--node", help="draw this node's Click graph instead")
+    parser.add_argument(
+        "--format", type=str.lower, choices=("svg", "dot"), help="default: as the file's name ends, or svg"
+    )
+    _with_output(parser)
+
+
+def _web(parser: _Parser) -> None:
+    parser.add_argument("--port", metavar="N", type=_port, default=0, help="default: any free one")
+    parser.add_argument("--open", action="store_true", help="open the page in a browser")
 
 
 def _capture(parser: _Parser) -> None:
@@ -194,13 +221,21 @@ def _traffic(traffic_type: str, keys: Sequence[str]) -> Callable[[_Parser], obje
     return lambda parser: _with_traffic(parser, traffic_type, keys)
 
 
-def _with_source(parser: _Parser, assignment: str, meaning: str) -> None:
+def _with_source(
+    parser: _Parser, assignment: str = "NAME=VALUE", meaning: str = "override a parameter"
+) -> None:
     parser.add_argument(
-        "topology", help="a topology file, a GraphML or GML file, or a generator such as tree,3,2"
+        "topology",
+        help="a topology file; a GraphML, GML, DOT, IMUNES .imn, containerlab .clab.yml or ns-2 .tcl file; "
+        "topohub:NAME; or a generator such as tree,3,2",
     )
     parser.add_argument(
         "--set", metavar=assignment, type=_assignment, action="append", default=[], help=meaning
     )
+
+
+def _with_output(parser: _Parser) -> None:
+    parser.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
 
 
 def _with_topology(parser: _Parser, is_sweep: bool = False) -> None:
@@ -208,7 +243,7 @@ def _with_topology(parser: _Parser, is_sweep: bool = False) -> None:
         _with_source(parser, "NAME=A,B,C", "the values of a parameter")
         parser.add_argument("--seed", metavar="1..10", help="the seeds (default: the file's)")
     else:
-        _with_source(parser, "NAME=VALUE", "override a parameter")
+        _with_source(parser)
         parser.add_argument("--seed", metavar="N", type=int, help="fixes every random choice")
     parser.add_argument("--backend", type=str.lower, choices=BACKENDS, default="local")
     parser.add_argument(
@@ -254,6 +289,12 @@ def _count(text: str) -> int:
     return int(text)
 
 
+def _port(text: str) -> int:
+    if not text.isdecimal() or int(text) > 65535:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a port from 0 to 65535")
+    return int(text)
+
+
 def _positive(text: str) -> int:
     if not text.isdecimal() or int(text) == 0:
         raise argparse.ArgumentTypeError(f"{text!r} is not a number above 0")
@@ -261,48 +302,53 @@ def _positive(text: str) -> int:
 
 
 _COMMANDS = {
-    "run": _Entry(commands.run, "start a lab, play its traffic, report, and take it down", _run, False),
+    "run": _Entry("starting:run", "start a lab, play its traffic, report, and take it down", _run, False),
     "sweep": _Entry(
-        commands.sweep, "run each combination of parameters and seeds, and write one CSV", _sweep, False
+        "commands:sweep", "run each combination of parameters and seeds, and write one CSV", _sweep, False
     ),
-    "up": _Entry(commands.up, "start a lab, and leave it running", _up, False),
+    "up": _Entry("starting:up", "start a lab, and leave it running", _up, False),
     "check": _Entry(
-        commands.check, "validate a topology and its Click configurations", _with_topology, False
+        "starting:check", "validate a topology and its Click configurations", _with_topology, False
     ),
-    "down": _Entry(commands.down, "take a lab down", _optional("name", "the same as --lab")),
-    "ls": _Entry(commands.ls, "list the labs that are up", is_on_lab=False),
-    "show": _Entry(commands.show, "list a lab's nodes, addresses and links"),
+    "convert": _Entry("convert:convert", "write any topology as a topology file", _convert, False, False),
+    "graph": _Entry("graph:graph", "draw a topology, or a node's Click graph", _graph, False, False),
+    "down": _Entry("labs:down", "take a lab down", _optional("name", "the same as --lab")),
+    "ls": _Entry("labs:ls", "list the labs that are up", is_on_lab=False),
+    "show": _Entry("labs:show", "list a lab's nodes, addresses and links"),
     "stats": _Entry(
-        commands.stats, "print what the links have carried, the drops, and the nodes' processor time"
+        "labs:stats", "print what the links have carried, the drops, and the nodes' processor time"
     ),
-    "logs": _Entry(commands.logs, "print what nodes have logged", _optional("node")),
-    "ping": _Entry(commands.play, "ping one node from another", _traffic("ping", _PING_KEYS)),
+    "web": _Entry("web:web", "serve a live page for a lab", _web, has_json=False),
+    "logs": _Entry("labs:logs", "print what nodes have logged", _optional("node")),
+    "ping": _Entry("traffic:play", "ping one node from another", _traffic("ping", _PING_KEYS)),
     "pingall": _Entry(
-        commands.play, "ping every host and router from every other", _traffic("pingall", ("size",))
+        "traffic:play", "ping every host and router from every other", _traffic("pingall", ("size",))
     ),
     "traceroute": _Entry(
-        commands.play, "list the hops from one node to another", _traffic("traceroute", _PING_KEYS)
+        "traffic:play", "list the hops from one node to another", _traffic("traceroute", _PING_KEYS)
     ),
-    "perf": _Entry(commands.play, "send UDP or TCP, and measure rate, loss and latency", _perf),
-    "link": _Entry(commands.link, "change a link's settings or its state", _link),
-    "node": _Entry(commands.node, "stop or start a node", _node),
-    "apply": _Entry(commands.apply, "add, remove and change nodes and links to match a topology", _apply),
-    "capture": _Entry(commands.capture, "write the frames of an interface or a link as pcap", _capture),
-    "exec": _Entry(commands.execute, "run a program, or a shell, on a host or a linux node", _execute),
-    "config": _Entry(commands.config, "print a node's Click configuration", _config),
-    "load": _Entry(commands.load, "replace a node's Click configuration while it runs", _load),
-    "read": _Entry(commands.read, "read a Click handler", _handler),
-    "write": _Entry(commands.write, "write a Click handler", _handler),
-    "pool": _Entry(commands.pool, "keep blank Xen guests booted, for labs to start from", _pool, False),
+    "perf": _Entry("traffic:play", "send UDP or TCP, and measure rate, loss and latency", _perf),
+    "link": _Entry("changes:link", "change a link's settings or its state", _link),
+    "node": _Entry("changes:node", "stop or start a node", _node),
+    "apply": _Entry("changes:apply", "add, remove and change nodes and links to match a topology", _apply),
+    "capture": _Entry("commands:capture", "write the frames of an interface or a link as pcap", _capture),
+    "exec": _Entry("commands:execute", "run a program, or a shell, on a host or a linux node", _execute),
+    "config": _Entry("labs:config", "print a node's Click configuration", _config),
+    "load": _Entry("changes:load", "replace a node's Click configuration while it runs", _load),
+    "read": _Entry("labs:read", "read a Click handler", _handler),
+    "write": _Entry("changes:write", "write a Click handler", _handler),
+    "pool": _Entry("pool:pool", "keep blank Xen guests booted, for labs to start from", _pool, False),
     "elements": _Entry(
-        commands.elements,
+        "reference:elements",
         "list the element classes, or print one's manual",
         _optional("name", "a class, such as IPFilter"),
         False,
     ),
     "build": _Entry(
-        commands.build, "build the fabric and the unikernel with your own elements", _build, False
+        "build:build", "build the fabric and the unikernel with your own elements", _build, False
     ),
-    "click": _Entry(None, "run one Click configuration on its own, with Click's flags"),
-    "doctor": _Entry(commands.doctor, "say what this machine can do", is_on_lab=False),
+    "click": _Entry(
+        "", "run one Click configuration on its own, with Click's flags", is_on_lab=False, has_json=False
+    ),
+    "doctor": _Entry("doctor:doctor", "say what this machine can do", is_on_lab=False),
 }

@@ -1,10 +1,13 @@
 """Finds out what this machine can do, by trying."""
 
 import os
+from argparse import Namespace
 from collections.abc import Callable
 from typing import Any
 
 from clicknet import installed
+from clicknet.cli import render, status
+from clicknet.cli.common import print_report
 from clicknet.errors import ClicknetError
 from clicknet.fabric import folders
 from clicknet.lab import Lab
@@ -14,7 +17,13 @@ from clicknet.xen import machine
 from clicknet.xen.direct import Direct
 
 
-def examine() -> dict[str, Any]:
+def doctor(options: Namespace) -> int:
+    report = {"version": installed.version(), **_examine()}
+    print_report(options, report, render.doctor)
+    return status.SUCCESS if report["ok"] else status.LAB_FAILED
+
+
+def _examine() -> dict[str, Any]:
     required = [
         _try("clicknetd", installed.fabric),
         _try("folder for labs", folders.root),

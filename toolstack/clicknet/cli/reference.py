@@ -6,14 +6,22 @@ import json
 import re
 import subprocess
 import textwrap
+from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
 
 from clicknet import installed
+from clicknet.cli.common import print_report
 from clicknet.errors import InputError, LabError
 
 Class = dict[str, Any]
 _WIDTH = 100
+
+
+def elements(options: Namespace) -> int:
+    if options.name is None:
+        return print_report(options, classes(), index)
+    return print_report(options, find(options.name), manual)
 
 
 def classes() -> list[Class]:

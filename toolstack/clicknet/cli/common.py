@@ -1,0 +1,55 @@
+"""What commands share: reading their options, and printing what they made."""
+
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+from typing import Any
+
+from clicknet.cli import status
+from clicknet.errors import Problem
+from clicknet.topology import Topology
+from clicknet.topology.files import input_error, write_atomically
+
+
+def load_topology(options: Namespace) -> Topology:
+    """With `--set`, and `--seed` if the command has it. Warns of what the reader left out."""
+    topology = Topology.load(options.topology, dict(options.set))
+    if getattr(options, "seed", None) is not None:
+        topology.seed = options.seed
+    warn_of_omissions(topology)
+    return topology
+
+
+def omissions(topology: Topology) -> list[Problem]:
+    return list(getattr(topology, "omissions", []))
+
+
+def warn_of_omissions(topology: Topology) -> None:
+    for place, message in omissions(topology):
+        print(f"{str(place) or 'clicknet'}: warning: {message}", file=sys.stderr)
+
+
+def lab_choices(options: Namespace) -> dict[str, Any]:
+    return {key: getattr(options, key) for key in ("backend", "clock", "builder", "threads")}
+
+
+def print_report(options: Namespace, report: Any, describe: Callable[[Any], str]) -> int:
+    """As JSON with `--json`, and otherwise as `describe` words it."""
+    text = json.dumps(report, indent=2) if options.json else describe(report)
+    if text:
+        print(text.removesuffix("\n"))
+    return status.SUCCESS
+
+
+def write_output(path: str | None, text: str) -> int:
+    """Writes a document, in UTF-8 whatever the locale, to a file or else to standard output."""
+    if path is None or path == "-":
+        sys.stdout.buffer.write(text.encode())
+        return status.SUCCESS
+    try:
+        write_atomically(path, text)
+    except (OSError, ValueError) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        raise input_error(path, 0, f"cannot write it: {str(cause).lower()}") from None
+    return status.SUCCESS
