@@ -83,10 +83,12 @@ def start(
     detached: bool,
     launch: "Launch | None",
     threads: int | None,
+    meanwhile: Callable[[], object] = lambda: None,
 ) -> subprocess.Popen[bytes]:
     """Returns when every node is ready. Unless it is `detached`, the lab ends with this process.
 
-    It takes over `lock`. If it raises, nothing of the lab is left.
+    It takes over `lock`, and calls `meanwhile` while the fabric works. If it raises, nothing of the lab is
+    left.
     """
     process, folder = None, folders.path_of(name)
     try:
@@ -99,7 +101,9 @@ def start(
                 arguments = [installed.PACKAGES, folders.root(), name]
                 message["sweeper"] = [sys.executable, "-c", _SWEEPER, *arguments]
             process = _spawn(["serve", folder], log, [lock])
-            _hand_over(process, message, log, partial(launch.build, name, [lock]) if launch else None)
+            _send(process, message)
+            meanwhile()
+            _await_start(process, log, partial(launch.build, name, [lock]) if launch else None)
     except BaseException:
         if process is not None:
             process.kill()
@@ -114,15 +118,22 @@ def try_guests(plan: Plan, guests: Sequence[Guest], build: Build) -> None:
     with open(os.memfd_create("log"), "w+b") as log:
         process = _spawn(["try"], log, [])
         try:
-            _hand_over(process, _start_message(plan, "real", guests), log, build)
+            _send(process, _start_message(plan, "real", guests))
+            _await_start(process, log, build)
         finally:
             process.kill()
             reap(process)
 
 
-def _hand_over(
-    process: subprocess.Popen[bytes], message: dict[str, Any], log: IO[bytes], build: Build | None
-) -> None:
+def _send(process: subprocess.Popen[bytes], message: dict[str, Any]) -> None:
+    assert process.stdin is not None
+    # If it has ended already, the missing reply will show that.
+    with suppress(BrokenPipeError):
+        process.stdin.write(messages.encode(message))
+        process.stdin.flush()
+
+
+def _await_start(process: subprocess.Popen[bytes], log: IO[bytes], build: Build | None) -> None:
     requests, replies = process.stdin, process.stdout
     assert requests is not None and replies is not None
 
@@ -133,10 +144,6 @@ def _hand_over(
         cause = log.read().decode(errors="replace").strip()
         raise LabError(f"clicknetd failed to start: {cause or 'it was killed'}")
 
-    # If it has ended already, the missing reply will show that.
-    with suppress(BrokenPipeError):
-        requests.write(messages.encode(message))
-        requests.flush()
     if build is not None:
         try:
             build(await_reply, requests)

@@ -1,5 +1,5 @@
-"""The folder that each running lab has, for its socket, its log, the record of its Xen domains, and
-what its programs need.
+"""The folder that each running lab has, for its socket, its log, its topology, the record of its Xen domains,
+and what its programs need.
 
 A lab's `clicknetd` holds a lock on the folder. So one that is not locked is stale, however its lab ended.
 """
@@ -17,6 +17,8 @@ from clicknet.errors import LabError
 
 SOCKET = "control"
 LOG = "log"
+TOPOLOGY = "topology"
+TOPOLOGY_DRAFT = "topology.new"
 DOMAINS = "domains"
 _PROGRAMS = "programs"
 _CGROUPS = "cgroups"
@@ -119,7 +121,7 @@ def _remove_if_stale(path: str) -> bool:
         _lock_if_ending(folder)
         _remove_domains(path)
         _remove_programs(os.path.join(path, _PROGRAMS))
-        for name in (SOCKET, LOG, DOMAINS):
+        for name in (SOCKET, TOPOLOGY, TOPOLOGY_DRAFT, LOG, DOMAINS):
             with suppress(FileNotFoundError):
                 os.unlink(name, dir_fd=folder)
         os.rmdir(path)

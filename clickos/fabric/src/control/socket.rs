@@ -13,8 +13,8 @@ use super::service::{ClientId, Message};
 use super::{failure, reply};
 
 const SOCKET: &str = "control";
-/// The toolstack makes this one, for our standard error.
-const LOG: &str = "log";
+/// The toolstack makes the others. The log is our standard error, and goes last since it marks the folder as a lab's.
+const FILES: [&str; 4] = [SOCKET, "topology", "topology.new", "log"];
 const MAX_REQUEST_BYTES: u64 = 256 << 20;
 
 /// The lab's folder, which is removed with exactly the files that the lab has in it. If the toolstack has noted
@@ -46,8 +46,7 @@ impl Folder {
 impl Drop for Folder {
     fn drop(&mut self) {
         // Whatever cannot be removed now, the toolstack finds stale and removes later.
-        let _ = fs::remove_file(self.0.join(SOCKET));
-        let _ = fs::remove_file(self.0.join(LOG));
+        FILES.iter().for_each(|name| drop(fs::remove_file(self.0.join(name))));
         let _ = fs::remove_dir(&self.0);
     }
 }
