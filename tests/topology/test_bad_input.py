@@ -28,7 +28,7 @@ NODES = "nodes:\n  h1..h2: host\n  r1: router\n  lan: switch\n  fw: {click: Idle
         ("base: tree,3", "the generator 'tree,3': write it as tree,DEPTH,FANOUT"),
         ("base: tree,99,99", "the generator 'tree,99,99': a topology has at most 100,000 nodes"),
         ("base: gone.gml", "cannot read 'gone.gml': no such file or directory"),
-        ("base: lab.yaml", "base takes a generator, or a GraphML or GML file, not 'lab.yaml'"),
+        ("base: lab.yaml", "base takes a generator or another program's file, not 'lab.yaml'"),
         ("defaults: {node: {kind: ruter}}", "unknown kind 'ruter'; did you mean 'router'?"),
         ("  r1: host", "the key 'r1' is repeated; it is on line 3 too"),
         ("  h2: host", "there is already a node named 'h2' (line 2)"),
@@ -149,12 +149,6 @@ NODES = "nodes:\n  h1..h2: host\n  r1: router\n  lan: switch\n  fw: {click: Idle
 def test_one_mistake_gives_one_error(errors, line, message):
     (error,) = errors(f"{NODES}{line}\n")
     assert error.startswith(f"lab.yaml:6: {message}")
-
-
-def test_a_reserved_name_says_so(errors):
-    (error,) = errors(f"{NODES}base: topohub:topozoo/Abilene\n")
-    assert error.startswith("lab.yaml:6: ")
-    assert "is not supported yet" in error
 
 
 def test_all_problems_come_at_once_in_order(errors):

@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
-from clicknet.errors import Place
+from clicknet.errors import Place, Problem
 from clicknet.topology.names import MAX_LINKS, MAX_NODES
+from clicknet.topology.position import Position
 
 
 class BaseLink(NamedTuple):
@@ -20,6 +21,9 @@ class Base:
         self.place = place
         self.kinds: dict[str, str] = {}
         self.links: list[BaseLink] = []
+        # The position and label of the nodes that have them.
+        self.looks: dict[str, tuple[Position | None, str | None]] = {}
+        self.omissions: list[Problem] = []
 
     def check_room_for(self, nodes: int) -> None:
         if len(self.kinds) + nodes > MAX_NODES:

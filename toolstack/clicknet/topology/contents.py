@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from clicknet.errors import Place
+from clicknet.errors import Place, Problem
 from clicknet.topology import names
 from clicknet.topology.addresses import Prefix
 from clicknet.topology.base import Base
@@ -10,7 +10,7 @@ from clicknet.topology.document import Item
 from clicknet.topology.events import Event
 from clicknet.topology.link_settings import Way, Ways
 from clicknet.topology.links import LinkTable, Settings
-from clicknet.topology.nodes import Node, NodeReader, Text, node_keys
+from clicknet.topology.nodes import Node, NodeReader, Text, amended, node_keys
 from clicknet.topology.reader import Reader, elsewhere
 from clicknet.topology.traffic import Traffic
 
@@ -35,6 +35,8 @@ class Contents:
         self.link_table = LinkTable(self.nodes)
         self.traffic: list[Traffic] = []
         self.events: list[Event] = []
+        # What the reader of another program's file could not carry over.
+        self.omissions: list[Problem] = []
         self.node_reader = NodeReader()
         # The kinds of the base's nodes that no entry has amended yet.
         self._amendable: dict[str, str] = {}
@@ -49,10 +51,17 @@ class Contents:
         }
         for name, kind in base.kinds.items():
             self.nodes[name] = Node(name, *templates[kind][1:])
-        self._amendable = dict(base.kinds)
+        for name, (position, label) in base.looks.items():
+            self.nodes[name] = self.nodes[name]._replace(position=position, label=label)
+        self.allow_amendments()
+        self.omissions += base.omissions
         for a, b, link_name, delay_ns in base.links:
             way: Way = {} if delay_ns is None else {"delay_ns": delay_ns}
             self.link_table.append(a, b, (None, None), Settings(Ways(way, way), link_name), base.place)
+
+    def allow_amendments(self) -> None:
+        """Makes a base of the nodes so far."""
+        self._amendable = {name: node.kind for name, node in self.nodes.items()}
 
     def read_nodes(self, reader: Reader, written_name: Item, entry: Item) -> list[Node]:
         """The nodes of one entry, for `add_nodes`. They are there even if their keys have problems."""
@@ -76,5 +85,5 @@ class Contents:
 
     def add_nodes(self, nodes: list[Node]) -> None:
         for node in nodes:
-            self.nodes[node.name] = node
-            self._amendable.pop(node.name, None)
+            amends = self._amendable.pop(node.name, None)
+            self.nodes[node.name] = amended(node, self.nodes[node.name]) if amends else node

@@ -21,13 +21,15 @@ class _Pair(NamedTuple):
 
 def read_gml(text: str, file: str) -> Graph:
     """Raises InputError."""
-    graphs = [(pair.value, pair.line) for pair in _parse(text, file) if pair.key == "graph"]
+    top = _parse(text, file)
+    graphs = [(pair.value, pair.line) for pair in top if pair.key == "graph"]
     if len(graphs) > 1:
         raise input_error(file, graphs[1][1], "the file holds more than one graph")
     if not graphs or isinstance(graphs[0][0], str):
         raise input_error(file, 1, "there is no `graph [ ... ]` in this GML file")
     pairs = graphs[0][0]
     directed = _scalars(pairs).get("directed", ("0", 0))[0].lower() in ("1", "true")
+    is_from_yed = "yfiles" in _scalars(top).get("creator", ("", 0))[0].lower()
     graph, problems = Graph([], []), Problems()
     for key, value, line in pairs:
         if key not in ("node", "edge"):
@@ -37,11 +39,23 @@ def read_gml(text: str, file: str) -> Graph:
         if missing := [name for name in required if name not in attributes]:
             problems.add(Place(file, line), f"the {key} has no {' or '.join(missing)}")
         elif key == "node":
-            graph.vertices.append(Vertex(attributes["id"][0], line, attributes))
+            graph.vertices.append(
+                Vertex(attributes["id"][0], line, _drawn_at(value, is_from_yed) | attributes)
+            )
         else:
             graph.edges.append(Edge(attributes["source"][0], attributes["target"][0], directed, line))
     problems.raise_any()
     return graph
+
+
+def _drawn_at(node: "str | list[_Pair]", y_is_down: bool) -> dict[str, tuple[str, int]]:
+    """The `x` and `y` of a node's `graphics`."""
+    lists = [pair.value for pair in node if isinstance(pair, _Pair) and pair.key == "graphics"]
+    graphics = _scalars(lists[0]) if lists and isinstance(lists[0], list) else {}
+    if not {"x", "y"} <= graphics.keys():
+        return {}
+    y, line = graphics["y"]
+    return {"x": graphics["x"], "y": (f"-{y}".removeprefix("--") if y_is_down else y, line)}
 
 
 def _scalars(pairs: list[_Pair]) -> dict[str, tuple[str, int]]:

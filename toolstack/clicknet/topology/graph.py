@@ -1,31 +1,23 @@
 """From the vertices and edges of a graph file to routers and links."""
 
-import html
 import math
-import re
-import unicodedata
 from collections import Counter
 from typing import NamedTuple
 
-from clicknet.errors import Place
+from clicknet.errors import Place, Problem
 from clicknet.topology.base import Base
-from clicknet.topology.names import MAX_NAME_LENGTH
+from clicknet.topology.labels import node_names, unescaped
+from clicknet.topology.position import Position, parse_coordinate
 from clicknet.topology.reader import Problems, elsewhere
 
 _EARTH_RADIUS_KM = 6371.0
 _NANOSECONDS_PER_KM = 5000
 
-# The Latin letters that Unicode does not split into a plain letter and an accent.
-_PLAIN_LETTERS = str.maketrans(
-    {"ß": "ss", "æ": "ae", "Æ": "Ae", "œ": "oe", "Œ": "Oe", "þ": "th", "Þ": "Th"}
-    | dict(zip("øØłŁđĐðÐħĦ\N{LATIN SMALL LETTER DOTLESS I}", "oOlLdDdDhHi", strict=True))
-)
-
 
 class Vertex(NamedTuple):
     id: str
     line: int
-    # By name in lower case: the text and its line.
+    # By name in lower case: the text and its line. `y` counts upwards.
     attributes: dict[str, tuple[str, int]]
 
 
@@ -56,15 +48,21 @@ def base_from_graph(graph: Graph, file: str) -> Base:
         for end in (edge.source, edge.target):
             if end not in vertices:
                 problems.add(Place(file, edge.line), f"the edge names {end!r}, which is the id of no node")
-    positions = {vertex.id: _position(vertex, file, problems) for vertex in vertices.values()}
+    on_earth = {vertex.id: _on_earth(vertex, file, problems) for vertex in vertices.values()}
     problems.raise_any()
 
-    base, names = Base(Place(file)), _names(graph.vertices)
+    base, names = Base(Place(file)), node_names({vertex.id: _label(vertex) for vertex in graph.vertices})
+    is_map = any(on_earth.values())
+    for edge in graph.edges:
+        if edge.source == edge.target:
+            base.omissions.append(Problem(Place(file, edge.line), f"{names[edge.source]}: a link to itself"))
     try:
-        for name in names.values():
-            base.add_node(name, "router")
+        for vertex in graph.vertices:
+            name, label = base.add_node(names[vertex.id], "router"), unescaped(_label(vertex)) or vertex.id
+            position = on_earth[vertex.id] if is_map else _drawn_at(vertex)
+            base.looks[name] = (position, None if label == name else label)
         for source, target in _undirected(graph.edges):
-            a, b = positions[source], positions[target]
+            a, b = on_earth[source], on_earth[target]
             base.add_link(names[source], names[target], delay_ns=_delay_ns(a, b) if a and b else None)
     except ValueError as error:
         problems.add(Place(file), str(error))
@@ -85,39 +83,21 @@ def _undirected(edges: list[Edge]) -> list[tuple[str, str]]:
     return pairs
 
 
-def _names(vertices: list[Vertex]) -> dict[str, str]:
-    wanted = {}
-    for vertex in vertices:
-        label = vertex.attributes.get("label") or vertex.attributes.get("name") or ("", 0)
-        wanted[vertex.id] = _plain(label[0]) or _plain(vertex.id) or "node"
-    uses = Counter(wanted.values())
-    taken = {name for name, count in uses.items() if count == 1}
-    names = {}
-    for position, (vertex_id, label_name) in enumerate(wanted.items()):
-        name = label_name
-        suffix, attempt = _plain(vertex_id)[:24] or str(position), 0
-        while uses[label_name] > 1 and (not attempt or name in taken):
-            ending = f"-{suffix}-{position + attempt}" if attempt else f"-{suffix}"
-            name = label_name[: MAX_NAME_LENGTH - len(ending)].rstrip("-") + ending
-            attempt += 1
-        taken.add(name)
-        names[vertex_id] = name
-    return names
+def _label(vertex: Vertex) -> str:
+    return (vertex.attributes.get("label") or vertex.attributes.get("name") or ("", 0))[0]
 
 
-def _plain(label: str) -> str:
-    """The nearest valid node name, which may be empty."""
-    label = label[:1000]
-    if "&" in label:
-        label = html.unescape(html.unescape(label))  # Some exports escape twice.
-    if not label.isascii():
-        letters = unicodedata.normalize("NFKD", label).translate(_PLAIN_LETTERS)
-        label = "".join(letter for letter in letters if not unicodedata.combining(letter))
-    return re.sub(r"[^A-Za-z0-9_]+", "-", label).strip("-")[:MAX_NAME_LENGTH].rstrip("-")
+def _drawn_at(vertex: Vertex) -> Position | None:
+    """Where a drawing has the vertex. It only serves drawings, so a bad value counts as none."""
+    try:
+        x, y = (parse_coordinate(vertex.attributes[axis][0].replace(",", ".")) for axis in "xy")
+    except (KeyError, ValueError):
+        return None
+    return x, y
 
 
-def _position(vertex: Vertex, file: str, problems: Problems) -> tuple[float, float] | None:
-    """Latitude and longitude in radians."""
+def _on_earth(vertex: Vertex, file: str, problems: Problems) -> Position | None:
+    """Longitude and latitude in degrees."""
     angles = []
     for spellings, limit in ((("latitude", "lat"), 90), (("longitude", "lon", "long", "lng"), 360)):
         text, line = next((vertex.attributes[key] for key in spellings if key in vertex.attributes), ("", 0))
@@ -128,14 +108,15 @@ def _position(vertex: Vertex, file: str, problems: Problems) -> tuple[float, flo
         except ValueError:
             degrees = math.inf
         if abs(degrees) <= limit:
-            angles.append(math.radians(degrees))
+            angles.append(degrees)
         else:
             message = f"the {spellings[0]} {text.strip()!r} is not a number from -{limit} to {limit}"
             problems.add(Place(file, line), message)
-    return (angles[0], angles[1]) if len(angles) == 2 else None
+    return (angles[1], angles[0]) if len(angles) == 2 else None
 
 
-def _delay_ns(a: tuple[float, float], b: tuple[float, float]) -> int:
-    across_latitudes, across_longitudes = (math.sin((b[axis] - a[axis]) / 2) ** 2 for axis in (0, 1))
-    haversine = across_latitudes + math.cos(a[0]) * math.cos(b[0]) * across_longitudes
+def _delay_ns(one: Position, other: Position) -> int:
+    a, b = ([math.radians(degrees) for degrees in end] for end in (one, other))
+    across_longitudes, across_latitudes = (math.sin((b[axis] - a[axis]) / 2) ** 2 for axis in (0, 1))
+    haversine = across_latitudes + math.cos(a[1]) * math.cos(b[1]) * across_longitudes
     return round(2 * _EARTH_RADIUS_KM * math.asin(min(1.0, math.sqrt(haversine))) * _NANOSECONDS_PER_KM)

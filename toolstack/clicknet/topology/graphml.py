@@ -1,5 +1,6 @@
 """GraphML. Nested graphs are flattened, and ports are ignored."""
 
+import contextlib
 import re
 from xml.parsers import expat
 
@@ -76,8 +77,18 @@ class _GraphMLReader:
             if "directed" in attributes:
                 directed = attributes["directed"].lower() in ("true", "1")
             self._graph.edges.append(Edge(attributes["source"], attributes["target"], directed, line))
+        elif tag == "Geometry" and self._open_vertices:
+            self._place_as_in_yed(attributes, line)
         elif tag == "hyperedge":
             self._problems.add(Place(self._file, line), "a hyperedge cannot be a link, which has two ends")
+
+    def _place_as_in_yed(self, box: dict[str, str], line: int) -> None:
+        """yEd gives the top left corner of a node, and counts y downwards."""
+        with contextlib.suppress(KeyError, ValueError):
+            x, y = (
+                float(box[at]) + float(box.get(size, 0)) / 2 for at, size in (("x", "width"), ("y", "height"))
+            )
+            self._open_vertices[-1].attributes.update(x=(str(x), line), y=(str(-y), line))
 
     def _start_graph(self, parent: str | None, attributes: dict[str, str], line: int) -> None:
         if parent == "node":

@@ -1,15 +1,17 @@
 """From what a user names, a topology file, a graph file or a generator, to the contents of a topology."""
 
+import contextlib
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from clicknet import units
 from clicknet.errors import InputError, Place
-from clicknet.topology import addresses, files, names, traffic
+from clicknet.topology import addresses, files, formats, names, traffic
 from clicknet.topology.base import Base
 from clicknet.topology.contents import Contents
 from clicknet.topology.document import Item, from_python
+from clicknet.topology.draft import Draft
 from clicknet.topology.events import read_event
 from clicknet.topology.generators import GENERATORS, generate, is_generator
 from clicknet.topology.nodes import Text, read_params
@@ -24,19 +26,48 @@ _KEYS = ("version", *_SETTINGS, "params", "defaults", "base", "nodes", "links", 
 def load(source: str, may_be_generator: bool, overrides: Mapping[str, object]) -> tuple[Contents, Problems]:
     """What could be read, and the problems. Raises InputError where nothing can be read at all."""
     found = _open(source, "", Place(), may_be_generator)
-    if isinstance(found, Base) and not found.place.file:
-        contents = Contents(names.lab_name_from(re.sub(r"\s*,\s*", "-", source.strip().lower())))
-    else:
-        contents = Contents(names.lab_name_from(os.path.splitext(os.path.basename(source))[0]))
-    reader = Reader({})
-    if isinstance(found, Base):
-        _read_params(reader, contents, Item({}, found.place), overrides)
-        contents.start_from(reader, found)
-    else:
-        from clicknet.topology.yaml_reader import read_yaml
+    if isinstance(found, str):
+        return _load_text(found, source, overrides)
+    is_file = found.place.file == source and not source.lower().startswith(formats.TOPOHUB)
+    name = _stem(source) if is_file else re.sub(r"\s*[,:/]\s*", "-", source.strip().lower())
+    return _load_base(found, name, overrides)
 
-        _read_document(reader, contents, read_yaml(found, source, reader.problems), overrides)
+
+def _load_text(text: str, path: str, overrides: Mapping[str, object]) -> tuple[Contents, Problems]:
+    suffix = formats.suffix_of(path)
+    if suffix is None:
+        return _load_own(text, path, overrides)
+    # A valid topology file is one whatever its name.
+    if re.search(r"""\b(nodes|base)["']?\s*:""", text):
+        with contextlib.suppress(InputError):
+            contents, problems = _load_own(text, path, overrides)
+            if not problems:
+                return contents, problems
+    return _load_base(
+        formats.read_file(text, path, suffix), os.path.basename(path)[: -len(suffix)], overrides
+    )
+
+
+def _load_own(text: str, path: str, overrides: Mapping[str, object]) -> tuple[Contents, Problems]:
+    from clicknet.topology.yaml_reader import read_yaml
+
+    contents, reader = Contents(names.lab_name_from(_stem(path))), Reader({})
+    _read_document(reader, contents, read_yaml(text, path, reader.problems), overrides)
     return contents, reader.problems
+
+
+def _load_base(base: Base | Draft, name: str, overrides: Mapping[str, object]) -> tuple[Contents, Problems]:
+    contents, reader = Contents(names.lab_name_from(name)), Reader({})
+    _read_params(reader, contents, Item({}, base.place), overrides)
+    if isinstance(base, Base):
+        contents.start_from(reader, base)
+    else:
+        _start_from_draft(reader, contents, base, ())
+    return contents, reader.problems
+
+
+def _stem(path: str) -> str:
+    return os.path.splitext(os.path.basename(path))[0]
 
 
 def read_setting(reader: Reader, contents: Contents, key: str, item: Item) -> None:
@@ -62,14 +93,14 @@ def read_setting(reader: Reader, contents: Contents, key: str, item: Item) -> No
         setattr(contents, key, value)
 
 
-def _open(source: str, folder: str, named_at: Place, may_be_generator: bool) -> Base | str:
-    """The base that `source` stands for, or the text of a topology file."""
+def _open(source: str, folder: str, named_at: Place, may_be_generator: bool) -> Base | Draft | str:
+    """The base that `source` stands for, or the text of a file that is no GML or GraphML."""
     path = os.path.join(folder, source)
     may_be_generator = may_be_generator and not os.path.isfile(path)
     if may_be_generator and is_generator(source):
         return generate(source, named_at)
-    if may_be_generator and source.lower().startswith("topohub:"):
-        raise files.input_error(*named_at, "topohub is not supported yet; give a GraphML or GML file")
+    if may_be_generator and source.lower().startswith(formats.TOPOHUB):
+        return formats.read_topohub(source, named_at)
     try:
         text = files.read_text(path)
     except ValueError as error:
@@ -115,23 +146,27 @@ def _read_document(reader: Reader, contents: Contents, root: Item, overrides: Ma
     if "link" in defaults:
         contents.link_table.set_defaults(reader, defaults["link"])
     if "base" in keys:
-        _read_base(reader, contents, keys["base"])
+        _read_base(reader, contents, keys["base"], keys)
     _read_nodes(reader, contents, keys.get("nodes", absent))
     if not contents.nodes:
         contents.link_table.nodes_were_lost = True
         if not reader.problems:
             reader.problems.add(root.place, "the topology is empty; it needs 'nodes' or 'base'")
-    for entry in reader.items(keys.get("links", absent), "links"):
-        contents.link_table.read_entry(reader, entry)
+    lists = (reader.items(keys.get(key, absent), key) for key in ("links", "traffic", "events"))
+    _read_entries(reader, contents, *lists)
 
-    entries = [
-        traffic.read_entry(reader, item) for item in reader.items(keys.get("traffic", absent), "traffic")
-    ]
-    contents.traffic = [entry for entry in entries if entry]
+
+def _read_entries(
+    reader: Reader, contents: Contents, links: list[Item], flows: list[Item], changes: list[Item]
+) -> None:
+    for link in links:
+        contents.link_table.read_entry(reader, link)
+    entries = [traffic.read_entry(reader, item) for item in flows]
+    contents.traffic += [entry for entry in entries if entry]
     if all(entries):
         traffic.find_predecessors(contents.traffic, reader.problems)
-    events = [read_event(reader, item) for item in reader.items(keys.get("events", absent), "events")]
-    contents.events = [event for event in events if event]
+    events = [read_event(reader, item) for item in changes]
+    contents.events += [event for event in events if event]
 
 
 def _check_version(item: Item) -> None:
@@ -171,20 +206,37 @@ def _parse_timer(text: str) -> int:
     return time
 
 
-def _read_base(reader: Reader, contents: Contents, item: Item) -> None:
-    source = reader.value(item, "base", str)
+def _read_base(reader: Reader, contents: Contents, item: Item, given: Collection[str]) -> None:
+    source, folder = reader.value(item, "base", str), os.path.dirname(item.place.file)
     try:
-        found = None if source is None else _open(source, os.path.dirname(item.place.file), item.place, True)
+        found = None if source is None else _open(source, folder, item.place, True)
+        if source and isinstance(found, str) and (suffix := formats.suffix_of(source)):
+            found = formats.read_file(found, os.path.join(folder, source), suffix)
     except InputError as error:
         reader.problems += error.problems
         found = None
     if isinstance(found, Base):
         found.place = item.place
         contents.start_from(reader, found)
-        return
-    if found is not None:
-        reader.problems.add(item.place, f"base takes a generator, or a GraphML or GML file, not {source!r}")
-    contents.link_table.nodes_were_lost = True
+    elif isinstance(found, Draft):
+        _start_from_draft(reader, contents, found, {"name", *given})
+    else:
+        if found is not None:
+            message = f"base takes a generator or another program's file, not {source!r}"
+            reader.problems.add(item.place, message)
+        contents.link_table.nodes_were_lost = True
+
+
+def _start_from_draft(reader: Reader, contents: Contents, draft: Draft, overridden: Collection[str]) -> None:
+    for key, item in draft.settings.items():
+        if key not in overridden:
+            read_setting(reader, contents, key, item)
+    if not draft.nodes:
+        reader.problems.add(draft.place, "there are no nodes in this file")
+    _read_nodes(reader, contents, Item(draft.nodes))
+    _read_entries(reader, contents, draft.links, draft.traffic, draft.events)
+    contents.allow_amendments()
+    contents.omissions += sorted(dict.fromkeys(draft.omissions), key=lambda omission: omission.place)
 
 
 def _read_nodes(reader: Reader, contents: Contents, item: Item) -> None:

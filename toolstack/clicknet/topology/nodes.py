@@ -3,12 +3,13 @@
 import os
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from clicknet.errors import Place
 from clicknet.topology import addresses, files, guest, names, outside, programs
 from clicknet.topology.addresses import Prefix
 from clicknet.topology.document import Item
+from clicknet.topology.position import Position, read_position
 from clicknet.topology.reader import Reader, one_or_many
 
 _LIMIT_KEYS = ("memory", "cpu", "pin")
@@ -26,7 +27,8 @@ _KEYS_OF_KIND = {
     "linux": (*_ADDRESS_KEYS, "routes", *_LIMIT_KEYS, *programs.Programs._fields),
     "external": _WAYS_OUT,
 }
-_KEYS = ("kind", *dict.fromkeys(key for keys in _KEYS_OF_KIND.values() for key in keys))
+_KEYS_OF_ALL = ("kind", "position", "label")
+_KEYS = (*_KEYS_OF_ALL, *dict.fromkeys(key for keys in _KEYS_OF_KIND.values() for key in keys))
 # Each of these supplies the node's Click text, so a node has at most one.
 _TEXT_KEYS = ("config", "click", "forward")
 
@@ -63,7 +65,7 @@ class Route(NamedTuple):
 
 
 class Node(NamedTuple):
-    """A node. Only `name` and `kind` are public."""
+    """A node. Only `name`, `kind`, `position` and `label` are public."""
 
     name: str
     kind: str
@@ -85,6 +87,9 @@ class Node(NamedTuple):
     netmap: str | None
     outside: outside.Outside | None
     programs: programs.Programs
+    # For drawings alone.
+    position: Position | None
+    label: str | None
 
     def __repr__(self) -> str:
         return f"Node(name={self.name!r}, kind={self.kind!r})"
@@ -148,13 +153,15 @@ class NodeReader:
             reader.value(given["netmap"], "netmap", names.parse_netmap_port) if "netmap" in given else None,
             outside.read(reader, given),
             programs.read(reader, given),
+            read_position(reader, given["position"]) if "position" in given else None,
+            reader.text(given["label"], "label") if "label" in given else None,
         )
 
     def _inherited(
         self, keys: dict[str, Item], kind: str | None, default_kind: str | None
     ) -> dict[str, Item]:
         """The defaults that suit the node. Click text that comes with a kind is for that kind alone."""
-        suitable = _KEYS_OF_KIND.get(kind or "host", ())
+        suitable = ("position", "label", *_KEYS_OF_KIND.get(kind or "host", ()))
         takes_text = default_kind in (None, kind) and not any(key in keys for key in _TEXT_KEYS)
         return {
             key: item
@@ -204,6 +211,16 @@ class NodeReader:
         self._files.clear()
 
 
+def amended(node: Node, earlier: Node) -> Node:
+    """`node`, with what a base gave to the `earlier` one where it has nothing of its own."""
+    kept: dict[str, Any] = {
+        key: getattr(earlier, key)
+        for key in ("position", "label", *_ADDRESS_KEYS, "routes")
+        if getattr(node, key) in (None, ()) and key in (*_KEYS_OF_ALL, *_KEYS_OF_KIND.get(node.kind, ()))
+    }
+    return node._replace(**kept)
+
+
 def read_params(reader: Reader, item: Item) -> dict[str, Text]:
     params = {}
     for name, value in reader.entries(item, "params").items():
@@ -233,7 +250,7 @@ def _check_keys_suit_kind(reader: Reader, keys: dict[str, Item], kind: str, plac
         if kind == "external" and key in _TAP_KEYS:
             if "tap" not in keys:
                 reader.problems.add(item.key_place, f"{key!r} on an external node is for one with 'tap'")
-        elif key not in ("kind", "backend") and key not in _KEYS_OF_KIND[kind]:
+        elif key not in (*_KEYS_OF_ALL, "backend") and key not in _KEYS_OF_KIND[kind]:
             kinds = " or ".join(other for other, allowed in _KEYS_OF_KIND.items() if key in allowed)
             reader.problems.add(
                 item.key_place, f"{key!r} is for {_a(kinds)} node, and this is {_a(kind)} node"

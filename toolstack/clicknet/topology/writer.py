@@ -63,12 +63,17 @@ def _yaml_node(value: object, depth: int) -> yaml.Node:
         return yaml.SequenceNode("tag:yaml.org,2002:seq", items, flow_style=depth > 2)
     if isinstance(value, int):
         return yaml.ScalarNode(f"tag:yaml.org,2002:{type(value).__name__}", str(value).lower())
+    if isinstance(value, float):
+        # YAML 1.1 wants a point in every float.
+        digits = repr(value) if "." in repr(value) else repr(value).replace("e", ".0e")
+        return yaml.ScalarNode("tag:yaml.org,2002:float", digits)
     text = str(value) if isinstance(value, _Code) else str(value).replace("$", "$$")
     return yaml.ScalarNode("tag:yaml.org,2002:str", text, style="|" if "\n" in text else None)
 
 
 def _node(node: Node, folder: str) -> object:
-    keys: dict[str, Any] = {"kind": node.kind}
+    keys: dict[str, Any] = {"kind": node.kind, "label": node.label}
+    keys["position"] = [int(at) if at.is_integer() and abs(at) < 1e16 else at for at in node.position or ()]
     if node.click and node.click.key == "config":
         keys["config"] = os.path.relpath(node.click.place.file, folder)
     elif node.click:
