@@ -1,0 +1,1 @@
+"""Pictures of topologies and of Click graphs."""
