@@ -5,7 +5,8 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from typing import Any, Self
+from functools import partial
+from typing import Any, Protocol, Self
 
 from clicknet import results, units
 from clicknet.errors import InputError, LabError, Place
@@ -15,9 +16,9 @@ from clicknet.fabric.messages import PROTOCOL
 from clicknet.handles import Capture, RunningLink, RunningNode
 from clicknet.plan import make_plan
 from clicknet.plan.link_finder import Found
-from clicknet.plan.schema import present_links, present_nodes
 from clicknet.playing import Flow, Progress, play, wait_for
 from clicknet.readiness import await_ready
+from clicknet.recorded import present_topology, record
 from clicknet.results import Result, as_result
 from clicknet.topology import Topology
 from clicknet.topology.events import Event
@@ -25,12 +26,18 @@ from clicknet.topology.files import absolute
 from clicknet.topology.reader import Problems
 from clicknet.traffic import Traffic, read_traffic
 from clicknet.view import View
-from clicknet.xen.guests import BUILDERS, guests_of, place_nodes
+from clicknet.xen.guests import BUILDERS, place_nodes
 
 BACKENDS = ("local", "xen")
 CLOCKS = ("real", "virtual")
 # That of the RIP element.
 _USUAL_HOLD_NS = 100_000_000
+
+
+class _Describes(Protocol):
+    """Such as a `clicknet.mininet.Topo`."""
+
+    def topology(self) -> Topology: ...
 
 
 class Lab:
@@ -43,7 +50,7 @@ class Lab:
 
     def __init__(
         self,
-        topology: Topology,
+        topology: Topology | _Describes,
         *,
         backend: str = "local",
         clock: str = "real",
@@ -53,7 +60,7 @@ class Lab:
         builder: str | None = None,
         threads: int | None = None,
     ) -> None:
-        _check_is_topology(topology)
+        topology = _as_topology(topology)
         started = time.perf_counter() - topology._load_seconds
         _find("back end", backend, dict.fromkeys(BACKENDS, 0))
         _find("clock", clock, dict.fromkeys(CLOCKS, 0))
@@ -84,7 +91,16 @@ class Lab:
         self._stops_on_close, self._is_unused, self._is_down = not detached, True, False
         self.name, lock = daemon.claim_name(settings.name, exactly=name is not None or detached)
         self._process: subprocess.Popen[bytes] | None
-        self._process = daemon.start(plan, self.name, lock, self._about, detached, launch, threads)
+        self._process = daemon.start(
+            plan,
+            self.name,
+            lock,
+            self._about,
+            detached,
+            launch,
+            threads,
+            partial(record, self.name, topology),
+        )
         self._view = View(Connection(self.name), plan)
         with ExitStack() as on_failure:
             on_failure.callback(self.down)
@@ -227,49 +243,27 @@ class Lab:
             self._view, link, int(is_second_end) if is_interface else None, absolute(os.fspath(path))
         )
 
-    def apply(self, topology: Topology, *, dry_run: bool = False) -> Result:
+    def apply(self, topology: Topology | _Describes, *, dry_run: bool = False) -> Result:
         """Makes the lab match `topology`. Gives what is `added`, `removed` and `changed`."""
         from clicknet.applying import apply
 
-        _check_is_topology(topology)
+        topology = _as_topology(topology)
         changes = apply(self._view, topology, self._about, dry_run)
         if not dry_run:
+            record(self.name, topology)
             self._traffic, self._events = list(topology.traffic), list(topology._contents.events)
             self._about = self._view.request("status")["about"]
         return as_result(changes)
 
+    def topology(self) -> Topology:
+        """A copy of the one that it was last given, with the settings and states that its links have now."""
+        return present_topology(self._view)
+
     def show(self) -> Result:
         """The nodes with their addresses, and the links with their present settings."""
-        plan, states = self._view.plan(), self._view.request("states")
-        guests = {guest.node for guest in guests_of(plan, self._about["backend"])}
-        nodes = [
-            {
-                "name": name,
-                "kind": plan["nodes"][index]["kind"],
-                "backend": "xen" if index in guests else "local",
-                "state": states[index],
-                "interfaces": [
-                    {"name": f"eth{port}", **one}
-                    for port, one in enumerate(plan["nodes"][index]["interfaces"])
-                ],
-            }
-            for name, index in present_nodes(plan).items()
-        ]
-        planned = present_links(plan)
-        links = [
-            {
-                "name": link["name"],
-                "endpoints": results.endpoints(plan, link["ends"]),
-                "cost": link["cost"],
-                "blocked": link["blocked"],
-                "state": "down" if now["down"] else "up",
-                "forward": now["ways"][0],
-                "reverse": now["ways"][1],
-            }
-            for link, now in zip(
-                planned.values(), self._view.request("links", links=list(planned)), strict=True
-            )
-        ]
+        from clicknet import overview
+
+        nodes, links = overview.nodes(self._view, self._about["backend"]), overview.links(self._view)
         return as_result(self._status() | {"nodes": nodes, "links": links})
 
     def stats(self) -> Result:
@@ -333,9 +327,12 @@ class Lab:
         return found
 
 
-def _check_is_topology(topology: object) -> None:
-    if not isinstance(topology, Topology):
-        raise TypeError(f"a Lab needs a Topology, such as Topology.load({topology!r})")
+def _as_topology(given: Topology | _Describes) -> Topology:
+    if isinstance(given, Topology):
+        return given
+    if not hasattr(given, "topology"):
+        raise TypeError(f"a Lab needs a Topology, such as Topology.load({given!r})")
+    return given.topology()
 
 
 def _parse(parse: Callable[[str], int], text: str) -> int:

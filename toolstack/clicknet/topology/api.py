@@ -5,12 +5,14 @@ import time
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 
+from clicknet.errors import Place, Problem
 from clicknet.topology import files, loader
 from clicknet.topology.contents import Contents
 from clicknet.topology.document import from_python
 from clicknet.topology.events import read_event
 from clicknet.topology.links import Link
 from clicknet.topology.nodes import Node
+from clicknet.topology.position import read_position
 from clicknet.topology.reader import Reader
 from clicknet.topology.traffic import Traffic, read_entry, source_key
 
@@ -29,7 +31,7 @@ class Topology:
 
     @classmethod
     def load(cls, source: str | os.PathLike[str], params: Mapping[str, object] | None = None) -> "Topology":
-        """Reads a topology file, a GraphML or GML file, or a generator such as `"tree,3,2"`.
+        """Reads a topology file, one of another tool, or a generator such as `"tree,3,2"`.
 
         `params` overrides the values that the file declares.
         """
@@ -57,6 +59,27 @@ class Topology:
         reader = self._contents.new_reader()
         self._contents.link_table.read_entry(reader, from_python({**keys, "endpoints": [a, b]}))
         reader.problems.raise_any()
+
+    def remove_node(self, name: str) -> None:
+        """Removes a node and its links, and the routes, traffic and events that name them."""
+        from clicknet.removal import remove_node
+
+        remove_node(self, name)
+
+    def remove_link(self, a: str, b: str | None = None) -> None:
+        """Removes the link between two nodes or ports, or the one named `a`. The others keep their ports."""
+        from clicknet.removal import remove_link
+
+        remove_link(self, a if b is None else f"{a} -- {b}")
+
+    def move_node(self, name: str, position: Sequence[float]) -> None:
+        """Sets where a node is drawn."""
+        reader, nodes = Reader(), self._contents.nodes
+        if name not in nodes:
+            reader.problems.unknown(Place(), "node", name, nodes)
+        point = read_position(reader, from_python(position))
+        reader.problems.raise_any()
+        nodes[name] = nodes[name]._replace(position=point)
 
     def add_traffic(
         self, type: str, source: str | None = None, to: str | None = None, **keys: object
@@ -90,7 +113,7 @@ class Topology:
 
     @property
     def nodes(self) -> Mapping[str, Node]:
-        """The nodes by name, each with a `name` and a `kind`."""
+        """The nodes by name, each with a `name`, a `kind`, and a `position` and a `label` or None."""
         return MappingProxyType(self._contents.nodes)
 
     @property
@@ -101,6 +124,11 @@ class Topology:
     @property
     def traffic(self) -> list[Traffic]:
         return self._contents.traffic
+
+    @property
+    def omissions(self) -> Sequence[Problem]:
+        """What could not be carried over from another tool's file, each with a `place` and a `message`."""
+        return tuple(self._contents.omissions)
 
     @property
     def name(self) -> str:

@@ -107,14 +107,24 @@ class LinkTable:
         self._default = _read_settings(reader, keys).applied_to(self._default)
 
     def append(self, a: str, b: str, ports: tuple[int | None, int | None], own: Settings, at: Place) -> None:
-        parallel = self._between.setdefault(_pair(a, b), [])
-        parallel.append(len(self.links))
-        if own.name:
-            self._named[own.name] = len(self.links)
-        name = f"{a} -- {b}" if len(parallel) == 1 else f"{a} -- {b} ({len(parallel)})"
-        default = self._default
+        name, default = self._enter(a, b, own.name), self._default
         link = Link(name, (a, b), ports, default.cost, default.routed, default.ways, at, default.is_down)
         self.links.append(own.applied_to(link))
+
+    def replace(self, links: list[Link]) -> None:
+        """Parallel links are numbered anew."""
+        self.links, self._named, self._between = [], {}, {}
+        for link in links:
+            name = self._enter(*link.endpoints, link.name if link.is_named else None)
+            self.links.append(link._replace(name=name))
+
+    def _enter(self, a: str, b: str, own_name: str | None) -> str:
+        """Makes the link that comes next known, and returns its name."""
+        parallel = self._between.setdefault(_pair(a, b), [])
+        parallel.append(len(self.links))
+        if own_name:
+            self._named[own_name] = len(self.links)
+        return own_name or (f"{a} -- {b}" if len(parallel) == 1 else f"{a} -- {b} ({len(parallel)})")
 
     def read_entry(self, reader: Reader, entry: Item) -> None:
         problems_before = len(reader.problems)
