@@ -26,4 +26,5 @@ mod trial;
 mod worker;
 mod xen;
 
-pub use control::main;
+pub use control::{Inbox, Message, Request, Service, main};
+pub use lab::{Lab, Options};

@@ -39,8 +39,9 @@ use crate::lab::{Lab, Options};
 use crate::outlets::Outlets;
 use crate::programs::Programs;
 use crate::traffic::{self, Spec};
-use inbox::Inbox;
-use service::{Message, Service};
+pub use inbox::Inbox;
+pub use request::Request;
+pub use service::{Message, Service};
 use socket::Folder;
 
 const PROTOCOL: u32 = 3;
