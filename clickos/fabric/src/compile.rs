@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
-use click::lang::{Diagnostic, Environment, Program};
+use click::lang::{Diagnostic, Environment, FlatConfig, Program};
 use click::{Graph, Limits, Registry, Router};
 use driver::Libraries;
 
@@ -60,6 +60,13 @@ pub fn check_syntax(configs: &[Config], registry: &Registry) -> Result<(), Fault
     Fault::unless_empty(diagnostics.map(Problem::from).collect())
 }
 
+/// What the node's `flatconfig` handler would give. No element is configured, and the wiring is not checked.
+pub fn flat_text(node: &Node, config: &Config, registry: &Registry) -> Result<String, Fault> {
+    flatten(&parse(config, &Libraries(registry)), &params(node, config, BTreeMap::new()))
+        .map(|flat| flat.to_string())
+        .map_err(|diagnostics| Faults::of(&node.name, diagnostics))
+}
+
 /// The graph of a configuration that is to replace that of `node`.
 pub fn successor(plan: &Plan, node: usize, config: &Config, registry: &Registry) -> Outcome<Arc<Graph>> {
     let node = &plan.nodes[node];
@@ -100,9 +107,12 @@ fn check(
     params: &[(String, String)],
     registry: &Registry,
 ) -> Outcome<Arc<Graph>> {
+    Graph::new(flatten(program, params)?, registry).map(Arc::new)
+}
+
+fn flatten(program: &Outcome<Program>, params: &[(String, String)]) -> Outcome<FlatConfig> {
     let params: Vec<_> = params.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect();
-    let flat = program.as_ref().map_err(Vec::clone)?.flatten(&params)?;
-    Graph::new(flat, registry).map(Arc::new)
+    program.as_ref().map_err(Vec::clone)?.flatten(&params)
 }
 
 /// Adds the node's own parameters, and the ones that stand for its routes.

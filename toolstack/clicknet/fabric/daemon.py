@@ -54,6 +54,12 @@ def check_syntax(configs: list[PlannedConfig]) -> None:
     messages.decode(_ask("parse", messages.encode(configs)))
 
 
+def flat_config(plan: Plan, index: int) -> str:
+    """What a node's `flatconfig` handler would give. Nothing is started."""
+    node = plan["nodes"][index]
+    return str(messages.decode(_ask("flatten", messages.encode([node, plan["configs"][node["config"]]]))))
+
+
 def _ask(command: str, message: bytes) -> bytes:
     try:
         ended = subprocess.run([installed.fabric(), command], input=message, capture_output=True)

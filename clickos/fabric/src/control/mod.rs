@@ -11,6 +11,7 @@
 //! are sound. The toolstack then builds the domains, and writes each one's id on a line.
 //!
 //! `clicknetd parse` reads only a list of configurations, for a topology that is too faulty to have a plan.
+//! `clicknetd flatten` reads one node and its configuration, and gives the flat text.
 //! `clicknetd elements` reads nothing, and describes the classes. `clicknetd click` is Click's driver, and
 //! `clicknetd keep NODE` holds a node's programs.
 //!
@@ -76,6 +77,7 @@ pub fn main(registry: &Registry) -> ExitCode {
         }
         [command] if command == "try" => try_guests(registry),
         [command] if command == "parse" => parse(registry),
+        [command] if command == "flatten" => flatten(registry),
         [command, folder] if command == "serve" => serve(registry, Path::new(folder)),
         _ => {
             eprintln!("clicknetd runs a lab for the clicknet command; try `clicknet --help`");
@@ -122,6 +124,12 @@ fn parse(registry: &Registry) -> Result<(), Fault> {
     let configs: Vec<_> = serde_json::from_reader(io::stdin().lock()).map_err(failure)?;
     crate::compile::check_syntax(&configs, registry)?;
     reply(io::stdout(), &Ok(Value::Null)).map_err(failure)
+}
+
+fn flatten(registry: &Registry) -> Result<(), Fault> {
+    let (node, config) = serde_json::from_reader(io::stdin().lock()).map_err(failure)?;
+    let text = crate::compile::flat_text(&node, &config, registry)?;
+    reply(io::stdout(), &Ok(text.into())).map_err(failure)
 }
 
 fn serve(registry: &Registry, folder: &Path) -> Result<(), Fault> {
