@@ -21,13 +21,12 @@ def load_topology(options: Namespace) -> Topology:
     return topology
 
 
-def omissions(topology: Topology) -> list[Problem]:
-    return list(getattr(topology, "omissions", []))
+def omissions(topology: Topology) -> list[str]:
+    return [str(Problem(place, f"not carried over: {what}")) for place, what in topology._contents.omissions]
 
 
 def warn_of_omissions(topology: Topology) -> None:
-    for place, message in omissions(topology):
-        print(f"{str(place) or 'clicknet'}: warning: {message}", file=sys.stderr)
+    sys.stderr.writelines(f"{omission}\n" for omission in omissions(topology))
 
 
 def lab_choices(options: Namespace) -> dict[str, Any]:
@@ -50,6 +49,10 @@ def write_output(path: str | None, text: str) -> int:
     try:
         write_atomically(path, text)
     except (OSError, ValueError) as error:
-        cause = error.strerror if isinstance(error, OSError) else error
-        raise input_error(path, 0, f"cannot write it: {str(cause).lower()}") from None
+        raise input_error(path, 0, f"cannot write it: {cause_of(error)}") from None
     return status.SUCCESS
+
+
+def cause_of(error: Exception) -> str:
+    """Without the number and the path of an OSError."""
+    return str(getattr(error, "strerror", None) or error).lower()

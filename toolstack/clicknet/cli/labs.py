@@ -5,7 +5,7 @@ from argparse import Namespace
 from contextlib import closing
 
 from clicknet import installed
-from clicknet.cli import render
+from clicknet.cli import render, status
 from clicknet.cli.common import print_report
 from clicknet.errors import InputError, LabError
 from clicknet.fabric import folders
@@ -20,10 +20,9 @@ def ls(options: Namespace) -> int:
     labs = []
     for name in folders.survey()[0]:
         try:
-            with closing(Connection(name)) as connection:
-                if not connection.answers_within(_SECONDS_TO_ANSWER):
-                    print(f"clicknet: the lab {name} does not answer; `down` ends it", file=sys.stderr)
-                    continue
+            if not answers(name):
+                print(f"clicknet: the lab {name} does not answer; `down` ends it", file=sys.stderr)
+                continue
             with Lab.attach(name) as lab:
                 labs.append(lab._status())
         except (InputError, LabError):
@@ -43,14 +42,26 @@ def down(options: Namespace) -> int:
     return print_report(options, {"down": [name]}, render.stopped)
 
 
+def answers(name: str) -> bool:
+    with closing(Connection(name)) as connection:
+        return connection.answers_within(_SECONDS_TO_ANSWER)
+
+
 def show(options: Namespace) -> int:
     with Lab.attach(options.lab) as lab:
         return print_report(options, lab.show(), render.show)
 
 
 def stats(options: Namespace) -> int:
+    if options.interval and not options.watch:
+        raise InputError("--interval goes with --watch")
     with Lab.attach(options.lab) as lab:
-        return print_report(options, lab.stats(), render.stats)
+        if not options.watch:
+            return print_report(options, lab.stats(), render.stats)
+        from clicknet.cli.watch import watch
+
+        watch(lab, options.interval or 1, options.json)
+    return status.SUCCESS
 
 
 def logs(options: Namespace) -> int:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from clicknet.cli import terminal
 from clicknet.playing import Progress
 
 _BAR = 30
@@ -21,8 +22,9 @@ def progress_line() -> Iterator[Progress]:
         nonlocal last_line, is_drawn
         now = time.monotonic()
         figures = f"{done:4.0%} after {now - started:.0f}s"
-        if sys.stderr.isatty():
-            print(f"\r[{'#' * int(done * _BAR):{_BAR}}] {figures}", end="", file=sys.stderr, flush=True)
+        if terminal.can_draw(sys.stderr):
+            line = f"\r{figures} [{'#' * int(done * _BAR):{_BAR}}]"
+            print(terminal.unwrapped(line), end="", file=sys.stderr, flush=True)
             is_drawn = True
         elif now - last_line >= _SECONDS_BETWEEN_LINES:
             print(f"clicknet: {figures.lstrip()}", file=sys.stderr, flush=True)
@@ -32,4 +34,4 @@ def progress_line() -> Iterator[Progress]:
         yield show
     finally:
         if is_drawn:
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+            print(f"\r{terminal.ERASE_REST_OF_LINE}", end="", file=sys.stderr, flush=True)

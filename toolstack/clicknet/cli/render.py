@@ -10,6 +10,7 @@ from clicknet.units import format_rate, format_time
 
 # Longer lists are cut in text; the JSON has all.
 _MOST_LISTED = 20
+_LOG_TAIL = 50
 
 
 def run(result: Result, expectations: int) -> str:
@@ -27,9 +28,8 @@ def run(result: Result, expectations: int) -> str:
         if event.error
     ]
     captures = [f"{capture.file}: {captured(capture)}" for capture in result.captures]
-    health = _health(result, _MOST_LISTED)
     return _paragraphs(
-        heading, *_traffic(result.traffic), "\n".join(events), "\n".join(captures), *health, verdict
+        heading, *_traffic(result.traffic), "\n".join(events), "\n".join(captures), health(result), verdict
     )
 
 
@@ -135,11 +135,41 @@ def stats(lab: Result) -> str:
     ]
     nodes = _table(("node", ">cpu", ">of a core"), times)
     heading = f"{lab.lab} at {format_time(lab.time_s * 1e9)}"
-    return _paragraphs(heading, links, nodes, *_health(lab, len(lab.drops)))
+    return _paragraphs(heading, links, nodes, health(lab, len(lab.drops)))
 
 
-def log(report: Result, last: int | None = None) -> str:
-    lines = report.lines[-last:] if last else report.lines
+def rates(report: Result, height: int = 2 * _MOST_LISTED) -> str:
+    """In about `height` lines, of which links get half, or whatever drops leave."""
+    notes = [_failure(failure).splitlines()[0] for failure in report.failures[:3]]
+    if report.overloaded:
+        notes.append(overload(None).splitlines()[0])
+    if not report.interval_s:
+        notes.append("the virtual clock stands still until traffic is played")
+    elif not report.links:
+        notes.append("no link is busy")
+    # Each table also takes a blank line, a header, and a line for what is left out.
+    room = max(height - 1 - len(notes) - 3 * (bool(report.links) + bool(report.drops)), 2)
+    links = report.links[: max(room - len(report.drops), (room + 1) // 2)]
+    drops = report.drops[: room - len(links)]
+    carried = [
+        (format_rate(link.bps), f"{link.pps:,.0f}", f"{link.held:,}", link.from_, link.to, link.name)
+        for link in links
+    ]
+    lost = [
+        (f"{drop.pps:,.0f}", f"{drop.packets:,}", drop.reason, drop.at, drop.get("element", ""))
+        for drop in drops
+    ]
+    return _paragraphs(
+        "\n".join([f"{report.lab} at {format_time(report.time_s * 1e9)}", *notes]),
+        _table((">rate", ">pps", ">held", "from", "to", "link"), carried)
+        + _more(len(report.links) - len(links), "\n"),
+        _table((">drops/s", ">in all", "reason", "at", "element"), lost)
+        + _more(len(report.drops) - len(drops), "\n"),
+    )
+
+
+def log(report: Result, only_tail: bool = False) -> str:
+    lines = report.lines[-_LOG_TAIL:] if only_tail else report.lines
     omitted = report.forgotten + len(report.lines) - len(lines)
     heading = f"({_count(omitted, 'earlier line')} not shown)\n" if omitted else ""
     return heading + "".join(f"{line.time_s:.6f} {line.node}: {line.text}\n" for line in lines)
@@ -216,15 +246,15 @@ def _details(entry: Result) -> str:
     return f"{_title(entry)}: {', '.join(disorder)}" if disorder else ""
 
 
-def _health(report: Result, most_drops: int) -> list[str]:
+def health(report: Result, most_drops: int = _MOST_LISTED) -> str:
     drops = sorted(report.drops, key=lambda drop: -drop.packets)[:most_drops]
     rows = [(drop.at, drop.get("element", ""), drop.reason, f"{drop.packets:,}") for drop in drops]
-    return [
+    return _paragraphs(
         _table(("dropped at", "element", "reason", ">packets"), rows)
         + _more(len(report.drops) - len(drops), "\n"),
         "\n".join(map(_failure, report.failures)),
         overload(report.lag_us) if report.overloaded else "",
-    ]
+    )
 
 
 def _failure(failure: Result) -> str:

@@ -16,9 +16,6 @@ from clicknet.plan.rip import beyond_reach
 from clicknet.topology.files import write_atomically
 from clicknet.xen.guests import place_nodes
 
-# How many of the nodes' last log lines `run` shows.
-_LOG_TAIL = 50
-
 
 @with_click_faults
 def run(options: Namespace) -> int:
@@ -34,7 +31,7 @@ def run(options: Namespace) -> int:
     if options.out is not None:
         write_atomically(os.path.join(options.out, "result.json"), json.dumps(result, indent=2) + "\n")
         write_atomically(os.path.join(options.out, "nodes.log"), render.log(log))
-    sys.stderr.write(render.log(log, _LOG_TAIL))
+    sys.stderr.write(render.log(log, only_tail=True))
     expectations = sum(len(entry.expect) for entry in topology.traffic)
     print_report(options, result, lambda result: render.run(result, expectations))
     if options.json and result.overloaded:
@@ -57,7 +54,7 @@ def check(options: Namespace) -> int:
     counts = {"nodes": len(topology.nodes), "links": len(topology.links), "traffic": len(topology.traffic)}
     warnings = [warning] if topology.routing == "rip" and (warning := beyond_reach(plan)) else []
     sys.stderr.writelines(f"{options.topology}: warning: {warning}\n" for warning in warnings)
-    warnings = [*map(str, omissions(topology)), *warnings]
+    warnings = [*omissions(topology), *warnings]
     return print_report(
         options, {"lab": topology.name, "ok": True, **counts, "warnings": warnings}, render.checked
     )
