@@ -125,13 +125,18 @@ def judge(
     """The expectations that `result` does not meet, each as `{field, expected, actual}`."""
     failed = []
     for expectation in expectations:
-        actual = _look_up(result, expectation.path)
-        if isinstance(actual, list | tuple | dict) and expectation.comparison != "~":
-            actual = len(actual)
+        seen = observe(expectation, result)
         distorted = overloaded and expectation.holds in ("time", "pps", "bps")
-        if actual is None or distorted or not _is_met(expectation, actual):
-            failed.append({"field": expectation.field, "expected": expectation.expected, "actual": actual})
+        if seen["actual"] is None or distorted or not _is_met(expectation, seen["actual"]):
+            failed.append(seen)
     return failed
+
+
+def observe(expectation: Expectation, result: Mapping[str, Any]) -> dict[str, Any]:
+    actual = _look_up(result, expectation.path)
+    if isinstance(actual, list | tuple | dict) and expectation.comparison != "~":
+        actual = len(actual)
+    return {"field": expectation.field, "expected": expectation.expected, "actual": actual}
 
 
 def _locate(traffic_type: str, field: str) -> tuple[tuple[str, ...], str]:

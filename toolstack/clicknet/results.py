@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from clicknet.expect import judge, parse_expectation
+from clicknet.expect import judge, observe, parse_expectation
 from clicknet.plan import Plan
 from clicknet.plan.schema import present_links
 from clicknet.topology.events import Event
@@ -21,6 +21,12 @@ class Result(dict[str, Any]):
             return self["from" if name == "from_" else name]
         except KeyError:
             raise AttributeError(f"no field {name!r}; the fields are {', '.join(self)}") from None
+
+    def _repr_html_(self) -> str | None:
+        """How a notebook shows a run or a traffic entry. None leaves any other result as plain text."""
+        from clicknet.report.summary import notebook_html
+
+        return notebook_html(self)
 
 
 def as_result(fields: dict[str, Any]) -> Result:
@@ -48,10 +54,11 @@ def traffic_result(entry: Traffic, ended: dict[str, Any], overloaded: bool) -> R
     if entry.type == "exec" and not ended["cut_short"] and all(one.field != "exit" for one in expectations):
         expectations.append(parse_expectation("exec", "exit", "0"))
     failed = judge(expectations, ended["figures"], overloaded)
+    met = [seen for one in expectations if (seen := observe(one, ended["figures"])) not in failed]
     for field, cause in (ended["cut_short"] or {}).items():
         limit = f"an end within {format_time(entry.time_limit_ns)}" if entry.time_limit_ns else "an end"
         failed.append({"field": field, "expected": limit if field == "timeout" else "none", "actual": cause})
-    verdict = {"overloaded": overloaded, "ok": not failed, "failed": failed}
+    verdict = {"overloaded": overloaded, "ok": not failed, "failed": failed, "met": met}
     return as_result(
         {key: value for key, value in given.items() if value is not None} | ended["figures"] | verdict
     )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from clicknet.drawing.layers import Arrow, Slot, arrange
 from clicknet.drawing.markup import Markup, number, shorten, svg, tag, text_width
-from clicknet.drawing.palette import INK, MUTED, PAPER
+from clicknet.drawing.palette import INK, LINES, MUTED
 
 _DECLARATION = re.compile(r"\s*(\S+) :: ([^\s(;]+)")
 _HOP = re.compile(r"(?:\[(\d+)\] )?(\S+)(?: \[(\d+)\])?")
@@ -15,8 +15,8 @@ _HOP = re.compile(r"(?:\[(\d+)\] )?(\S+)(?: \[(\d+)\])?")
 _CONFIG_TOKEN = re.compile(r"""[()]|"(?:\\.|[^"\\])*"|'[^']*'|//[^\r\n]*|/\*.*?\*/""", re.DOTALL)
 
 _MARGIN = 12
-_HEIGHT = 62
-_ROW = _HEIGHT + 38
+_HEIGHT = 68
+_ROW = _HEIGHT + 40
 # Room for a line of counters.
 _LEAST_WIDTH = 140
 _PORT_WIDTH = 20
@@ -28,6 +28,10 @@ class Element(NamedTuple):
     name: str
     class_name: str
     config: str
+
+    @property
+    def call(self) -> str:
+        return f"{self.class_name}({self.config.strip()})" if self.config.strip() else self.class_name
 
 
 class Connection(NamedTuple):
@@ -67,11 +71,17 @@ def _after_parentheses(text: str, start: int) -> int:
     return len(text)
 
 
-def click_svg(graph: ClickGraph) -> str:
-    """Packets flow down. Each element is a `<g data-element>`, with an empty `<text class="counter">`."""
+def port_counts(graph: ClickGraph) -> tuple[Counter[str], Counter[str]]:
+    """How many inputs each element has, and how many outputs."""
     inputs, outputs = Counter[str](), Counter[str]()
     for source, output, target, port in graph.connections:
         outputs[source], inputs[target] = max(outputs[source], output + 1), max(inputs[target], port + 1)
+    return inputs, outputs
+
+
+def click_svg(graph: ClickGraph) -> str:
+    """Packets flow down. Each element is a `<g data-element>`, with an empty `<text class="counter">`."""
+    inputs, outputs = port_counts(graph)
     index = {element.name: at for at, element in enumerate(graph.elements)}
     widths = [_width(element, max(inputs[element.name], outputs[element.name])) for element in graph.elements]
     arrows = [
@@ -84,17 +94,21 @@ def click_svg(graph: ClickGraph) -> str:
         for source, output, target, port in graph.connections
     ]
     boxes, routes = arrange(widths, arrows)
-    slots = boxes + [slot for route in routes for slot in route]
+    slots = boxes + [slot for route in routes for slot in route or ()]
     width = max((slot.x + slot.width / 2 for slot in slots), default=0) + 2 * _MARGIN
     height = _ROW * (max((box.row for box in boxes), default=0) + 1) + 2 * _MARGIN
     return svg(
         width,
         height,
         "Click graph",
-        tag("rect", width=width, height=height, fill=PAPER),
         tag(
             "g",
-            *(_arrow(arrow, boxes, route) for arrow, route in zip(arrows, routes, strict=True)),
+            *(
+                _stub(arrow, boxes, _input_name(connection, inputs))
+                if route is None
+                else _arrow(arrow, boxes, route)
+                for connection, arrow, route in zip(graph.connections, arrows, routes, strict=True)
+            ),
             *(
                 _box(element, box, inputs[element.name], outputs[element.name])
                 for element, box in zip(graph.elements, boxes, strict=True)
@@ -106,8 +120,7 @@ def click_svg(graph: ClickGraph) -> str:
 
 
 def _captions(element: Element) -> tuple[str, str]:
-    call = f"{element.class_name}({element.config.strip()})" if element.config.strip() else element.class_name
-    return shorten(element.name, 2 * _LONGEST_LINE), shorten(call, _LONGEST_LINE)
+    return shorten(element.name, 2 * _LONGEST_LINE), shorten(element.call, _LONGEST_LINE)
 
 
 def _width(element: Element, ports: int) -> float:
@@ -123,20 +136,36 @@ def _box(element: Element, box: Slot, inputs: int, outputs: int) -> Markup:
     name, call = _captions(element)
     ports = [
         tag("text", str(port), x=_port_offset(port, count, box.width), y=y, font_size=9, fill=MUTED)
-        for count, y in ((inputs, 9), (outputs, _HEIGHT - 2))
+        for count, y in ((inputs, 11), (outputs, _HEIGHT - 4))
         for port in range(count)
         if count > 1
     ]
     return tag(
         "g",
-        tag("title", shorten(f"{element.name} :: {element.class_name}({element.config})", 2000)),
+        tag("title", shorten(f"{element.name} :: {element.call}", 2000)),
         tag("rect", x=-box.width / 2, width=box.width, height=_HEIGHT, rx=6, fill="#f3f6fa", stroke=MUTED),
-        tag("text", name, y=22, font_weight="600"),
-        tag("text", call, y=36, font_size=11, fill=MUTED),
-        tag("text", class_="counter", y=49, font_size=11, fill=INK),
+        tag("text", name, y=24, font_weight="600"),
+        tag("text", call, y=38, font_size=11, fill=MUTED),
+        tag("text", class_="counter", y=52, font_size=11, fill=INK),
         *ports,
         data_element=element.name,
         transform=f"translate({number(box.x)} {box.row * _ROW})",
+    )
+
+
+def _input_name(connection: Connection, inputs: Counter[str]) -> str:
+    return f"[{connection.input}] " * (inputs[connection.target] > 1) + connection.target
+
+
+def _stub(arrow: Arrow, boxes: list[Slot], name: str) -> Markup:
+    """An arrow that only says where it goes."""
+    source = boxes[arrow.source]
+    x, y = source.x + arrow.source_offset, source.row * _ROW + _HEIGHT
+    return tag(
+        "g",
+        tag("title", f"to {name}"),
+        tag("path", d=f"M{x:.0f} {y + 1}h4l-4 {_ARROWHEAD}l-4 -{_ARROWHEAD}z", fill=LINES[0]),
+        tag("text", f"to {shorten(name, 20)}", x=x, y=y + 18, font_size=10, fill=LINES[0]),
     )
 
 

@@ -1,5 +1,6 @@
 """Places the boxes of a directed graph in rows, so that most arrows point down: Sugiyama's method."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
@@ -7,7 +8,9 @@ from statistics import fmean
 from typing import NamedTuple
 
 _GAP = 18
+_MOST_CLIMBING = 2
 _SWEEPS = 6
+_SETTLING_SWEEPS = 20
 
 
 class Arrow(NamedTuple):
@@ -31,15 +34,26 @@ class Slot:
     below: list[tuple["Slot", float]] = field(default_factory=list)
 
 
-def arrange(widths: Sequence[float], arrows: Sequence[Arrow]) -> tuple[list[Slot], list[list[Slot]]]:
-    """The slot of each box, and those that each arrow passes, in its order. The left edge is at 0."""
+def arrange(widths: Sequence[float], arrows: Sequence[Arrow]) -> tuple[list[Slot], list[list[Slot] | None]]:
+    """The slot of each box, and those that each arrow passes, in its order. The left edge is at 0.
+
+    Where many arrows climb to one box they would tangle the rest, so they have None for a route.
+    """
     boxes = [Slot(row, width) for row, width in zip(_rows(len(widths), arrows), widths, strict=True)]
-    routes = [_route(arrow, boxes[arrow.source], boxes[arrow.target]) for arrow in arrows]
-    slots = boxes + [slot for route in routes for slot in route]
+    lanes: dict[tuple[int, float, bool], dict[int, Slot]] = defaultdict(dict)
+    climbing = Counter(arrow.target for arrow in arrows if boxes[arrow.source].row >= boxes[arrow.target].row)
+    routes = []
+    for arrow in arrows:
+        source, target = boxes[arrow.source], boxes[arrow.target]
+        # Arrows that go the same way to the same port merge.
+        lane = lanes[arrow.target, arrow.target_offset, source.row < target.row]
+        is_tangle = source.row >= target.row and climbing[arrow.target] > _MOST_CLIMBING
+        routes.append(None if is_tangle else _route(arrow, source, target, lane))
+    slots = boxes + [slot for lane in lanes.values() for slot in lane.values()]
     rows: list[list[Slot]] = [[] for _ in range(max((box.row for box in boxes), default=-1) + 1)]
     for slot in slots:
         rows[slot.row].append(slot)
-    for sweep in range(2 * _SWEEPS + 1):
+    for sweep in range(_SWEEPS + 1 + _SETTLING_SWEEPS):
         for row in reversed(rows) if sweep % 2 else rows:
             wishes = {}
             for slot in row:
@@ -88,13 +102,13 @@ def _downstream_order(starts: list[int], targets: list[list[int]]) -> list[int]:
     return finished[-2::-1]
 
 
-def _route(arrow: Arrow, source: Slot, target: Slot) -> list[Slot]:
+def _route(arrow: Arrow, source: Slot, target: Slot, lane: dict[int, Slot]) -> list[Slot]:
     if source.row < target.row:
-        route = [Slot(row) for row in range(source.row + 1, target.row)]
+        route = [lane.setdefault(row, Slot(row)) for row in range(source.row + 1, target.row)]
         stops = [(source, arrow.source_offset), *((slot, 0) for slot in route), (target, arrow.target_offset)]
     else:
         # It climbs beside both of its boxes.
-        route = [Slot(row) for row in range(source.row, target.row - 1, -1)]
+        route = [lane.setdefault(row, Slot(row)) for row in range(source.row, target.row - 1, -1)]
         stops = [(slot, 0) for slot in reversed(route)]
         route[0].below.append((source, source.width / 2 + _GAP))
         route[-1].above.append((target, target.width / 2 + _GAP))

@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Iterable
 
-from clicknet.drawing.palette import FONT, INK
+from clicknet.drawing.palette import FONT, INK, PAPER
 
 # XML has no way to write these.
 _UNWRITABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -41,12 +41,12 @@ def number(value: float) -> str:
 def svg(width: float, height: float, description: str, *children: str) -> Markup:
     return tag(
         "svg",
+        tag("rect", width=width, height=height, fill=PAPER),
         *children,
         xmlns="http://www.w3.org/2000/svg",
         width=width,
         height=height,
         viewBox=f"0 0 {number(width)} {number(height)}",
-        role="img",
         aria_label=description,
         font_family=FONT,
         font_size=12,

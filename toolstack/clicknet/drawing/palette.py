@@ -10,6 +10,8 @@ IDLE = "#a8b0bc"
 ALARM = "#c81e1e"
 # From a link that is hardly used to one that is full. Red is kept for drops.
 LOAD = ("#7cc4ea", "#2f8fd0", "#4356c0", "#8e35ad", "#e8790c")
+# For the lines of a chart: Okabe and Ito's, which the colour-blind can tell apart, with a darker yellow.
+LINES = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000", "#a09400")
 FONT = "system-ui, Helvetica, Arial, sans-serif"
 
 

@@ -1,0 +1,37 @@
+"""A link's settings as text."""
+
+from collections.abc import Iterator, Mapping
+
+from clicknet.drawing.markup import shorten
+from clicknet.topology.link_settings import Ways, written
+from clicknet.topology.links import Link
+from clicknet.units import format_rate, format_time
+
+
+def link_caption(link: Link) -> str:
+    """The little that fits beside a line: `uplink 10Mbit/1Mbit 5ms`."""
+    words = [shorten(link.name, 24)] if link.is_named else []
+    for field, write in (("rate_bps", format_rate), ("delay_ns", format_time)):
+        values = dict.fromkeys(way.get(field, 0) for way in link.ways)
+        if any(values):
+            words.append("/".join(write(value) if value else "-" for value in values))
+    return " ".join(words)
+
+
+def settings_of(ways: Ways) -> dict[str, str]:
+    """By the keys of the topology file, with dots for nesting: `reverse.qdisc.type`."""
+    forward, reverse = written(ways.forward), written(ways.reverse)
+    differences = {key: value for key, value in reverse.items() if forward.get(key) != value}
+    return dict(_flattened("", forward | {"reverse": differences}))
+
+
+def _flattened(prefix: str, keys: Mapping[str, object]) -> Iterator[tuple[str, str]]:
+    for key, value in keys.items():
+        if isinstance(value, dict):
+            yield from _flattened(f"{prefix}{key}.", value)
+        else:
+            yield f"{prefix}{key}", str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def listed(settings: Mapping[str, str]) -> str:
+    return ", ".join(f"{key} {value}" for key, value in settings.items())

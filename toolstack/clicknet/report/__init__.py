@@ -1,0 +1,1 @@
+"""A run's result as HTML: `page` writes `report.html`, and `summary` is what a notebook shows."""
