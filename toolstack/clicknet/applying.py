@@ -78,7 +78,7 @@ def _link_changes(view: View, running: Plan, plan: Plan) -> dict[str, list[int]]
     old, new = present_links(running), present_links(plan)
     kept = [index for index in old if index in new]
     changed = []
-    for index, now in zip(kept, view.request("links", links=kept), strict=True):
+    for index, now in zip(kept, view.link_states(kept), strict=True):
         wanted = _outline(new[index], new[index].get("down", False), new[index]["ways"])
         if _outline(old[index], now["down"], now["ways"]) != wanted:
             changed.append(index)

@@ -40,7 +40,7 @@ def links(view: View) -> list[dict[str, Any]]:
             "reverse": now["ways"][1],
             "settings": {"forward": _keys(now["ways"][0]), "reverse": _keys(now["ways"][1])},
         }
-        for link, now in zip(planned.values(), view.request("links", links=list(planned)), strict=True)
+        for link, now in zip(planned.values(), view.link_states(planned), strict=True)
     ]
 
 

@@ -29,7 +29,7 @@ def present_topology(view: View) -> Topology:
     """The recorded one, with the settings and states that its links have now."""
     plan, topology = view.plan(), _read(view.connection.name)
     planned = present_links(plan)
-    states = view.request("links", links=list(planned))
+    states = view.link_states(planned)
     running = {link["name"]: (link, now) for link, now in zip(planned.values(), states, strict=True)}
     links = topology._contents.link_table.links
     for position, link in enumerate(links):

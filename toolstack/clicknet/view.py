@@ -1,10 +1,14 @@
 """A client's view of a running lab: its connection, and the plan that the lab has now."""
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
 from clicknet.fabric.connection import Connection
 from clicknet.plan import Plan, TrafficResolver
+
+# The fabric moves no packet while it answers, and takes about 4 us over each link.
+_LINKS_AT_ONCE = 64
 
 
 class View:
@@ -25,6 +29,12 @@ class View:
         plan = self.plan()
         self._resolver = self._resolver or TrafficResolver(plan)
         return self._resolver
+
+    def link_states(self, links: Iterable[int]) -> list[dict[str, Any]]:
+        """Whether each is `down`, and the settings of its `ways`."""
+        asked = list(links)
+        lots = (asked[first : first + _LINKS_AT_ONCE] for first in range(0, len(asked), _LINKS_AT_ONCE))
+        return [state for lot in lots for state in self.request("links", links=lot)]
 
     def change(self, change: dict[str, Any]) -> None:
         self.request("change", change=change)

@@ -191,6 +191,12 @@ class Topology:
     def __repr__(self) -> str:
         return f"<Topology {self.name!r}: {len(self.nodes)} nodes, {len(self.links)} links>"
 
+    def _repr_svg_(self) -> str | None:
+        """How a notebook shows it. None leaves a very large one as plain text."""
+        from clicknet.drawing.network import fits_a_page, topology_svg
+
+        return str(topology_svg(self)) if fits_a_page(self) else None
+
     def _set(self, key: str, value: object) -> None:
         reader = Reader()
         loader.read_setting(reader, self._contents, key, from_python(value))
