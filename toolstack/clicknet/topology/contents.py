@@ -81,7 +81,19 @@ class Contents:
 
         base_kinds = dict.fromkeys(self._amendable.get(name) for name, _ in members)
         templates = {kind: template_for(kind) for kind in base_kinds}
-        return [Node(name, *templates[self._amendable.get(name)](number)[1:]) for name, number in members]
+        nodes = []
+        for name, number in members:
+            nodes.append(Node(name, *templates[self._amendable.get(name)](number)[1:]))
+            if len(nodes) == 1:
+                self._count_copies(reader, nodes[0], len(members))
+        return nodes
+
+    def _count_copies(self, reader: Reader, node: Node, copies: int) -> None:
+        """The nodes of a range share their values, but each has its own in the plan."""
+        params = [*node.params.values(), *(self.params.values() if node.click else ())]
+        lists = (params, node.addresses, node.macs, node.routes, node.advertise)
+        reader.expansion.add("values", copies * sum(map(len, lists)), node.place)
+        reader.expansion.add("characters", copies * sum(len(param.text) for param in params), node.place)
 
     def add_nodes(self, nodes: list[Node]) -> None:
         for node in nodes:

@@ -78,5 +78,5 @@ def _read_writes(reader: Reader, item: Item) -> dict[str, str]:
         handler = reader.value(Item(name, value.key_place), "write", parse_handler)
         text = "" if value.is_null else reader.raw_text(value, name)
         if handler is not None and text is not None:
-            writes[handler] = reader.substitute_in_code(text, ())
+            writes[handler] = reader.substitute_in_code(text, (), item.place)
     return writes

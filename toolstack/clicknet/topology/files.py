@@ -9,6 +9,9 @@ import stat
 from clicknet.errors import InputError, Place, Problem
 
 MAX_FILE_BYTES = 256 << 20
+# These bound the memory that parsing takes. Words lie between spaces or commas, and each [, { or < is one.
+MAX_LINES = MAX_WORDS = 20_000_000
+_PIECE = 1 << 20
 
 # UTF-32 comes first, because its little-endian mark starts with that of UTF-16.
 _BYTE_ORDER_MARKS = (
@@ -37,6 +40,18 @@ def read_text(path: str) -> str:
         raise ValueError("it is not a text file")
     text = text.lstrip("\N{BYTE ORDER MARK}").rstrip("\x1a")
     return re.sub(r"\r\r?\n|\r", "\n", text) if "\r" in text else text
+
+
+def check_length(text: str) -> None:
+    """Raises ValueError for a topology that is too long to parse."""
+    if text.count("\n") > MAX_LINES:
+        raise ValueError(f"it has more than {MAX_LINES:,} lines")
+    words = 0
+    for start in range(0, len(text), _PIECE) if len(text) > MAX_WORDS else ():
+        piece = text[start : start + _PIECE]
+        words += len(piece.replace(",", " ").split()) + sum(map(piece.count, "[{<"))
+        if words > MAX_WORDS:
+            raise ValueError(f"it has more than {MAX_WORDS:,} words")
 
 
 def beside(path: str) -> list[str]:

@@ -64,7 +64,8 @@ def _scalars(pairs: list[_Pair]) -> dict[str, tuple[str, int]]:
 
 def _tokens(text: str, file: str) -> Iterator[tuple[str, int]]:
     line = 1
-    for token in _TOKEN.findall(text):
+    for match in _TOKEN.finditer(text):
+        token = match[0]
         if token == '"':
             raise input_error(file, line, "this string is never closed")
         if token[0] not in "\n#":

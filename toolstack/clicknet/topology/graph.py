@@ -11,7 +11,10 @@ from clicknet.topology.position import Position, parse_coordinate
 from clicknet.topology.reader import Problems, elsewhere
 
 _EARTH_RADIUS_KM = 6371.0
-_NANOSECONDS_PER_KM = 5000
+NANOSECONDS_PER_KM = 5000
+_LATITUDE, _LONGITUDE = ("latitude", "lat"), ("longitude", "lon", "long", "lng")
+# Those of a vertex that mean something here.
+ATTRIBUTES = ("label", "name", "x", "y", *_LATITUDE, *_LONGITUDE)
 
 
 class Vertex(NamedTuple):
@@ -99,7 +102,7 @@ def _drawn_at(vertex: Vertex) -> Position | None:
 def _on_earth(vertex: Vertex, file: str, problems: Problems) -> Position | None:
     """Longitude and latitude in degrees."""
     angles = []
-    for spellings, limit in ((("latitude", "lat"), 90), (("longitude", "lon", "long", "lng"), 360)):
+    for spellings, limit in ((_LATITUDE, 90), (_LONGITUDE, 360)):
         text, line = next((vertex.attributes[key] for key in spellings if key in vertex.attributes), ("", 0))
         if text.strip().lower() in ("", "nan", "none", "null", "na", "n/a"):
             continue
@@ -119,4 +122,4 @@ def _delay_ns(one: Position, other: Position) -> int:
     a, b = ([math.radians(degrees) for degrees in end] for end in (one, other))
     across_longitudes, across_latitudes = (math.sin((b[axis] - a[axis]) / 2) ** 2 for axis in (0, 1))
     haversine = across_latitudes + math.cos(a[1]) * math.cos(b[1]) * across_longitudes
-    return round(2 * _EARTH_RADIUS_KM * math.asin(min(1.0, math.sqrt(haversine))) * _NANOSECONDS_PER_KM)
+    return round(2 * _EARTH_RADIUS_KM * math.asin(min(1.0, math.sqrt(haversine))) * NANOSECONDS_PER_KM)

@@ -6,8 +6,10 @@ from xml.parsers import expat
 
 from clicknet.errors import Place
 from clicknet.topology.files import input_error
-from clicknet.topology.graph import Edge, Graph, Vertex
+from clicknet.topology.graph import ATTRIBUTES, Edge, Graph, Vertex
 from clicknet.topology.reader import Problems
+
+_LONGEST_DEFAULT = 1000
 
 
 def read_graphml(text: str, file: str) -> Graph:
@@ -47,14 +49,22 @@ class _GraphMLReader:
         self._problems.raise_any()
         # A node that only holds others is a box in a drawing, not a router.
         boxes = self._groups.difference(*((edge.source, edge.target) for edge in self._graph.edges))
-        vertices = [self._with_names(vertex) for vertex in self._graph.vertices if vertex.id not in boxes]
+        # Each vertex gets a copy of these, so they are few and short.
+        keys = {self._name(key): key for key, (value, _) in self._defaults.items() if value}
+        defaults = {keys[name]: self._defaults[keys[name]] for name in ATTRIBUTES if name in keys}
+        vertices = [
+            self._with_names(vertex, defaults) for vertex in self._graph.vertices if vertex.id not in boxes
+        ]
         return Graph(vertices, self._graph.edges)
 
-    def _with_names(self, vertex: Vertex) -> Vertex:
+    def _with_names(self, vertex: Vertex, defaults: dict[str, tuple[str, int]]) -> Vertex:
         """The vertex with its defaults, and its attributes by name instead of by the id of their key."""
-        attributes = (self._defaults | vertex.attributes).items()
-        named = {self._key_names.get(key, key).lower(): value for key, value in attributes if value[0]}
+        attributes = (defaults | vertex.attributes).items()
+        named = {self._name(key): value for key, value in attributes if value[0]}
         return vertex._replace(attributes=named)
+
+    def _name(self, key: str) -> str:
+        return self._key_names.get(key, key).lower()
 
     def _start(self, name: str, attributes: dict[str, str]) -> None:
         tag, line = name.rpartition(":")[2], self._parser.CurrentLineNumber
@@ -104,7 +114,7 @@ class _GraphMLReader:
         if tag == "data" and parent == "node":
             self._open_vertices[-1].attributes[attributes.get("key", "")] = (self._take_text(), line)
         elif tag == "default" and parent_attributes.get("for", "all") in ("node", "all"):
-            self._defaults[parent_attributes.get("id", "")] = (self._take_text(), line)
+            self._defaults[parent_attributes.get("id", "")] = (self._take_text()[:_LONGEST_DEFAULT], line)
         elif tag == "NodeLabel" and self._open_vertices:  # yEd keeps the label in its drawing.
             self._open_vertices[-1].attributes.setdefault("name", (self._take_text(), line))
         elif tag == "node":

@@ -184,7 +184,8 @@ class NodeReader:
         if key == "forward" and not text.strip():
             reader.problems.add(item.place, "forward needs Click elements")
         if "$" in text:
-            text = reader.substitute_in_code(text, _left_to_click(text, reader.params or {}) | set(params))
+            leave = _left_to_click(text, reader.params or {}) | set(params)
+            text = reader.substitute_in_code(text, leave, item.place)
         file = files.absolute(item.place.file or "<inline>")
         return ClickText(key, text, Place(file, item.first_text_line or 1))
 

@@ -54,7 +54,7 @@ def read_command(reader: Reader, item: Item, key: str) -> Command | None:
         return None
     if not text.strip():
         reader.problems.add(item.place, f"{key} needs a command")
-    return Command(reader.substitute_in_code(text, ()), _beside(item, "."))
+    return Command(reader.substitute_in_code(text, (), item.place), _beside(item, "."))
 
 
 def written_mount(mount: Mount, folder: str) -> str:

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from clicknet.errors import InputError, Place, Problem
 from clicknet.topology.document import Item
+from clicknet.topology.expansion import Expansion
 
 T = TypeVar("T")
 
@@ -60,6 +61,7 @@ class Reader:
         """Without `params`, as on the command line, a dollar sign means nothing special."""
         self.problems = Problems()
         self.params = params
+        self.expansion = Expansion()
         # The value of `$i`, and whether anything has asked for it.
         self.index: int | None = None
         self.used_index = False
@@ -96,10 +98,10 @@ class Reader:
                 self.problems.add(place, f"${name} is not declared in params{hint}")
             return value or ""
 
-        text = _VARIABLE.sub(replace, text)
+        text = self._expand(text, replace, place)
         return text if len(self.problems) == problems_before else None
 
-    def substitute_in_code(self, text: str, leave: Collection[str]) -> str:
+    def substitute_in_code(self, text: str, leave: Collection[str], place: Place) -> str:
         """Click and the shell have their own variables, so undeclared names, and those in `leave`, pass."""
 
         def replace(match: re.Match[str]) -> str:
@@ -107,9 +109,20 @@ class Reader:
             value = self._variable(name) if name and name not in leave else None
             return match[0] if value is None else value
 
-        return _VARIABLE.sub(replace, text)
+        return self._expand(text, replace, place)
+
+    def _expand(self, text: str, replace: Callable[[re.Match[str]], str], place: Place) -> str:
+        def counted(match: re.Match[str]) -> str:
+            value = replace(match)
+            self.expansion.add("characters", len(value), place)
+            return value
+
+        self.expansion.add("values", text.count("$"), place)
+        self.expansion.add("characters", len(text), place)
+        return _VARIABLE.sub(counted, text)
 
     def raw_text(self, item: Item, what: str) -> str | None:
+        self.expansion.add("values", 1, item.place)
         if not isinstance(item.data, str):
             self.problems.add(item.key_place, f"{what} takes one value, not {_shape(item)}")
         elif not item.data and item.is_null:
@@ -130,10 +143,13 @@ class Reader:
         if text is None:
             return None
         try:
-            return parse(text.strip())
+            value = parse(text.strip())
         except ValueError as error:
             self.problems.add(item.place, f"{what}: {error}")
             return None
+        if isinstance(value, list) and ".." in text:
+            self.expansion.add("names", len(value), item.place)
+        return value
 
     def optional(self, keys: Mapping[str, Item], key: str, parse: Callable[[str], T]) -> T | None:
         return self.value(keys[key], key, parse) if key in keys else None
