@@ -1,4 +1,5 @@
 import pytest
+import yaml
 
 from clicknet.errors import InputError
 from clicknet.plan import make_plan
@@ -19,3 +20,19 @@ def errors(plan):
         return str(caught.value).split("\n")
 
     return errors
+
+
+@pytest.fixture
+def saved(tmp_path):
+    """The document that a topology is saved as."""
+
+    def saved(topology):
+        topology.save(tmp_path / "saved.yaml")
+        return yaml.safe_load((tmp_path / "saved.yaml").read_bytes())
+
+    return saved
+
+
+@pytest.fixture
+def omitted():
+    return lambda topology: [omission.message for omission in topology._contents.omissions]

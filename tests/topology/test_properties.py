@@ -4,8 +4,10 @@ import contextlib
 import copy
 import ipaddress
 import json
+import runpy
 from pathlib import Path
 
+import pytest
 import yaml
 from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
@@ -20,50 +22,9 @@ quick = settings(
     derandomize=True, database=None, deadline=None, max_examples=150, suppress_health_check=list(HealthCheck)
 )
 
-LAB = """
-version: 1
-params: {Q: 100}
-pool: 10.0.0.0/16
-ipv6: true
-reroute: true
-rip: {update: 5s}
-base: chain,2
-defaults: {node: {params: {A: 1}}, link: {rate: 1Gbit}}
-nodes:
-  a1..a2: {addresses: {eth0: [192.0.2.$i/24]}, macs: {eth0: "02:01:00:00:00:0$i"},
-           advertise: [198.51.100.0/24]}
-  r1: {forward: Counter, routes: [{to: default, via: r2}]}
-  fw: {click: Queue($Q), params: {TO: "h2:eth0:ip"}}
-  lan: switch
-  web: {kind: linux, router: true, root: ., mounts: [".:/srv:ro"], run: echo $Q $HOME $$, ready: "true"}
-  far: {kind: external, vxlan: {vni: 7, remote: "[::1]:99"}}
-  own: {kind: external, tap: lab0, addresses: 203.0.113.9/24, routes: [{to: default, via: r2}]}
-links:
-  - star: [lan, a1..a2, web, far, own]
-  - chain: [r2, fw, "lan:eth4"]
-  - {name: spare, endpoints: [r1, r2], cost: 2, queue: $Q, reverse: {loss: 1%}}
-  - {link: r1 -- h1, delay: 1ms, jitter: 1us, distribution: pareto, ber: 1e-6, phantom: 1Mbit, state: up,
-     burst_loss: {loss: 1%, length: 3}, qdisc: {type: wf2q, weights: {"80": 2, h1: 1}}, capture: a.pcap}
-  - {link: lan -- a1..a2, vlan: 7, qdisc: {type: red, min: 5, max: 15}}
-events:
-  - {at: 1s, link: spare, state: down, reverse: {corrupt: 1%}}
-  - {at: 2s, node: fw, write: {c.reset: ""}}
-  - {at: 3s, node: r1, state: restart}
-traffic:
-  - {type: exec, node: web, run: echo $x, expect: {exit: "!= 1", stdout: "~ x"}}
-  - {type: tcp, from: h1, to: h2, bytes: 1MB, congestion: reno, ipv6: true}
-  - {type: rfc2544, from: h1, to: h2, sizes: [64], expect: {sizes.0.pps: "> 1kpps"}}
-  - {type: udp, from: h1, to: h2, rate: 1kpps, size: imix, pattern: poisson, "on": 1s, "off": 1s}
-  - {type: udp, name: u, from: h1, to: a1, rate: 1kpps, payload: x,
-     expect: {loss: 0%, latency: {p99: ["< 1s"]}}}
-  - {type: read, after: u, node: fw, handler: c.count, expect: {value: "~ ^1"}}
-"""
-GML = 'graph [ directed 1 node [ id 0 label "A" lat 1 lon 2 ] node [ id 1 ] edge [ source 0 target 1 ] ]'
-GRAPHML = (
-    '<graphml><key id="k" attr.name="lat"><default>1</default></key><graph><node id="a">'
-    '<data key="k">2</data><graph><node id="b"/></graph></node>'
-    '<edge source="a" target="b"/></graph></graphml>'
-)
+SAMPLES = Path(__file__).with_name("samples")
+LAB = (SAMPLES / "everything.yaml").read_text(encoding="utf-8")
+assert_sound = runpy.run_path(str(SAMPLES.parents[1] / "fuzz" / "topology.py"))["assert_sound"]
 
 words = st.sampled_from(
     [
@@ -106,21 +67,11 @@ def slots(tree):
             yield from slots(tree[key])
 
 
-def assert_plans_or_names_the_file(file):
-    try:
-        plan = make_plan(Topology.load(file))
-    except InputError as error:
-        assert error.problems
-        assert all(problem.place.file for problem in error.problems)
-    else:
-        assert json.loads(json.dumps(plan, allow_nan=False)) == plan
-
-
-def test_the_samples_are_valid(plan):
-    sizes = [
-        len(plan(text, file)["nodes"]) for text, file in ((LAB, "a.yaml"), (GML, "a.gml"), (GRAPHML, "a.xml"))
-    ]
-    assert sizes == [11, 2, 2]
+@pytest.mark.parametrize("sample", sorted(path.name for path in SAMPLES.iterdir()))
+def test_the_samples_are_valid(sample, write):
+    file = write((SAMPLES / sample).read_bytes(), sample)
+    assert len(make_plan(Topology.load(file))["nodes"]) >= 2
+    assert_sound(file)
 
 
 def test_the_sample_saves_whole(load):
@@ -137,27 +88,28 @@ def test_the_sample_saves_whole(load):
 
 
 @quick
-@given(st.data())
-def test_any_value_anywhere_gives_a_plan_or_an_input_error(write, data):
-    document = yaml.safe_load(LAB)
+@given(st.sampled_from(["everything.yaml", "office.imn", "fabric.clab.yml"]), st.data())
+def test_any_value_anywhere_gives_a_plan_or_an_input_error(write, sample, data):
+    document = yaml.safe_load((SAMPLES / sample).read_bytes())
     for _ in range(data.draw(st.integers(1, 3))):
         parent, key = data.draw(st.sampled_from(list(slots(document))))
         if isinstance(parent, dict) and data.draw(st.booleans()):
             parent[data.draw(words)] = parent.pop(key)
         else:
             parent[key] = copy.deepcopy(data.draw(values))
-    assert_plans_or_names_the_file(write(yaml.safe_dump(document, sort_keys=False).encode()))
+    text = json.dumps(document) if sample.endswith(".imn") else yaml.safe_dump(document, sort_keys=False)
+    assert_sound(write(text.encode(), sample))
 
 
 @quick
-@given(st.sampled_from([(LAB, "a.yaml"), (GML, "a.gml"), (GRAPHML, "a.graphml")]), st.data())
+@given(st.sampled_from(sorted(SAMPLES.iterdir())), st.data())
 def test_any_damage_to_a_file_gives_a_plan_or_an_input_error(write, sample, data):
-    content = sample[0].encode()
+    content = sample.read_bytes()
     for _ in range(data.draw(st.integers(1, 3))):
         start = data.draw(st.integers(0, len(content)))
         filler = data.draw(st.binary(max_size=3) | st.text('[]{}<>"&*!:#$-\n ', max_size=3).map(str.encode))
         content = content[:start] + filler + content[start + data.draw(st.integers(0, 12)) :]
-    assert_plans_or_names_the_file(write(content, sample[1]))
+    assert_sound(write(content, sample.name))
 
 
 @quick

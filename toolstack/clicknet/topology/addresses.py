@@ -74,9 +74,10 @@ def parse_interface_address(text: str) -> Prefix:
         raise ValueError(f"{text!r} needs a prefix length, such as {text}/{64 if prefix.is_ipv6 else 24}")
     first_byte = prefix.address >> (prefix.bits - 8)
     # In IPv6 those are the loopback, link-local and multicast addresses, among others.
-    is_special = (
-        first_byte in (0, 0xFE, 0xFF) if prefix.is_ipv6 else first_byte in (0, 127) or first_byte >= 224
-    )
+    if prefix.is_ipv6:
+        is_special = first_byte >= 0xFE or not prefix.address >> 112
+    else:
+        is_special = first_byte in (0, 127) or first_byte >= 224
     if is_special or not prefix.length:
         raise ValueError(f"{text} cannot be the address of an interface")
     if prefix.address not in prefix.hosts:

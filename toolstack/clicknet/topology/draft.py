@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from clicknet.errors import Place
 from clicknet.topology.document import Item, from_python
+from clicknet.topology.names import printable
 from clicknet.topology.reader import Problems
 
 
@@ -42,7 +43,7 @@ class Draft:
 
     def omit(self, line: int, message: str) -> None:
         """Lists something that the lab will lack. The message says what, as in `r1: its OSPF settings`."""
-        self.omissions.add(Place(self.place.file, line), message)
+        self.omissions.add(Place(self.place.file, line), printable(message))
 
     def _item(self, line: int, value: object) -> Item:
         return _placed(from_python(value), Place(self.place.file, line))

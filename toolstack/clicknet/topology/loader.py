@@ -18,6 +18,7 @@ from clicknet.topology.nodes import Text, read_params
 from clicknet.topology.reader import Problems, Reader
 
 VERSION = 1
+MAX_ENTRIES = 1_000_000
 _MAX_PARAM_LENGTH = 65_536
 _SETTINGS = ("name", "seed", "routing", "reroute", "ecmp", "rip", "arp", "ipv6", "pool")
 _KEYS = ("version", *_SETTINGS, "params", "defaults", "base", "nodes", "links", "traffic", "events")
@@ -30,7 +31,7 @@ def load(source: str, may_be_generator: bool, overrides: Mapping[str, object]) -
         return _load_text(found, source, overrides)
     is_file = found.place.file == source and not source.lower().startswith(formats.TOPOHUB)
     name = _stem(source) if is_file else re.sub(r"\s*[,:/]\s*", "-", source.strip().lower())
-    return _load_base(found, name, overrides)
+    return load_base(found, name, overrides)
 
 
 def _load_text(text: str, path: str, overrides: Mapping[str, object]) -> tuple[Contents, Problems]:
@@ -43,9 +44,7 @@ def _load_text(text: str, path: str, overrides: Mapping[str, object]) -> tuple[C
             contents, problems = _load_own(text, path, overrides)
             if not problems:
                 return contents, problems
-    return _load_base(
-        formats.read_file(text, path, suffix), os.path.basename(path)[: -len(suffix)], overrides
-    )
+    return load_base(formats.read_file(text, path, suffix), os.path.basename(path)[: -len(suffix)], overrides)
 
 
 def _load_own(text: str, path: str, overrides: Mapping[str, object]) -> tuple[Contents, Problems]:
@@ -56,7 +55,7 @@ def _load_own(text: str, path: str, overrides: Mapping[str, object]) -> tuple[Co
     return contents, reader.problems
 
 
-def _load_base(base: Base | Draft, name: str, overrides: Mapping[str, object]) -> tuple[Contents, Problems]:
+def load_base(base: Base | Draft, name: str, overrides: Mapping[str, object]) -> tuple[Contents, Problems]:
     contents, reader = Contents(names.lab_name_from(name)), Reader({})
     _read_params(reader, contents, Item({}, base.place), overrides)
     if isinstance(base, Base):
@@ -103,6 +102,7 @@ def _open(source: str, folder: str, named_at: Place, may_be_generator: bool) -> 
         return formats.read_topohub(source, named_at)
     try:
         text = files.read_text(path)
+        files.check_length(text)
     except ValueError as error:
         problems = Problems()
         if may_be_generator and re.fullmatch(r"[A-Za-z_-]+\s*,[\s0-9,]*", source):
@@ -159,8 +159,13 @@ def _read_document(reader: Reader, contents: Contents, root: Item, overrides: Ma
 def _read_entries(
     reader: Reader, contents: Contents, links: list[Item], flows: list[Item], changes: list[Item]
 ) -> None:
+    for what, items in (("traffic entries", flows), ("events", changes)):
+        if len(items) > MAX_ENTRIES:
+            raise files.input_error(*items[MAX_ENTRIES].place, f"a file has at most {MAX_ENTRIES:,} {what}")
     for link in links:
         contents.link_table.read_entry(reader, link)
+        if reader.problems and len(contents.link_table.links) == names.MAX_LINKS:
+            break
     entries = [traffic.read_entry(reader, item) for item in flows]
     contents.traffic += [entry for entry in entries if entry]
     if all(entries):
@@ -236,7 +241,14 @@ def _start_from_draft(reader: Reader, contents: Contents, draft: Draft, overridd
     _read_nodes(reader, contents, Item(draft.nodes))
     _read_entries(reader, contents, draft.links, draft.traffic, draft.events)
     contents.allow_amendments()
-    contents.omissions += sorted(dict.fromkeys(draft.omissions), key=lambda omission: omission.place)
+    contents.omissions += draft.omissions
+    if not reader.problems and any(
+        node.addresses or node.macs or node.routes for node in contents.nodes.values()
+    ):
+        from clicknet.topology.fitting import fit_addresses
+
+        fit_addresses(contents)
+    contents.omissions = sorted(dict.fromkeys(contents.omissions), key=lambda omission: omission.place)
 
 
 def _read_nodes(reader: Reader, contents: Contents, item: Item) -> None:
@@ -245,5 +257,7 @@ def _read_nodes(reader: Reader, contents: Contents, item: Item) -> None:
         contents.add_nodes(nodes)
         if not nodes:
             contents.link_table.nodes_were_lost = True
+            if len(contents.nodes) == names.MAX_NODES:
+                break
     if not isinstance(item.data, dict) and not item.is_null:
         contents.link_table.nodes_were_lost = True

@@ -42,6 +42,11 @@ def lab_name_from(stem: str) -> str:
     return printable.lstrip(". ").encode()[:MAX_NAME_LENGTH].decode(errors="ignore").strip() or "lab"
 
 
+def printable(text: str) -> str:
+    """The text on one line, with escapes for what could steer a terminal."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+
+
 def parse_param_name(text: str) -> str:
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", text):
         raise ValueError(

@@ -1,5 +1,6 @@
 """A topology as the text of a topology file."""
 
+import json
 import os
 from typing import Any
 
@@ -13,6 +14,7 @@ from clicknet.topology.guest import MEBIBYTE
 from clicknet.topology.link_settings import Way, Ways, written
 from clicknet.topology.links import Link
 from clicknet.topology.loader import VERSION
+from clicknet.topology.names import printable
 from clicknet.topology.nodes import Node
 from clicknet.topology.programs import written_mount
 from clicknet.topology.traffic import DEFAULTS, Traffic, source_key
@@ -24,6 +26,23 @@ class _Code(str):
 
 def to_yaml(contents: Contents, folder: str) -> str:
     """The text for a file in `folder`, to which its paths are relative."""
+    dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+    root = _yaml_node(_document(contents, folder), 0)
+    text: str = yaml.serialize(root, Dumper=dumper, allow_unicode=True, width=4096)
+    return text
+
+
+def to_json(contents: Contents, folder: str) -> str:
+    """As `to_yaml`."""
+    return json.dumps(_escaped(_document(contents, folder)), indent=2) + "\n"
+
+
+def omissions_as_comments(contents: Contents) -> str:
+    heading = ["Not carried over:"] if contents.omissions else []
+    return "".join(f"# {printable(line)}\n" for line in heading + [f"  {one}" for one in contents.omissions])
+
+
+def _document(contents: Contents, folder: str) -> dict[str, Any]:
     document = {
         "version": VERSION,
         "name": contents.name,
@@ -41,9 +60,18 @@ def to_yaml(contents: Contents, folder: str) -> str:
         "traffic": [_traffic(entry) for entry in contents.traffic],
         "events": [_event(event, folder) for event in contents.events],
     }
-    dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
-    text: str = yaml.serialize(_yaml_node(_given(document), 0), Dumper=dumper, allow_unicode=True, width=4096)
-    return text
+    return _given(document)
+
+
+def _escaped(value: object) -> object:
+    """With every dollar sign doubled that would otherwise start a parameter."""
+    if isinstance(value, dict):
+        return {_escaped(key): _escaped(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_escaped(item) for item in value]
+    if isinstance(value, int | float | _Code):
+        return value
+    return str(value).replace("$", "$$")
 
 
 def _given(keys: dict[str, Any]) -> dict[str, Any]:
@@ -67,7 +95,7 @@ def _yaml_node(value: object, depth: int) -> yaml.Node:
         # YAML 1.1 wants a point in every float.
         digits = repr(value) if "." in repr(value) else repr(value).replace("e", ".0e")
         return yaml.ScalarNode("tag:yaml.org,2002:float", digits)
-    text = str(value) if isinstance(value, _Code) else str(value).replace("$", "$$")
+    text = str(_escaped(value))
     return yaml.ScalarNode("tag:yaml.org,2002:str", text, style="|" if "\n" in text else None)
 
 

@@ -1,0 +1,98 @@
+"""Past a limit the command refuses by name, under a cap on time and memory."""
+
+import os
+import resource
+import subprocess
+
+import pytest
+
+slow = pytest.mark.skipif("CLICKNET_LONG" not in os.environ, reason="slow; set CLICKNET_LONG=1")
+
+WIDE = "nodes: {a1..a100000: }\n"
+BIG_PARAM = f"params: {{A: {'x' * 60_000}}}\n"
+ALIASES = "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 10}]\n" for n in range(20))
+DOUBLING = "params:\n  A0: x\n" + "".join(f"  A{n + 1}: $A{n}$A{n}\n" for n in range(60))
+ROUTES = ", ".join(f"{{to: 10.0.{n >> 8}.{n & 255}, via: b}}" for n in range(1000))
+KEYS = ", ".join(f"k{n}: 1" for n in range(2000))
+NODES = ", ".join(f"n{n}: " for n in range(2000))
+
+
+def case(message, name, make, *marks):
+    return pytest.param(message, name, make, marks=marks, id=f"{name}: {message}")
+
+
+@pytest.mark.parametrize(
+    ("message", "name", "make"),
+    [
+        case("at most 100,000 nodes", "a.yaml", lambda: "nodes: {a1..a100000: , b: }"),
+        case("more than 100,000 nodes", "a.yaml", lambda: "nodes: {a1..a9999999999999: }"),
+        case("at most 100,000 nodes", "tree.yaml", lambda: "base: tree,99999,99999"),
+        case("at most 100,000 nodes", "grid.yaml", lambda: "base: grid,99999,99999"),
+        case("at most 100,000 nodes", "fattree.yaml", lambda: "base: fattree,99998"),
+        case("at most 500,000 links", "a.yaml", lambda: f"{WIDE}links: [chain: [{'a1..a100000, ' * 999}]]"),
+        case("eth0 to eth65535", "a.yaml", lambda: "nodes: {a: , b: }\nlinks: [a:eth999999999 -- b]"),
+        case("more than 20,000,000 lines", "a.gml", lambda: "\n" * 20_000_001),
+        case("more than 20,000,000 words", "a.yaml", lambda: "nodes: [" + "a," * 20_000_000),
+        case("more than 5,000,000 values", "a.yaml", lambda: ALIASES),
+        case("more than 5,000,000 values", "a.clab.yml", lambda: ALIASES),
+        case("more than 32 deep", "a.yaml", lambda: "nodes: " + "[" * 100),
+        case("more than 32 deep", "a.imn", lambda: '{"nodes": ' * 100_000),
+        case("longer than 65,536 characters", "a.yaml", lambda: DOUBLING),
+        case("500,000,000 characters", "a.yaml", lambda: f"{BIG_PARAM}name: {'$A' * 100_000}"),
+        case(
+            "500,000,000 characters", "range.yaml", lambda: BIG_PARAM + "nodes: {a1..a99999: {label: $A$i}}"
+        ),
+        case("20,000,000 values", "a.yaml", lambda: f"nodes: {{a1..a100000: {{routes: [{ROUTES}]}}}}"),
+        case("entity declarations", "a.graphml", lambda: '<!DOCTYPE a [<!ENTITY b "c">]><graphml/>'),
+        case(
+            "more than 1,000,000 keys and commands",
+            "a.clab.yml",
+            lambda: f"topology: {{defaults: {{{KEYS} }}, nodes: {{{NODES} }} }}",
+            slow,
+        ),
+        case("5,000,000 names", "a.yaml", lambda: WIDE + "links:\n" + "- a1..a100000 -- b\n" * 9999, slow),
+        case(
+            "1,000,000 traffic entries",
+            "a.yaml",
+            lambda: f"base: ring,3\ntraffic: [{'a,' * 1_000_001}]",
+            slow,
+        ),
+        case("1,000,000 events", "a.yaml", lambda: f"base: ring,3\nevents: [{'a,' * 1_000_001}]", slow),
+        case(
+            "at most 100,000 nodes",
+            "a.gml",
+            lambda: f"graph [{''.join(f'node [id {n}] ' for n in range(100_001))}]",
+            slow,
+        ),
+        case(
+            "at most 100,000 nodes",
+            "a.imn",
+            lambda: "".join(f"node n{n} {{type pc}}\n" for n in range(110_000)),
+            slow,
+        ),
+    ],
+)
+def test_past_a_limit(message, name, make, refusal, write):
+    assert message in refusal(write(make().encode(), name))
+
+
+def test_a_file_that_is_too_large(refusal, write):
+    os.truncate(write(""), 1 << 40)
+    assert "larger than 256 MiB" in refusal("lab.yaml")
+
+
+@pytest.fixture
+def refusal(clicknet):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
+        resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
+
+    def refusal(file):
+        ended = subprocess.run(
+            [clicknet.program, "check", file], capture_output=True, text=True, preexec_fn=cap
+        )
+        assert ended.returncode == 2, ended.stderr[-2000:]
+        assert ended.stderr.startswith(file) and ended.stderr.count("\n") < 100
+        return ended.stderr
+
+    return refusal

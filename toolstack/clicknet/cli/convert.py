@@ -1,0 +1,18 @@
+"""`clicknet convert`: any topology as a file of ours."""
+
+import os
+from argparse import Namespace
+
+from clicknet.cli.common import load_topology, write_output
+from clicknet.topology import files, writer
+
+
+def convert(options: Namespace) -> int:
+    output = None if options.output == "-" else options.output
+    if output and os.path.realpath(output) == os.path.realpath(options.topology):
+        raise files.input_error(output, 0, "this is the file to convert; write to another")
+    contents = load_topology(options)._contents
+    folder = os.path.dirname(files.absolute(output or "output"))
+    if options.json:
+        return write_output(output, writer.to_json(contents, folder))
+    return write_output(output, writer.omissions_as_comments(contents) + writer.to_yaml(contents, folder))
