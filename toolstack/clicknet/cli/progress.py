@@ -23,8 +23,7 @@ def progress_line() -> Iterator[Progress]:
         now = time.monotonic()
         figures = f"{done:4.0%} after {now - started:.0f}s"
         if terminal.can_draw(sys.stderr):
-            line = f"\r{figures} [{'#' * int(done * _BAR):{_BAR}}]"
-            print(terminal.unwrapped(line), end="", file=sys.stderr, flush=True)
+            terminal.redraw_line(sys.stderr, f"{figures} [{'#' * int(done * _BAR):{_BAR}}]")
             is_drawn = True
         elif now - last_line >= _SECONDS_BETWEEN_LINES:
             print(f"clicknet: {figures.lstrip()}", file=sys.stderr, flush=True)
@@ -34,4 +33,4 @@ def progress_line() -> Iterator[Progress]:
         yield show
     finally:
         if is_drawn:
-            print(f"\r{terminal.ERASE_REST_OF_LINE}", end="", file=sys.stderr, flush=True)
+            terminal.redraw_line(sys.stderr, "")

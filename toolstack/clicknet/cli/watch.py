@@ -1,8 +1,8 @@
 """`clicknet stats --watch`."""
 
 import json
-import shutil
 import sys
+from functools import partial
 
 from clicknet.cli import render, terminal
 from clicknet.cli.repeating import every, until_interrupted
@@ -21,8 +21,6 @@ def watch(lab: Lab, seconds: float, as_json: bool) -> None:
             after = lab.stats()
             report, before = rates(before, after), after
             if is_drawn:
-                # The last line is the cursor's.
-                height = shutil.get_terminal_size().lines - 1
-                terminal.redraw(render.rates(report, height).splitlines()[:height])
+                terminal.redraw(sys.stdout, partial(render.rates, report))
             else:
                 print(json.dumps(report) if as_json else render.rates(report) + "\n", flush=True)
