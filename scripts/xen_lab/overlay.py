@@ -31,7 +31,7 @@ def pack(system: System, scratch: Path, copies: list[Path], command: list[str]) 
     _add_clicknet(root, system.xen_version)
     for path in copies:
         if path.is_dir():
-            shutil.copytree(path, root / "work" / base_name(path), ignore_dangling_symlinks=True)
+            shutil.copytree(path, root / "work" / base_name(path), ignore=_dangling)
         else:
             shutil.copy(path, root / "work" / base_name(path))
     shutil.copy(Path(__file__).with_name("init"), root / "init")
@@ -41,6 +41,11 @@ def pack(system: System, scratch: Path, copies: list[Path], command: list[str]) 
     with open(initramfs, "ab") as archive:
         host.append_archive(root, archive)
     return initramfs
+
+
+def _dangling(folder: str, names: list[str]) -> list[str]:
+    """`copytree`'s own option would take relative links for dangling."""
+    return [name for name in names if not Path(folder, name).exists()]
 
 
 def _add_clicknet(root: Path, xen_version: str) -> None:
