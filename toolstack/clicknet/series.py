@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from clicknet.errors import InputError, Place, Problem
+from clicknet.metrics.rates import PREAMBLE_AND_GAP
 from clicknet.playing import Samples
 from clicknet.tables import Table
 from clicknet.traffic import Traffic
@@ -13,8 +14,6 @@ from clicknet.view import View
 
 _LINK_COLUMNS = ("time_s", "link", "from", "to", "packets", "bps", "drops", "marked", "queued")
 _FLOW_COLUMNS = ("time_s", "entry", "name", "type", "from", "to", "sent", "received", "bps", "latency_us")
-# What a link's rate counts beside each frame.
-_PREAMBLE_AND_GAP = 20
 
 
 def make_folder(path: str) -> None:
@@ -68,7 +67,7 @@ class _Links:
             self._plan = self._view.plan()
         link = self._plan["links"][way // 2]
         ends = [self._plan["nodes"][link["ends"][side][0]]["name"] for side in (way % 2, 1 - way % 2)]
-        bps = round(8e9 * (size + _PREAMBLE_AND_GAP * packets) / interval_ns)
+        bps = round(8e9 * (size + PREAMBLE_AND_GAP * packets) / interval_ns)
         # The first sample only says where the counters stood.
         if time_ns:
             self._table.add((time_ns / 1e9, link["name"], *ends, packets, bps, drops, marked, totals[-1]))

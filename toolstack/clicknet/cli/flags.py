@@ -103,7 +103,9 @@ def new_lab(parser: ArgumentParser, is_sweep: bool = False) -> None:
 
 
 def run(parser: ArgumentParser) -> None:
-    parser.add_argument("--out", metavar="DIR", help="also write the result, the log and time series there")
+    parser.add_argument(
+        "--out", metavar="DIR", help="also write report.html, the result, log and series there"
+    )
     parser.add_argument(
         "--interval", metavar="TIME", default="100ms", help="of the time series (default 100ms)"
     )

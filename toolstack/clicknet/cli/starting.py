@@ -29,8 +29,11 @@ def run(options: Namespace) -> int:
         result = lab.run(progress, series=options.out, interval=options.interval)
         log = lab.logs()
     if options.out is not None:
+        from clicknet.report.page import write_report
+
         write_atomically(os.path.join(options.out, "result.json"), json.dumps(result, indent=2) + "\n")
         write_atomically(os.path.join(options.out, "nodes.log"), render.log(log))
+        write_report(options.out, topology, result)
     sys.stderr.write(render.log(log, only_tail=True))
     expectations = sum(len(entry.expect) for entry in topology.traffic)
     print_report(options, result, lambda result: render.run(result, expectations))

@@ -1,11 +1,21 @@
-"""A link's settings as text."""
+"""Nodes and links as text."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 from clicknet.drawing.markup import shorten
 from clicknet.topology.link_settings import Ways, written
 from clicknet.topology.links import Link
+from clicknet.topology.nodes import Node
 from clicknet.units import format_rate, format_time
+
+
+def node_caption(node: Node) -> str:
+    """Results speak of the name, so it is there unless it was made from the label."""
+    name, label = (re.sub(r"[\W_]", "", text).lower() for text in (node.name, node.label or ""))
+    if not node.label:
+        return shorten(node.name, 32)
+    return shorten(node.label if label and name.startswith(label) else f"{node.name}: {node.label}", 32)
 
 
 def link_caption(link: Link) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clicknet.drawing.captions import link_caption, listed, settings_of
+from clicknet.drawing.captions import link_caption, listed, node_caption, settings_of
 from clicknet.drawing.labels import Labels
 from clicknet.drawing.layout import layout
 from clicknet.drawing.markup import Markup, number, shorten, svg, tag, text_width
@@ -75,7 +75,7 @@ def topology_svg(topology: Topology, marks: Marks | None = None) -> Markup:
         labels.keep_clear(point, radius * 0.7)
     named = marks.nodes if len(marks.nodes) <= _MOST_NAMES_IN_A_CROWD else {}
     for name in named if is_crowded else [*named, *(name for name in points if name not in named)]:
-        caption = shorten(topology.nodes[name].label or name, 24)
+        caption = node_caption(topology.nodes[name])
         labels.add(caption, points[name], radius + 3, min(12, max(10, spacing / 4)), INK)
     for link in topology.links if spacing >= _LEAST_SPACING_FOR_SETTINGS else ():
         if caption := link_caption(link):

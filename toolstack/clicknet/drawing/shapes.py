@@ -1,4 +1,4 @@
-"""The shape of one connected network: a line, a circle, tiers, or whatever keeps its distances best."""
+"""The shape of one connected network: a familiar one, or else whatever keeps its distances best."""
 
 from collections.abc import Sequence
 from math import inf, pi
@@ -17,6 +17,7 @@ _NEAREST = 24
 _PIVOTS_TIMES_NODES = 80_000
 _LEAST_PIVOTS = 30
 _ROUNDS = 100
+_POWER_ROUNDS = 40
 
 
 def shape_of(neighbours: Neighbours) -> Points:
@@ -24,8 +25,10 @@ def shape_of(neighbours: Neighbours) -> Points:
     degrees = [len(others) for others in neighbours]
     if max(degrees) <= 2:
         return _circle(neighbours) if min(degrees) == 2 else _line(neighbours)
-    tiers = _tiers(neighbours)
-    return _upright(_least_stress(neighbours), neighbours) if tiers is None else tiers
+    for special in (_tiers, _caterpillar):
+        if (points := special(neighbours)) is not None:
+            return points
+    return _upright(_least_stress(neighbours), neighbours)
 
 
 def hops_from(sources: Sequence[int], neighbours: Neighbours, most: float = inf) -> dict[int, int]:
@@ -69,6 +72,31 @@ def _line(neighbours: Neighbours) -> Points:
 def _circle(neighbours: Neighbours) -> Points:
     step = 2 * pi / len(neighbours)
     return np.asarray(1j * np.exp(-1j * step * _depth_first(0, neighbours)) / (2 * np.sin(step / 2)))
+
+
+def _caterpillar(neighbours: Neighbours) -> Points | None:
+    """A row of nodes with leaves on them: fanned out at its ends in a dumbbell, and otherwise below it."""
+    inner = [[other for other in others if len(neighbours[other]) > 1] for others in neighbours]
+    spine = [node for node, others in enumerate(neighbours) if len(others) > 1]
+    ends = [node for node in spine if len(inner[node]) == 1]
+    if len(ends) != 2 or any(len(inner[node]) > 2 for node in spine):
+        return None
+    spine = list(hops_from(ends[:1], inner))
+    leaves = [[other for other in neighbours[node] if len(neighbours[other]) == 1] for node in spine]
+    points = np.zeros(len(neighbours), complex)
+    if not any(leaves[1:-1]) and len(spine) <= _LONGEST_ROW:
+        radius = max(1, len(leaves[0]) / pi, len(leaves[-1]) / pi)
+        points[spine] = np.arange(len(spine)) * max(1, radius / (len(spine) - 1))
+        for end, side in ((0, -1), (-1, 1)):
+            angles = pi * (np.arange(len(leaves[end])) + 0.5) / len(leaves[end])
+            points[leaves[end]] = points[spine[end]] + radius * (side * np.sin(angles) + 1j * np.cos(angles))
+        return points
+    left, drop = 0, max(1, max(map(len, leaves)) / 2)
+    for node, below in zip(spine, leaves, strict=True):
+        points[below] = left + np.arange(len(below)) - 1j * drop
+        points[node] = left + max(0, len(below) - 1) / 2
+        left += max(1, len(below))
+    return points if left <= _LONGEST_ROW else None
 
 
 def _tiers(neighbours: Neighbours) -> Points | None:
@@ -139,8 +167,17 @@ def _classical_scaling(distances: NDArray[np.float64]) -> Points:
     centred = distances**2
     centred -= centred.mean(axis=0)
     centred -= centred.mean(axis=1, keepdims=True)
-    axes, strengths, _ = np.linalg.svd(centred, full_matrices=False)
-    return np.asarray(axes[:, :2] * np.sqrt(strengths[:2]) @ [1, 1j])
+    # By power iteration. LAPACK's threads spin, and take seconds over this on a busy machine.
+    axes = []
+    for phase in (1, 2):
+        weights = np.sin(phase * np.arange(1, centred.shape[1] + 1))
+        for _ in range(_POWER_ROUNDS):
+            axis = (centred * weights).sum(axis=1)
+            axis /= np.sqrt((axis**2).sum()) or 1
+            weights = (centred.T * axis).sum(axis=1)
+        centred -= np.outer(axis, weights)
+        axes.append(axis * (weights**2).sum() ** 0.25)
+    return np.asarray(axes[0] + 1j * axes[1])
 
 
 def _upright(points: Points, neighbours: Neighbours) -> Points:

@@ -95,11 +95,11 @@ def _over_time(folder: str, result: Result, events: Sequence[Event], link_drops:
     for heading, (column, _, types) in _CHARTS.items():
         numbers = [at for at, entry in enumerate(entries) if entry.type in types]
         measures[heading] = Measure(column, numbers, is_summed_up=len(numbers) > len(LINES))
-    read_flows(folder, list(measures.values()))
+    last_s = read_flows(folder, list(measures.values()))
 
     timeline = sorted(zip(events, result.events, strict=True), key=lambda pair: pair[0].at_ns)
     marks = [(event.at_ns / 1e9, f"{format_time(event.at_ns)}: {_change(event)}") for event, _ in timeline]
-    end = max(result.duration_s, link_drops[-1][0] if link_drops else 0)
+    end = max(result.duration_s, last_s, link_drops[-1][0] if link_drops else 0)
     ticks = [tick for tick in round_ticks(end, 12) if tick <= end * 1.000001]
     time = Axis(ticks, lambda seconds: format_time(seconds * 1e9), end)
 
@@ -118,7 +118,7 @@ def _over_time(folder: str, result: Result, events: Sequence[Event], link_drops:
             lines = _flow_lines(measure, entries)
         charts.append(chart(heading, lines, time, write, marks))
     if any(packets for _, packets in link_drops):
-        lost = [Line("", link_drops, 5)]
+        lost = [Line("", link_drops)]
         charts.append(
             chart("Packets dropped on links, in each interval", lost, time, "{:,.0f}".format, marks)
         )

@@ -74,13 +74,15 @@ class Measure:
                 self.spread[name].append((time_s, choose(known) if known else None))
 
 
-def read_flows(folder: str, measures: Sequence[Measure]) -> None:
+def read_flows(folder: str, measures: Sequence[Measure]) -> float:
+    """Returns the time of the last sample."""
     rows = _rows(folder, "flows.csv")
-    columns = next(rows)
+    columns, time_s = next(rows), "0"
     for time_s, group in groupby(rows, key=itemgetter(0)):
         by_entry = {int(row[1]): dict(zip(columns, row, strict=True)) for row in group}
         for measure in measures:
             measure.add(float(time_s), by_entry)
+    return float(time_s)
 
 
 def read_links(folder: str, topology: Topology) -> tuple[dict[str, LinkUse], list[Point]]:
