@@ -11,7 +11,6 @@ from typing import Any, NoReturn
 from clicknet import installed
 from clicknet.cli import status
 from clicknet.cli.table import COMMANDS
-from clicknet.topology.reader import Problems
 
 # What other tools call our commands.
 _SYNONYMS = {
@@ -23,8 +22,6 @@ _SYNONYMS = {
     "status": "ls",
     "validate": "check",
     "iperf": "perf",
-    "help": "--help",
-    "version": "--version",
 }
 
 
@@ -122,8 +119,7 @@ def _answer_without_command(arguments: Sequence[str]) -> NoReturn:
         parser.error(f"the command comes first: clicknet {shlex.join([named, *others])}")
     if "," in first or os.path.isfile(first):
         parser.error(f"a command comes first, as in: clicknet run {shlex.join(arguments)}")
-    synonym = _SYNONYMS.get(first.lower())
-    hint = f"; did you mean {synonym!r}?" if synonym else _nearest(first, [*COMMANDS, "--help", "--version"])
+    hint = _hint(_SYNONYMS.get(first.lower(), first), [*COMMANDS, "--help", "--version"])
     parser.error(f"unknown command {first!r}{hint}")
 
 
@@ -133,13 +129,17 @@ def _why_stray(word: str, parser: _Parser, options: argparse.Namespace) -> str:
     if word.startswith("-"):
         flag = word.partition("=")[0]
         known = [one for action in parser._actions for one in action.option_strings if one.startswith("--")]
-        begun = [one for one in known if one.lstrip("-").startswith(flag.lstrip("-"))]
-        hint = f"; did you mean {begun[0]!r}?" if len(begun) == 1 else _nearest(flag, known)
-        return f"unknown flag {flag!r}{hint}"
+        return f"unknown flag {flag!r}{_hint(flag, known)}"
     if "=" in word and "set" in options:
         return f"unexpected {word!r}; a parameter is given as --set {word}"
     return f"unexpected {word!r}" + "; a lab is named with --lab" * ("lab" in options)
 
 
-def _nearest(word: str, choices: Sequence[str]) -> str:
-    return Problems().suggestion(word, choices)
+def _hint(word: str, choices: Sequence[str]) -> str:
+    """Offers the only choice that starts with the word, or else the nearest. Dashes do not count."""
+    import difflib
+
+    bare, word = {choice.lstrip("-"): choice for choice in choices}, word.lstrip("-").lower()
+    begun = [choice for choice in bare if choice.startswith(word)]
+    near = begun if len(begun) == 1 else difflib.get_close_matches(word, bare, n=1)
+    return f"; did you mean {bare[near[0]]!r}?" if near else ""

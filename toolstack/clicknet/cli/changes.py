@@ -1,6 +1,7 @@
 """The commands that change a running lab."""
 
 from argparse import Namespace
+from collections.abc import Iterable
 from typing import Any
 
 from clicknet.cli import render
@@ -8,6 +9,8 @@ from clicknet.cli.common import load_topology, print_report
 from clicknet.cli.faults import with_click_faults
 from clicknet.errors import InputError
 from clicknet.lab import Lab
+
+_KEY_OF_A_LONE_VALUE = {"qdisc": "type", "burst_loss": "loss"}
 
 
 @with_click_faults
@@ -22,20 +25,29 @@ def link(options: Namespace) -> int:
     ends = [word for word in options.words if "=" not in word]
     if len(ends) not in (1, 2) or len(ends) == len(options.words):
         raise InputError("give two nodes or the name of a link, and then settings: link r1 r2 delay=5ms")
-    settings: dict[str, Any] = {}
-    for path, _, value in [word.partition("=") for word in options.words if "=" in word]:
-        *outer, key = _keys_of(path)
-        mapping = settings
-        for step in outer:
-            # So `qdisc=codel qdisc.target=2ms` means what it seems to.
-            if isinstance(mapping.get(step), str):
-                mapping[step] = {"type" if step == "qdisc" else "loss": mapping[step]}
-            mapping = mapping.setdefault(step, {})
-        mapping[key] = value
+    settings = _nested(word for word in options.words if "=" in word)
     with Lab.attach(options.lab) as lab:
         changed = lab.link(*ends)
         changed.set(**settings)
     return print_report(options, {"link": changed.name, "set": settings}, lambda _: "")
+
+
+def _nested(assignments: Iterable[str]) -> dict[str, Any]:
+    """So that `qdisc=codel qdisc.target=2ms` means what it seems to, in either order."""
+    settings: dict[str, Any] = {}
+    pairs = [word.split("=", 1) for word in assignments]
+    # Only by depth, since the order of weights counts.
+    for path, value in sorted(pairs, key=lambda pair: len(_keys_of(pair[0]))):
+        *outer, key = _keys_of(path)
+        mapping = settings
+        for step in outer:
+            if isinstance(mapping.get(step), str):
+                if step not in _KEY_OF_A_LONE_VALUE:
+                    raise InputError(f"give {step} or {path}, not both")
+                mapping[step] = {_KEY_OF_A_LONE_VALUE[step]: mapping[step]}
+            mapping = mapping.setdefault(step, {})
+        mapping[key] = value
+    return settings
 
 
 def _keys_of(path: str) -> list[str]:

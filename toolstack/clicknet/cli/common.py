@@ -1,6 +1,7 @@
 """What commands share: reading their options, and printing what they made."""
 
 import json
+import os
 import sys
 from argparse import Namespace
 from collections.abc import Callable
@@ -47,7 +48,12 @@ def write_output(path: str | None, text: str) -> int:
         sys.stdout.buffer.write(text.encode())
         return status.SUCCESS
     try:
-        write_atomically(path, text)
+        # Such as /dev/null or a pipe, which cannot be replaced.
+        if os.path.exists(path) and not os.path.isfile(path):
+            with open(path, "w", encoding="utf-8") as file:
+                file.write(text)
+        else:
+            write_atomically(path, text)
     except (OSError, ValueError) as error:
         raise input_error(path, 0, f"cannot write it: {cause_of(error)}") from None
     return status.SUCCESS

@@ -1,4 +1,4 @@
-"""The arguments and flags of the commands. Each public function adds some to a parser."""
+"""The arguments and flags of the commands. Most functions add some to a parser."""
 
 import re
 from argparse import ArgumentParser, ArgumentTypeError
@@ -39,6 +39,10 @@ _OTHER_PERF_TYPES = {"tcp": "send TCP", "rfc2544": "search for the highest rate 
 # Xen reserves the ids above this.
 _MOST_DOMAINS = 0x7FEF
 _LAST_PORT = 65_535
+
+
+def own_keys(traffic_type: str) -> list[str]:
+    return [setting.removesuffix("_ns") for setting in DEFAULTS[traffic_type]]
 
 
 def json(parser: ArgumentParser) -> None:
@@ -104,10 +108,10 @@ def new_lab(parser: ArgumentParser, is_sweep: bool = False) -> None:
 
 def run(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--out", metavar="DIR", help="also write report.html, the result, log and series there"
+        "--out", metavar="DIR", help="also write report.html, the result, the log and time series there"
     )
     parser.add_argument(
-        "--interval", metavar="TIME", default="100ms", help="of the time series (default 100ms)"
+        "--interval", metavar="TIME", type=_span, default="100ms", help="of the time series (default 100ms)"
     )
 
 
@@ -235,11 +239,7 @@ def shell(parser: ArgumentParser) -> None:
 
 
 def _add_traffic(parser: ArgumentParser, usual_type: str, other_types: tuple[str, ...]) -> None:
-    taken_by = {
-        setting.removesuffix("_ns"): traffic_type
-        for traffic_type in (*other_types, usual_type)
-        for setting in (*DEFAULTS[traffic_type], "timeout")
-    }
+    taken_by = {key: one for one in (*other_types, usual_type) for key in (*own_keys(one), "timeout")}
     keys = [key for key in TRAFFIC_KEYS if key in taken_by]
     parser.set_defaults(type=usual_type, keys=keys, source=None, to=None)
     if usual_type != "pingall":
@@ -283,6 +283,11 @@ def _seconds(text: str) -> float:
         return units.parse_span(text) / 1e9
     except ValueError as error:
         raise ArgumentTypeError(str(error)) from None
+
+
+def _span(text: str) -> str:
+    _seconds(text)
+    return text
 
 
 def _endpoint(text: str) -> tuple[str, int]:

@@ -31,6 +31,8 @@ def ls(options: Namespace) -> int:
 
 
 def down(options: Namespace) -> int:
+    if options.name and options.lab not in (None, options.name):
+        raise InputError(f"name one lab, not both {options.name} and {options.lab}")
     wanted = options.name or options.lab
     running, dead = folders.survey()
     if wanted in dead or (wanted is None and not running):

@@ -7,6 +7,19 @@ from clicknet.errors import quoted
 from clicknet.results import Result
 from clicknet.topology.link_settings import UNSET, written
 from clicknet.units import format_rate, format_time
+from clicknet.wording import (
+    FIGURE_COLUMNS,
+    SIZE_COLUMNS,
+    actual_of,
+    count,
+    figures,
+    micros,
+    node_failure,
+    overload,
+    percent,
+    sizes,
+    title_of,
+)
 
 # Longer lists are cut in text; the JSON has all.
 _MOST_LISTED = 20
@@ -19,9 +32,9 @@ def run(result: Result, expectations: int) -> str:
         f"started in {format_time(result.startup_ms * 1e6)}, ran for {format_time(result.duration_s * 1e9)}"
     )
     unmet = sum(not entry.ok for entry in result.traffic)
-    verdict = f"ok: {_count(expectations, 'expectation')} met" if expectations and result.ok else ""
+    verdict = f"ok: {count(expectations, 'expectation')} met" if expectations and result.ok else ""
     if unmet:
-        verdict = f"FAILED: {unmet} of {_count(len(result.traffic), 'traffic entry', 'traffic entries')}"
+        verdict = f"FAILED: {unmet} of {count(len(result.traffic), 'traffic entry', 'traffic entries')}"
     events = [
         f"the event at {format_time(event.at_s * 1e9)} FAILED: {event.error}"
         for event in result.events
@@ -34,14 +47,14 @@ def run(result: Result, expectations: int) -> str:
 
 
 def captured(tally: Result) -> str:
-    return f"{_count(tally.packets, 'frame')} captured, {tally.missed:,} missed" + (
+    return f"{count(tally.packets, 'frame')} captured, {tally.missed:,} missed" + (
         f": {tally.error}" if tally.error else ""
     )
 
 
 def applied(changes: Result, is_dry_run: bool) -> str:
     lines = [
-        f"{'would be ' * is_dry_run}{kind}: {_count(len(names), what.removesuffix('s'))}: "
+        f"{'would be ' * is_dry_run}{kind}: {count(len(names), what.removesuffix('s'))}: "
         f"{', '.join(names[:_MOST_LISTED])}{_more(len(names[_MOST_LISTED:]), ', ')}"
         for kind, both in changes.items()
         for what, names in both.items()
@@ -54,14 +67,6 @@ def on_demand(entry: Result) -> str:
     return _paragraphs(*_traffic([entry]), overload(None) if entry.overloaded else "")
 
 
-def overload(lag_us: Result | None) -> str:
-    lag = f" (lag: 99% within {_micros(lag_us.p99)}, at worst {_micros(lag_us.max)})" if lag_us else ""
-    return (
-        f"OVERLOADED: this machine did not keep up{lag}.\n"
-        "Rates and latencies are not the network's. Lower the load, or use --clock virtual."
-    )
-
-
 def started(lab: dict[str, Any]) -> str:
     return (
         f"{lab['lab']} is up: {_size(lab)}, {lab['clock']} clock, in {format_time(lab['startup_ms'] * 1e6)}"
@@ -69,9 +74,7 @@ def started(lab: dict[str, Any]) -> str:
 
 
 def checked(lab: dict[str, Any]) -> str:
-    return (
-        f"{lab['lab']} is valid: {_size(lab)}, {_count(lab['traffic'], 'traffic entry', 'traffic entries')}"
-    )
+    return f"{lab['lab']} is valid: {_size(lab)}, {count(lab['traffic'], 'traffic entry', 'traffic entries')}"
 
 
 def stopped(report: dict[str, list[str]]) -> str:
@@ -109,7 +112,7 @@ def show(lab: Result) -> str:
     ]
     listed = {row[0] for row in nodes}
     nodes += [
-        (node.name, _kind(node), _count(len(node.interfaces), "port"), "", "")
+        (node.name, _kind(node), count(len(node.interfaces), "port"), "", "")
         for node in lab.nodes
         if node.name not in listed
     ]
@@ -130,7 +133,7 @@ def stats(lab: Result) -> str:
     links = _table(("link", "from", "to", ">packets", ">bytes", ">held"), rows)
     busy = sorted((node for node in lab.nodes if node.cpu_s is not None), key=lambda node: -node.cpu_s)
     times = [
-        (node.name, format_time(node.cpu_s * 1e9), _percent(round(node.cpu_s / lab.time_s, 3)))
+        (node.name, format_time(node.cpu_s * 1e9), percent(round(node.cpu_s / lab.time_s, 3)))
         for node in busy
     ]
     nodes = _table(("node", ">cpu", ">of a core"), times)
@@ -140,7 +143,7 @@ def stats(lab: Result) -> str:
 
 def rates(report: Result, height: int = 2 * _MOST_LISTED) -> str:
     """In about `height` lines, of which links get half, or whatever drops leave."""
-    notes = [_failure(failure).splitlines()[0] for failure in report.failures[:3]]
+    notes = [node_failure(failure).splitlines()[0] for failure in report.failures[:3]]
     if report.overloaded:
         notes.append(overload(None).splitlines()[0])
     if not report.interval_s:
@@ -171,7 +174,7 @@ def rates(report: Result, height: int = 2 * _MOST_LISTED) -> str:
 def log(report: Result, only_tail: bool = False) -> str:
     lines = report.lines[-_LOG_TAIL:] if only_tail else report.lines
     omitted = report.forgotten + len(report.lines) - len(lines)
-    heading = f"({_count(omitted, 'earlier line')} not shown)\n" if omitted else ""
+    heading = f"({count(omitted, 'earlier line')} not shown)\n" if omitted else ""
     return heading + "".join(f"{line.time_s:.6f} {line.node}: {line.text}\n" for line in lines)
 
 
@@ -182,32 +185,20 @@ def doctor(report: dict[str, Any]) -> str:
 
 def _traffic(entries: Sequence[Result]) -> list[str]:
     sent = [entry for entry in entries if "sent" in entry]
-    rows = [
-        (
-            _title(entry),
-            "-" if entry.sent is None else f"{entry.sent:,}",
-            f"{entry.received:,}",
-            "-" if entry.loss is None else _percent(entry.loss),
-            "-" if (bps := entry.get("bps", entry.get("goodput_bps"))) is None else format_rate(bps),
-            "-" if entry.get("pps") is None else f"{entry.pps:,.0f}",
-            *(_micros(entry.latency_us and entry.latency_us[key]) for key in ("mean", "p99")),
-            "" if entry.ok else "FAILED",
-        )
-        for entry in sent
-    ]
+    rows = [(title_of(entry), *figures(entry), "" if entry.ok else "FAILED") for entry in sent]
     reads = [
         (entry.node, entry.handler, (entry.value or "").rstrip("\n"), "" if entry.ok else "FAILED")
         for entry in entries
         if entry.type == "read"
     ]
     failures = [
-        f"{_title(entry)}: {failure.field} was {_actual(failure)}, expected {failure.expected}"
+        f"{title_of(entry)}: {failure.field} was {actual_of(failure)}, expected {failure.expected}"
         + (" (the lab was overloaded)" if entry.overloaded else "")
         for entry in entries
         for failure in entry.failed
     ]
     return [
-        _table(("traffic", ">sent", ">received", ">loss", ">rate", ">pps", ">latency", ">p99", ""), rows),
+        _table(("traffic", *FIGURE_COLUMNS, ""), rows),
         _table(("node", "handler", "value", ""), reads),
         *map(_details, entries),
         "\n".join(failures),
@@ -217,33 +208,31 @@ def _traffic(entries: Sequence[Result]) -> list[str]:
 def _details(entry: Result) -> str:
     if entry.type == "traceroute":
         rows = [
-            (ttl, hop.node or "", hop.address or "*", _micros(hop.latency_us))
+            (ttl, hop.node or "", hop.address or "*", micros(hop.latency_us))
             for ttl, hop in enumerate(entry.hops, 1)
         ]
-        heading = f"{_title(entry)}{'' if entry.reached else ' (not reached)'}"
+        heading = f"{title_of(entry)}{'' if entry.reached else ' (not reached)'}"
         return f"{heading}\n{_table(('>hop', 'node', 'address', '>latency'), rows)}"
     if entry.type == "rfc2544":
-        trials = [
-            (size.size, f"{size.pps:,.0f}", format_rate(size.bps), _micros(size.latency_us), size.limited_by)
-            for size in entry.sizes
-        ]
-        return f"{_title(entry)}\n{_table(('>size', '>pps', '>rate', '>latency', 'limited by'), trials)}"
+        return f"{title_of(entry)}\n{_table(SIZE_COLUMNS, sizes(entry))}"
     if entry.type == "exec":
         lines = f"{entry.stdout or ''}\n{entry.stderr or ''}".strip("\n").splitlines()
-        earlier = f"\n  ({_count(len(lines[:-_MOST_LISTED]), 'earlier line')}; --json has all)"
+        earlier = f"\n  ({count(len(lines[:-_MOST_LISTED]), 'earlier line')}; --json has all)"
         end = "no exit status" if entry.exit is None else f"exit {entry.exit}"
-        return f"{_title(entry)}: {end}{earlier * (len(lines) > _MOST_LISTED)}{quoted(lines[-_MOST_LISTED:])}"
+        return (
+            f"{title_of(entry)}: {end}{earlier * (len(lines) > _MOST_LISTED)}{quoted(lines[-_MOST_LISTED:])}"
+        )
     if entry.type == "tcp":
-        again = _count(entry.retransmitted or 0, "segment")
+        again = count(entry.retransmitted or 0, "segment")
         end = "" if entry.completed else ", not completed"
-        return f"{_title(entry)}: {_count(entry.bytes, 'byte')}, {again} sent again{end}"
+        return f"{title_of(entry)}: {count(entry.bytes, 'byte')}, {again} sent again{end}"
     if entry.get("unreachable"):
         pairs = [f"{source} -> {target}" for source, target in entry.unreachable[:_MOST_LISTED]]
         return f"unreachable: {', '.join(pairs)}{_more(len(entry.unreachable) - len(pairs), ', ')}"
     disorder = [f"{entry[key]:,} {key}" for key in ("reordered", "duplicated") if entry.get(key)]
     if entry.get("outage_us") and entry.loss:
-        disorder.append(f"longest gap {_micros(entry.outage_us)}")
-    return f"{_title(entry)}: {', '.join(disorder)}" if disorder else ""
+        disorder.append(f"longest gap {micros(entry.outage_us)}")
+    return f"{title_of(entry)}: {', '.join(disorder)}" if disorder else ""
 
 
 def health(report: Result, most_drops: int = _MOST_LISTED) -> str:
@@ -252,42 +241,9 @@ def health(report: Result, most_drops: int = _MOST_LISTED) -> str:
     return _paragraphs(
         _table(("dropped at", "element", "reason", ">packets"), rows)
         + _more(len(report.drops) - len(drops), "\n"),
-        "\n".join(map(_failure, report.failures)),
+        "\n".join(map(node_failure, report.failures)),
         overload(report.lag_us) if report.overloaded else "",
     )
-
-
-def _failure(failure: Result) -> str:
-    console = quoted(failure.get("console", "").splitlines())
-    # A node runs on without its program.
-    verb = "failed" if failure.cause.startswith("its `run`") else "stopped"
-    return f"node {failure.node} has {verb}: {failure.cause}{console}"
-
-
-def _title(entry: Result) -> str:
-    what = f"{entry.node} {entry.handler}" if entry.type == "read" else ""
-    what = f"{entry.node} `{' '.join(entry.run.split())}`" if entry.type == "exec" else what
-    what = f"{entry.from_} -> {entry.to}" if "to" in entry else what
-    return " ".join(filter(None, (entry.get("name") and f"{entry.name}:", entry.type, what)))
-
-
-def _actual(failure: Result) -> str:
-    field, value = failure.field, failure.actual
-    if value is None:
-        return "not measured"
-    if field in ("timeout", "error"):
-        return f"reached: {value}" if field == "timeout" else repr(value)
-    if isinstance(value, list | dict):
-        return f"of length {len(value)}"
-    if isinstance(value, str):
-        return repr(value) if len(value) < 400 else f"{value[:400]!r}..."
-    if "latency" in field or "outage" in field:
-        return _micros(value)
-    if isinstance(value, bool):
-        return str(value).lower()
-    if field.endswith(("bps", "goodput")):
-        return format_rate(value)
-    return _percent(value) if field == "loss" else f"{value:,.10g}"
 
 
 def _kind(node: Result) -> str:
@@ -336,22 +292,8 @@ def _paragraphs(*paragraphs: str) -> str:
 
 
 def _size(lab: dict[str, Any]) -> str:
-    return f"{_count(lab['nodes'], 'node')}, {_count(lab['links'], 'link')}"
-
-
-def _count(number: int, one: str, several: str = "") -> str:
-    return f"{number:,} {one if number == 1 else several or one + 's'}"
+    return f"{count(lab['nodes'], 'node')}, {count(lab['links'], 'link')}"
 
 
 def _more(omitted: int, separator: str) -> str:
     return f"{separator}and {omitted:,} more (--json lists all)" if omitted else ""
-
-
-def _micros(microseconds: float | None) -> str:
-    return "-" if microseconds is None else format_time(microseconds * 1000)
-
-
-def _percent(fraction: float) -> str:
-    """Only all or nothing reads as 100% or 0%."""
-    text = f"{fraction * 100:.4g}"
-    return f"{'>99.99' if text == '100' and fraction < 1 else text}%"

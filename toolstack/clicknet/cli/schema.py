@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from clicknet.cli.common import write_output
-from clicknet.cli.flags import TRAFFIC_KEYS
+from clicknet.cli.flags import TRAFFIC_KEYS, own_keys
 from clicknet.expect import FIELDS
 from clicknet.topology.traffic import DEFAULTS, source_key
 
@@ -208,8 +208,9 @@ def _traffic() -> Schema:
     def keys_of(traffic_type: str) -> dict[str, Schema]:
         source = source_key(traffic_type)
         ends = () if traffic_type == "pingall" else (source, "to") if source == "from" else (source,)
-        own = (setting.removesuffix("_ns") for setting in DEFAULTS[traffic_type])
-        keys = {key: known[key] for key in (*ends, *own, "name", "after", "start", "timeout")}
+        keys = {
+            key: known[key] for key in (*ends, *own_keys(traffic_type), "name", "after", "start", "timeout")
+        }
         return keys | {"expect": _expect(FIELDS[traffic_type])}
 
     types = {traffic_type: keys_of(traffic_type) for traffic_type in DEFAULTS}

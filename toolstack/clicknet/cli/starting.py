@@ -6,14 +6,14 @@ import sys
 from argparse import Namespace
 
 from clicknet.cli import render, status
-from clicknet.cli.common import lab_choices, load_topology, omissions, print_report
+from clicknet.cli.common import lab_choices, load_topology, omissions, print_report, write_output
 from clicknet.cli.faults import with_click_faults
 from clicknet.cli.progress import progress_line
 from clicknet.fabric import daemon
 from clicknet.lab import Lab
 from clicknet.plan import make_plan
 from clicknet.plan.rip import beyond_reach
-from clicknet.topology.files import write_atomically
+from clicknet.wording import overload
 from clicknet.xen.guests import place_nodes
 
 
@@ -31,14 +31,15 @@ def run(options: Namespace) -> int:
     if options.out is not None:
         from clicknet.report.page import write_report
 
-        write_atomically(os.path.join(options.out, "result.json"), json.dumps(result, indent=2) + "\n")
-        write_atomically(os.path.join(options.out, "nodes.log"), render.log(log))
+        # Before anything is printed, so that a closed pipe loses no file.
+        write_output(os.path.join(options.out, "result.json"), json.dumps(result, indent=2) + "\n")
+        write_output(os.path.join(options.out, "nodes.log"), render.log(log))
         write_report(options.out, topology, result)
     sys.stderr.write(render.log(log, only_tail=True))
     expectations = sum(len(entry.expect) for entry in topology.traffic)
     print_report(options, result, lambda result: render.run(result, expectations))
     if options.json and result.overloaded:
-        print(render.overload(result.lag_us), file=sys.stderr)
+        print(overload(result.lag_us), file=sys.stderr)
     return status.of_run(result)
 
 

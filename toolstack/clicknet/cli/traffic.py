@@ -4,12 +4,16 @@ from argparse import Namespace
 
 from clicknet.cli import render, status
 from clicknet.cli.common import print_report
+from clicknet.cli.flags import own_keys
 from clicknet.cli.progress import progress_line
+from clicknet.errors import InputError
 from clicknet.lab import Lab
 
 
 def play(options: Namespace) -> int:
     keys = {key: getattr(options, key) for key in options.keys if getattr(options, key) is not None}
+    if foreign := [key for key in keys if key not in (*own_keys(options.type), "timeout")]:
+        raise InputError(f"--{foreign[0]} is not for {options.type} traffic; see clicknet perf --help")
     with Lab.attach(options.lab) as lab, progress_line() as progress:
         result = lab.start(options.type, options.source, options.to, **keys).wait(progress)
     print_report(options, result, render.on_demand)
