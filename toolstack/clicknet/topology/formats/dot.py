@@ -1,0 +1,156 @@
+"""A Graphviz graph as a topology. Attributes that are keys of our own carry over."""
+
+import html
+import re
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from typing import Any
+
+from clicknet.topology.draft import Draft
+from clicknet.topology.files import input_error
+from clicknet.topology.formats.dot_syntax import Attributes, Edge, Graph, Token, parse
+from clicknet.topology.labels import node_names
+from clicknet.topology.link_settings import SETTINGS
+from clicknet.topology.position import parse_coordinate
+
+# A trace would name a file.
+_WAY_KEYS = SETTINGS.keys() - {"trace"}
+_LINK_KEYS = _WAY_KEYS | {"reverse", "name", "cost", "state", "routed", "vlan"}
+_NODE_KEYS = ("kind", "router", "label", "pos")
+_PORT_KEYS = ("tailport", "headport")
+_COMPASS_POINT = re.compile(r"(^|:)([ns]?[ew]|[nsc_])$")
+# These kinds need what a graph does not hold.
+_STAND_INS = {"click": ("switch", "its configuration"), "external": ("host", "its way out")}
+
+
+def read(text: str, file: str) -> Draft:
+    graph, draft = parse(text, file), Draft(file)
+    if not graph.nodes:
+        raise input_error(file, 1, "the graph has no nodes")
+    labels = {id: _label(id, node.attributes.get("label")) for id, node in graph.nodes.items()}
+    # Programs that export graphs number the nodes, and put their names in labels.
+    is_numbered = all(id.isdigit() and "kind" not in node.attributes for id, node in graph.nodes.items())
+    names = node_names(labels if is_numbered else {id: id for id in graph.nodes})
+    for id, (line, attributes) in graph.nodes.items():
+        _add_node(draft, line, names[id], labels[id], _texts(attributes))
+    for edge, opposite in _links(graph):
+        if edge.tail == edge.head:
+            draft.omit(edge.line, f"{names[edge.tail]}: a link to itself")
+        else:
+            _add_link(draft, names, edge, opposite)
+    _list_other_attributes(draft, graph)
+    return draft
+
+
+def _texts(attributes: Attributes) -> dict[str, str]:
+    """An empty value is how DOT unsets a default."""
+    return {key: value.text for key, value in attributes.items() if value.text}
+
+
+def _label(id: str, label: Token | None) -> str:
+    if label is None:
+        return id
+    if label.kind == "html":
+        text = re.sub(r"<[^<>]*>", "", re.sub(r"(?i)<(br|/td)\b[^<>]*>", " ", label.text))
+    else:
+        escapes = {"N": id, "n": " ", "l": " ", "r": " "}
+        text = re.sub(r"\\(.)", lambda escape: escapes.get(escape[1], escape[1]), label.text)
+    return " ".join(html.unescape(text).split()) or id
+
+
+def _add_node(draft: Draft, line: int, name: str, label: str, given: dict[str, str]) -> None:
+    keys: dict[str, object] = {"kind": given.get("kind", "router"), "router": given.get("router")}
+    if stand_in := _STAND_INS.get(given.get("kind", "").lower()):
+        keys["kind"] = stand_in[0]
+        draft.omit(line, f"{name}: {stand_in[1]}, so it is a {stand_in[0]}")
+    if label not in ("", name):
+        keys["label"] = label
+    if "pos" in given:
+        try:
+            x, y, *_ = map(parse_coordinate, given["pos"].strip().removesuffix("!").split(","))
+            keys["position"] = [x, y]
+        except ValueError:
+            draft.omit(line, f"{name}: its pos {given['pos'][:40]!r}, which is not x,y")
+    draft.add_node(line, name, keys)
+
+
+def _links(graph: Graph) -> Iterator[tuple[Edge, Edge | None]]:
+    """Each link's edge and, in a digraph, the opposite edge that shares the link."""
+    opposites: dict[int, Edge] = {}
+    firsts = []
+    unanswered: defaultdict[tuple[str, str], deque[int]] = defaultdict(deque)
+    for position, edge in enumerate(graph.edges):
+        if graph.is_directed and unanswered[edge.head, edge.tail]:
+            opposites[unanswered[edge.head, edge.tail].popleft()] = edge
+        else:
+            unanswered[edge.tail, edge.head].append(position)
+            firsts.append(position)
+    return ((graph.edges[position], opposites.get(position)) for position in firsts)
+
+
+def _add_link(draft: Draft, names: dict[str, str], edge: Edge, opposite: Edge | None) -> None:
+    ends = [names[edge.tail], names[edge.head]]
+    given, keys = _texts(edge.attributes), _link_keys(edge)
+    ports = [given.get(key, "") for key in _PORT_KEYS]
+    if opposite:
+        back, given = _link_keys(opposite), _texts(opposite.attributes)
+        ports = [port or given.get(key, "") for port, key in zip(ports, reversed(_PORT_KEYS), strict=True)]
+        if differing := [
+            key for key in back if key not in _WAY_KEYS and keys.setdefault(key, back[key]) != back[key]
+        ]:
+            draft.omit(opposite.line, f"{ends[1]} -> {ends[0]}: its own {' and '.join(differing)}")
+        ways = [key for key in keys | back if key in _WAY_KEYS and keys.get(key) != back.get(key)]
+        keys["reverse"] = {key: back.get(key, 0) for key in ways} or keys.get("reverse")
+    for side, port in enumerate(_COMPASS_POINT.sub("", port) for port in ports):
+        if re.fullmatch("eth[0-9]+", port):
+            ends[side] += f":{port}"
+        elif port:
+            draft.omit(edge.line, f"{ends[side]}: the name of its port {port[:40]!r}")
+    draft.add_link(edge.line, ends[0], ends[1], keys)
+
+
+def _link_keys(edge: Edge) -> dict[str, Any]:
+    """Dotted names nest, as in `clicknet link`: `qdisc=codel`, `qdisc.target=2ms`, `reverse.loss=1%`."""
+    keys: dict[str, Any] = {}
+    for name, text in sorted(_texts(edge.attributes).items()):
+        if not _is_link_key(name):
+            continue
+        # The key of a weight can be a prefix, whose dots do not nest.
+        *outer, last = name.split(".", 3 if name.startswith("reverse.") else 2)
+        inner = keys
+        for key in outer:
+            if not isinstance(inner.setdefault(key, {}), dict):
+                inner[key] = {"type": inner[key]}
+            inner = inner[key]
+        inner[last] = text.split(",") if name == "vlan" and "," in text else text
+    return keys
+
+
+def _is_link_key(name: str) -> bool:
+    return name.removeprefix("reverse.").partition(".")[0] in _LINK_KEYS
+
+
+def _list_other_attributes(draft: Draft, graph: Graph) -> None:
+    """Each is listed once, where it first stands: a drawing repeats them on every node."""
+    others = {
+        "graph": list(graph.attributes.items()),
+        "node": [
+            item
+            for node in graph.nodes.values()
+            for item in node.attributes.items()
+            if item[0] not in _NODE_KEYS
+        ],
+        "edge": [
+            item
+            for edge in graph.edges
+            for item in edge.attributes.items()
+            if not (_is_link_key(item[0]) or item[0] in _PORT_KEYS)
+        ],
+    }
+    for what, items in others.items():
+        first_lines = {key: value.line for key, value in sorted(items, key=lambda item: -item[1].line)}
+        by_line = defaultdict(list)
+        for key, line in first_lines.items():
+            by_line[line].append(repr(key[:40]))
+        for line, keys in sorted(by_line.items()):
+            draft.omit(line, f"the {what} attribute{'s' * (len(keys) > 1)} {', '.join(keys)}")
