@@ -1,0 +1,12 @@
+"""ns-2 and Emulab scripts. Tcl runs the script, and the objects that it makes and calls are ours."""
+
+from clicknet.topology.draft import Draft
+from clicknet.topology.formats.ns2.interpreter import evaluate
+from clicknet.topology.formats.ns2.simulator import Simulator
+
+
+def read(text: str, file: str) -> Draft:
+    simulator, draft = Simulator(), Draft(file)
+    evaluate(text, file, simulator.answer)
+    simulator.describe(draft)
+    return draft

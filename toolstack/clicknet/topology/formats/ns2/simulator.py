@@ -1,0 +1,255 @@
+"""`$ns`, its scheduler, and the commands that ns adds to Tcl."""
+
+import difflib
+import heapq
+import os
+from random import Random
+
+from clicknet.topology.draft import Draft
+from clicknet.topology.formats.ns2.chance import Chance
+from clicknet.topology.formats.ns2.emulab import Testbed
+from clicknet.topology.formats.ns2.flows import Agent, Flow, Source, describe_flows
+from clicknet.topology.formats.ns2.network import Cable, ErrorModel, Lan, Network, Node, Way
+from clicknet.topology.formats.ns2.objects import NAM, Object, Script, set_class_variable
+from clicknet.topology.formats.ns2.quantities import is_true, seconds
+
+_OUTPUT = "output and trace files"
+# Tcl's commands that reach outside, and what each gives instead. A file is always empty.
+_HARMLESS = {
+    **dict.fromkeys(("open", "puts", "close", "flush", "fconfigure"), (_OUTPUT, "nothing")),
+    "gets": ("input from files", "-1"),
+    "read": ("input from files", ""),
+    "eof": ("input from files", "1"),
+    **{
+        name: (f"the command {name}", "")
+        for name in ("cd", "pwd", "glob", "socket", "load", "after", "vwait")
+    },
+    "file": ("the command file", "0"),
+}
+_WITHOUT_EFFECT = (
+    "delete",
+    "use-scheduler",
+    "remove-all-packet-headers",
+    "add-packet-header",
+    "remove-packet-header",
+)
+_TRACING = ("trace-all", "trace-queue", "flush-trace", "use-newtrace", "monitor-queue")
+_ANIMATING = ("duplex-link-op", "simplex-link-op", "set-animation-rate", "trace-annotate")
+_CLASS_FAMILIES = (
+    "Simulator",
+    "Node",
+    "Agent",
+    "Application",
+    "Queue",
+    "ErrorModel",
+    "Trace",
+    "LanRouter",
+    "LL",
+    "Mac",
+    "Phy",
+)
+
+
+class Simulator(Object):
+    def __init__(self) -> None:
+        super().__init__(Script(), "Simulator")
+        self._network, self._flows = Network(self.script), list[Flow]()
+        self._testbed, self._random = Testbed(self._network), Random(1)
+        # The time, and the number by which Tcl knows the event.
+        self._schedule: list[tuple[float, int]] = []
+        self._is_halted = self._is_drained = self._reroutes = False
+
+    def answer(self, line: int, question: str, arguments: list[str]) -> object:
+        """Answers the questions of prelude.tcl."""
+        self.script.line = line
+        match question, arguments:
+            case "call", [name, method, *rest] if name in self.script.objects:
+                return self.script.objects[name].call(method, rest)
+            case "call", [name, *rest]:
+                return self._command(name, rest)
+            case "classes", [name]:
+                return " ".join(self.script.objects[name].classes) if name in self.script.objects else ""
+            case "name", [handle, variable]:
+                self.script.note_assignment(handle, variable)
+            case "schedule", [time, event]:
+                if seconds(time) < (self.script.now or 0):
+                    raise ValueError(f"the time {time} is in the past")
+                heapq.heappush(self._schedule, (seconds(time), int(event)))
+            case "omit", [message]:
+                self.script.omit(message[:200])
+            case "now", []:
+                return self.do_now()
+            case "next", []:
+                return self._next_event()
+        return None
+
+    def describe(self, draft: Draft) -> None:
+        # If the events run out before a halt or an exit, ns goes on for as long as anything sends.
+        end = None if self._is_drained else self.script.now
+        for source in [each for each in self.script.objects.values() if isinstance(each, Source)]:
+            source.stop_at(end)
+        if self.script.now is None and self._schedule:
+            self.script.omit("what `$ns at` schedules, as the script never calls `$ns run`")
+        describe_flows(self._flows, draft, self._network.describe(draft, end))
+        draft.set(0, "reroute", self._reroutes)
+        draft.set(0, "ecmp", any(node.read("multiPath_", is_true) for node in self._network.nodes[:1]))
+        self.script.list_omissions(draft)
+
+    def call_other(self, name: str) -> object:
+        if name in _WITHOUT_EFFECT:
+            return None
+        if name in (*_TRACING, *_ANIMATING) or "nam" in name:
+            self.script.omit(_OUTPUT if name in _TRACING else NAM)
+            return Object(self.script, "Trace")
+        known = [each[3:].replace("_", "-") for each in dir(self) if each.startswith("do_")]
+        if near := difflib.get_close_matches(name[:100], known, n=1, cutoff=0.86):
+            raise ValueError(f"the simulator has no method {name!r}; did you mean {near[0]!r}?")
+        return super().call_other(name)
+
+    def do_now(self) -> float:
+        return self.script.now or 0.0
+
+    def do_halt(self) -> None:
+        self._is_halted = True
+
+    def do_node(self, *address: str) -> Node:
+        return Node(self._network)
+
+    def do_node_config(self, *options: str) -> None:
+        if any(option.lower() == "-adhocrouting" or option == "-satNodeType" for option in options):
+            raise ValueError("wireless and satellite nodes are not supported")
+        self.call_other("node-config")
+
+    def do_simplex_link(
+        self, source: str, target: str, bandwidth: str, delay: str, queue: str, *options: str
+    ) -> Way:
+        ends = self.script.find(source, Node), self.script.find(target, Node)
+        return self._network.add_way(*ends, bandwidth, delay, queue)
+
+    def do_duplex_link(self, a: str, b: str, bandwidth: str, delay: str, queue: str, *options: str) -> Cable:
+        self.do_simplex_link(a, b, bandwidth, delay, queue)
+        return self.do_simplex_link(b, a, bandwidth, delay, queue).cable
+
+    def do_make_lan(self, nodes: str, bandwidth: str, delay: str, *layers: str) -> Lan:
+        lan = Lan(self._network, "LanNode")
+        lan.do_addNode(nodes, bandwidth, delay)
+        if not self.script.is_for_emulab:
+            self.script.omit("a LAN's shared medium, for which a switch stands in")
+        return lan
+
+    do_newLan = do_make_lan
+
+    def do_link(self, source: str, target: str) -> Way:
+        return self._network.way(source, target)
+
+    def do_lanlink(self, lan: str, node: str) -> Way:
+        return self._network.way(node, lan)
+
+    def do_queue_limit(self, source: str, target: str, limit: str) -> None:
+        self._network.way(source, target).queue.do_set("limit_", limit)
+
+    def do_cost(self, source: str, target: str, cost: str) -> None:
+        self._network.way(source, target).do_cost(cost)
+
+    def do_bandwidth(self, source: str, target: str, bandwidth: str, duplex: str = "") -> None:
+        for way in self._ways(source, target, duplex):
+            way.shape(bandwidth=bandwidth)
+
+    def do_delay(self, source: str, target: str, delay: str, duplex: str = "") -> None:
+        for way in self._ways(source, target, duplex):
+            way.shape(delay=delay)
+
+    def do_lossmodel(self, model: str, source: str, target: str) -> None:
+        self._network.way(source, target).do_errormodule(model)
+
+    do_link_lossmodel = do_lossmodel
+
+    def do_rtproto(self, protocol: str, *nodes: str) -> None:
+        self._reroutes = protocol in ("Session", "DV", "LS")
+        if protocol not in ("Static", "Session"):
+            routes = "follow failures at once" if self._reroutes else "are the shortest"
+            self.script.omit(f"the routing protocol {protocol[:40]}; routes {routes}")
+
+    def do_rtmodel_at(self, time: str, state: str, node: str, neighbour: str | None = None) -> None:
+        if state not in ("up", "down"):
+            raise ValueError(f"expected up or down, not {state[:40]!r}")
+        # A node that is down in ns has lost its links, and nothing else.
+        cables = (
+            self.script.find(node, Node).cables
+            if neighbour is None
+            else [self.do_link(node, neighbour).cable]
+        )
+        for cable in cables:
+            self._network.event_on(cable, seconds(time))["state"] = [state] * 2
+
+    def do_attach_agent(self, node: str, agent: str) -> None:
+        self.script.find(agent, Agent).node = self.script.find(node, Node)
+
+    def do_connect(self, source: str, target: str) -> None:
+        self.do_simplex_connect(source, target)
+        self.do_simplex_connect(target, source)
+
+    def do_simplex_connect(self, source: str, target: str) -> None:
+        self.script.find(source, Agent).peer = self.script.find(target, Agent)
+
+    def do_create_connection(
+        self, source_type: str, source: str, sink_type: str, sink: str, flow_id: str
+    ) -> Object:
+        agents = [self._new(f"Agent/{source_type}"), self._new(f"Agent/{sink_type}")]
+        for node, agent in zip((source, sink), agents, strict=True):
+            self.do_attach_agent(node, agent.handle)
+        self.do_connect(agents[0].handle, agents[1].handle)
+        return agents[0]
+
+    def _ways(self, source: str, target: str, duplex: str) -> list[Way]:
+        way = self._network.way(source, target)
+        return way.cable.both_ways() if duplex == "duplex" else [way]
+
+    def _next_event(self) -> int | None:
+        self.script.now = self.script.now or 0.0
+        if self._is_halted or not self._schedule:
+            self._is_drained = not self._is_halted
+            return None
+        self.script.now, event = heapq.heappop(self._schedule)
+        return event
+
+    def _command(self, name: str, arguments: list[str]) -> object:
+        match name, arguments:
+            case "new", [class_name, *_]:
+                return self._new(class_name)
+            case "Simulator", ["instance"]:
+                return self
+            case "source", [*_, path] if os.path.basename(path) in ("tb_compat.tcl", "nstb_compat.tcl"):
+                self.script.is_for_emulab = True
+            case "source" | "exec", [first, *_]:
+                self.script.omit(f"the {'file' if name == 'source' else 'program'} {first[:80]!r}")
+            case "ns-random", _:
+                return Chance(self.script, "RNG", self._random).do_integer(str(2**31))
+            case "Class", _:
+                raise ValueError("a script's own OTcl classes are not supported")
+            case _, ["set", variable, *value] if "/" in name or name in _CLASS_FAMILIES:
+                return set_class_variable(self.script, name[:100], variable, *value[:1])
+            case _ if name in _HARMLESS:
+                self.script.omit(_HARMLESS[name][0])
+                return _HARMLESS[name][1]
+            case _ if name.startswith("tb-"):
+                return self._testbed.call(name.removeprefix("tb-"), arguments)
+            case _ if name not in _WITHOUT_EFFECT:
+                raise ValueError(f"unknown command {name[:40]!r}")
+        return None
+
+    def _new(self, class_name: str) -> Object:
+        class_name = class_name[:100]
+        match class_name.partition("/")[0]:
+            case "Simulator":
+                return self
+            case "Agent" if class_name != "Agent/CBR":
+                return Agent(self.script, class_name, self._flows)
+            case "Agent" | "Application":
+                return Source(self.script, class_name, self._flows)
+            case "ErrorModel":
+                return ErrorModel(self.script, class_name)
+            case "RNG" | "RandomVariable":
+                return Chance(self.script, class_name, self._random)
+        self.script.omit(f"an object of the class {class_name}")
+        return Object(self.script, class_name)
