@@ -41,10 +41,9 @@ def graphviz():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Graphviz's dot is not on the path")
 
     def graphviz(text):
-        return json.loads(
-            subprocess.run(["dot", "-Tjson"], input=text.encode(), capture_output=True, check=True).stdout,
-            strict=False,
-        )
+        ended = subprocess.run(["dot", "-Tjson"], input=text.encode(), capture_output=True, check=True)
+        assert ended.stderr == b""
+        return json.loads(ended.stdout, strict=False)
 
     return graphviz
 
@@ -108,6 +107,12 @@ def test_a_nodes_graph_is_drawn_without_running_or_writing_anything(clicknet, wr
     assert sorted(edge.get("taillabel", "") for edge in graph["edges"]) == [""] * 5 + ["0", "1"]
     assert "stack/tcp" in boxes_of(clicknet("graph", lab, "--node", "node").stdout)
     assert os.listdir() == [lab] and not run_dir.exists()
+
+
+def test_a_configuration_that_is_wired_wrongly_can_still_be_drawn(clicknet, write):
+    lab = write(LAB.replace("c [1] -> p", "Idle -> p"))
+    clicknet("check", lab, status=2)
+    assert {"c", "p"} < boxes_of(clicknet("graph", lab, "--node", "box").stdout).keys()
 
 
 def test_a_wrong_node_or_configuration_is_an_error(clicknet, write):

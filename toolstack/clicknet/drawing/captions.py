@@ -11,11 +11,9 @@ from clicknet.units import format_rate, format_time
 
 
 def node_caption(node: Node) -> str:
-    """Results speak of the name, so it is there unless it was made from the label."""
+    """The name, which results use, and the label unless the name was made from it."""
     name, label = (re.sub(r"[\W_]", "", text).lower() for text in (node.name, node.label or ""))
-    if not node.label:
-        return shorten(node.name, 32)
-    return shorten(node.label if label and name.startswith(label) else f"{node.name}: {node.label}", 32)
+    return shorten(node.name if name.startswith(label) else f"{node.name}: {node.label}", 32)
 
 
 def link_caption(link: Link) -> str:

@@ -40,11 +40,10 @@ def _edge(link: Link) -> str:
         "style": "dashed" if link.is_down else None,
         "label": _as_label(link_caption(link)) or None,
     }
-    ends = (
-        _quoted(node) + ("" if port is None else f":eth{port}")
-        for node, port in zip(link.endpoints, link.ports, strict=True)
-    )
-    return _statement(" -- ".join(ends), attributes)
+    # As labels, since Graphviz warns of a port that is no part of a node's shape.
+    for key, port in zip(("taillabel", "headlabel"), link.ports, strict=True):
+        attributes[key] = None if port is None else f"eth{port}"
+    return _statement(" -- ".join(map(_quoted, link.endpoints)), attributes)
 
 
 def click_dot(graph: ClickGraph, name: str) -> str:

@@ -50,7 +50,7 @@ def topology_svg(topology: Topology, marks: Marks | None = None) -> Markup:
     """Each node and link has a tooltip, and a caption where there is room for one."""
     marks = marks or Marks()
     points, spacing = _on_the_page(topology)
-    radius = min(15, max(2, spacing * 0.26))
+    radius = _radius(spacing)
     legend, legend_width = _legend({node.kind for node in topology.nodes.values()}, marks)
     drawn_width = max((point.real for point in points.values()), default=0) + _MARGIN_X
     height = max((point.imag for point in points.values()), default=0) + _MARGIN_Y
@@ -70,16 +70,9 @@ def topology_svg(topology: Topology, marks: Marks | None = None) -> Markup:
     crosses = [middles[name] for name, mark in marks.links.items() if mark.has_drops]
     crosses += [points[name] + radius * (0.9 - 0.9j) for name, mark in marks.nodes.items() if mark.has_drops]
     labels = Labels(width)
-    is_crowded = spacing < _LEAST_SPACING_FOR_NAMES
-    for point in crosses if is_crowded else [*points.values(), *crosses]:
+    for point in crosses:
         labels.keep_clear(point, radius * 0.7)
-    named = marks.nodes if len(marks.nodes) <= _MOST_NAMES_IN_A_CROWD else {}
-    for name in named if is_crowded else [*named, *(name for name in points if name not in named)]:
-        caption = node_caption(topology.nodes[name])
-        labels.add(caption, points[name], radius + 3, min(12, max(10, spacing / 4)), INK)
-    for link in topology.links if spacing >= _LEAST_SPACING_FOR_SETTINGS else ():
-        if caption := link_caption(link):
-            labels.add(caption, middles[link.name], radius * 0.7 + 4, 10, MUTED)
+    _add_captions(labels, topology, points, middles, spacing, marks.nodes)
     return svg(
         width,
         height + _LEGEND_HEIGHT,
@@ -94,6 +87,31 @@ def topology_svg(topology: Topology, marks: Marks | None = None) -> Markup:
         ),
         tag("g", *legend, transform=f"translate({number((width - legend_width) / 2)} {number(height + 10)})"),
     )
+
+
+def _radius(spacing: float) -> float:
+    return min(15, max(2, spacing * 0.26))
+
+
+def _add_captions(
+    labels: Labels,
+    topology: Topology,
+    points: Mapping[str, complex],
+    middles: Mapping[str, complex],
+    spacing: float,
+    marked: Collection[str],
+) -> None:
+    """The marked nodes are named first, and in a crowd only they are."""
+    radius, is_crowded = _radius(spacing), spacing < _LEAST_SPACING_FOR_NAMES
+    for point in () if is_crowded else points.values():
+        labels.keep_clear(point, radius * 0.7)
+    named = marked if len(marked) <= _MOST_NAMES_IN_A_CROWD else ()
+    for name in named if is_crowded else [*named, *(name for name in points if name not in named)]:
+        caption = node_caption(topology.nodes[name])
+        labels.add(caption, points[name], radius + 3, min(12, max(10, spacing / 4)), INK)
+    for link in topology.links if spacing >= _LEAST_SPACING_FOR_SETTINGS else ():
+        if caption := link_caption(link):
+            labels.add(caption, middles[link.name], radius * 0.7 + 4, 10, MUTED)
 
 
 def _on_the_page(topology: Topology) -> tuple[dict[str, complex], float]:

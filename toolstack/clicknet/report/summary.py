@@ -39,7 +39,8 @@ _STYLE = f"""
 .clicknet meter::-moz-meter-bar {{ background: {palette.ALARM}; }}
 .clicknet summary {{ cursor: pointer; color: {palette.MUTED}; }}
 .clicknet svg {{ display: block; max-width: 100%; height: auto; margin: auto; }}
-.clicknet figure {{ display: inline-block; max-width: 100%; margin: 8px 0; break-inside: avoid; }}
+.clicknet figure {{ display: inline-block; vertical-align: bottom; max-width: 100%; margin: 8px 0; }}
+.clicknet figcaption {{ width: 0; min-width: 100%; }}
 .clicknet figcaption > * {{ display: inline-block; margin-right: 16px; }}
 .clicknet figcaption i {{ display: inline-block; width: 16px; margin: 0 5px 3px 0; border-top: 3px solid; }}
 """ + "".join(f".clicknet .line{at} {{ color: {colour}; }}\n" for at, colour in enumerate(palette.LINES))

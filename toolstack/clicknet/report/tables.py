@@ -79,7 +79,7 @@ def verdict(result: Result) -> Markup:
 def overload(result: Result) -> Markup:
     if not result.overloaded:
         return Markup()
-    return _banner("overloaded", wording.overload(result.get("lag_us")).removeprefix("OVERLOADED: "))
+    return _banner("overloaded", wording.overload(result.get("lag_us")).replace("OVERLOADED: t", "T"))
 
 
 def _banner(word: str, text: str) -> Markup:
