@@ -5,6 +5,8 @@ python tests/fuzz/topology.py FORMAT [LIBFUZZER_ARGUMENT...]   such as -max_tota
 """
 
 import json
+import random
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -21,6 +23,10 @@ SUFFIXES = {
 }
 # The input is the text of `base`.
 NAMES = {"generator": [b"tree,2,2", b"torus,3,3", b"fattree,4"], "topohub": [b"topohub:topozoo/Abilene"]}
+ODD_WORDS = [
+    b"",
+    *b"0 -1 1e308 1e-320 nan null [] {} $$ -- :: ::/0 0.0.0.0/0 9999999999 \\n \xc2\x85".split(),
+]
 
 
 def assert_sound(file):
@@ -57,6 +63,20 @@ def outline(topology):
     return [*parts, plan["links"], [(node["interfaces"], node["routes"]) for node in plan["nodes"]]]
 
 
+def mutate(data, longest, seed):
+    """Most changes to bytes only break the syntax, so two in three are to whole words or lines."""
+    import atheris
+
+    chance = random.Random(seed)
+    pattern = chance.choice([None, rb"([\w./$%-]+)", rb"(.*\n)"])
+    parts = re.split(pattern, data) if pattern else []
+    if len(parts) < 2:
+        return atheris.Mutate(data, longest)
+    others = chance.choice([parts[1::2], parts[1::2], ODD_WORDS])
+    parts[chance.randrange(1, len(parts), 2)] = chance.choice(others)
+    return b"".join(parts)[:longest]
+
+
 def fuzz(format, arguments, folder):
     import atheris
 
@@ -85,7 +105,11 @@ def fuzz(format, arguments, folder):
             try_one(seed)
 
     is_replay = any(Path(argument).is_file() for argument in arguments)
-    atheris.Setup([sys.argv[0], "-timeout=20", *arguments, *([] if is_replay else [str(corpus)])], try_one)
+    atheris.Setup(
+        [sys.argv[0], "-timeout=20", *arguments, *([] if is_replay else [str(corpus)])],
+        try_one,
+        custom_mutator=mutate,
+    )
     atheris.Fuzz()
 
 

@@ -35,4 +35,4 @@ def saved(tmp_path):
 
 @pytest.fixture
 def omitted():
-    return lambda topology: [omission.message for omission in topology._contents.omissions]
+    return lambda topology: [omission.message for omission in topology.omissions]

@@ -191,8 +191,16 @@ def test_files_that_are_no_topology(errors, content, error):
     assert errors(content) == [error]
 
 
+def test_a_click_configuration_is_named_as_one(errors):
+    assert errors("base :: Idle -> Discard;", "a.click")[0].startswith(
+        "a.click: this is a Click configuration"
+    )
+
+
 def test_syntax_errors_come_with_a_hint(errors):
     assert "no-break space" in errors("seed:\N{NO-BREAK SPACE}1\nbase: ring,3")[0]
+    assert errors('{"seed": 1,\n// why\n"base": "ring,3"}')[0].endswith("a comment starts with #")
+    assert errors("```yaml\nbase: ring,3\n```")[0].endswith("remove the Markdown fence")
     assert errors(b"nodes:\n\ta: host\n")[0].endswith("indent with spaces, not tabs")
     assert errors("expect: {bps: >= 1Gbit}")[0].endswith('put a comparison in quotes, like ">= 1Gbit"')
 

@@ -60,6 +60,14 @@ def test_kinds(keys, kind, load):
     assert load(f"topology: {{nodes: {{a: {{{keys} }} }} }}", "a.clab.yml").nodes["a"].kind == kind
 
 
+def test_a_file_of_any_name_and_a_mistyped_group(load, omitted):
+    topology = load("topology:\n groups: {pcs: {kind: linux}}\n nodes: {a: {group: PCs}}", "topo.yml")
+    assert (topology.name, omitted(topology)[0]) == (
+        "topo",
+        "a: the group 'PCs', which is not under 'groups'",
+    )
+
+
 def test_addresses_in_the_brief_form_and_interfaces_whose_numbers_clash(load, saved):
     text = """
         topology:

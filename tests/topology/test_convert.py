@@ -20,6 +20,8 @@ def test_it_prints_a_topology_file_under_the_omissions(clicknet, write):
     assert "office.imn:20: " in ended.stderr and "gw: OSPF" in ended.stderr
     assert clicknet.json("convert", "office.imn") == yaml.safe_load(ended.stdout)
     clicknet("check", write(ended.stdout.encode()))
+    clicknet("convert", "lab.yaml", "-o", "lab.json")
+    assert json.loads(Path("lab.json").read_text()) == yaml.safe_load(ended.stdout)
 
 
 def test_foreign_text_stays_text(clicknet, write):

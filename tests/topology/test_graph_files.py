@@ -157,3 +157,15 @@ def test_real_networks_keep_every_node_and_edge(zoo, file):
     text, result = (zoo / file).read_text(), make_plan(Topology.load(zoo / file))
     assert len(result["nodes"]) == text.count("<node ") + text.count("node [")
     assert len(result["links"]) == text.count("<edge ") + text.count("edge [")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'graph [ node [ id a ] edge [ source a target a LinkSpeed 10 note "old" ] ]',
+        '<graphml><key id="k" attr.name="LinkSpeed"/><graph><node id="a"/>'
+        '<edge source="a" target="a"><data key="k">10</data><data key="note"/></edge></graph></graphml>',
+    ],
+)
+def test_loops_and_link_speeds_are_listed_as_left_out(text, load, omitted):
+    assert omitted(load(text, "graph")) == ["a: a link to itself", "the links: their 'linkspeed'"]

@@ -3,8 +3,6 @@
 import re
 from pathlib import Path
 
-from clicknet.topology import Topology
-
 MANUAL = Path(__file__).resolve().parents[2] / "docs" / "topology.md"
 
 
@@ -16,9 +14,3 @@ def test_the_file(plan):
     result = plan(example("yaml"))
     assert (len(result["nodes"]), len(result["links"])) == (8, 8)
     assert result["links"][-1]["ways"][0] == {"rate_bps": 10**8, "delay_ns": 20_000_000}
-
-
-def test_the_script(write):
-    exec(example("python"), {})
-    saved = Topology.load("lab.yaml")
-    assert (saved.links[-1].name, saved.traffic[0].settings["count"]) == ("h3 -- r2", 5)

@@ -13,6 +13,6 @@ def convert(options: Namespace) -> int:
         raise files.input_error(output, 0, "this is the file to convert; write to another")
     contents = load_topology(options)._contents
     folder = os.path.dirname(files.absolute(output or "output"))
-    if options.json:
+    if options.json or (output or "").lower().endswith(".json"):
         return write_output(output, writer.to_json(contents, folder))
     return write_output(output, writer.omissions_as_comments(contents) + writer.to_yaml(contents, folder))

@@ -30,7 +30,8 @@ def read_gml(text: str, file: str) -> Graph:
     pairs = graphs[0][0]
     directed = _scalars(pairs).get("directed", ("0", 0))[0].lower() in ("1", "true")
     is_from_yed = "yfiles" in _scalars(top).get("creator", ("", 0))[0].lower()
-    graph, problems = Graph([], []), Problems()
+    edge_attributes: dict[str, int] = {}
+    graph, problems = Graph([], [], edge_attributes), Problems()
     for key, value, line in pairs:
         if key not in ("node", "edge"):
             continue
@@ -44,6 +45,8 @@ def read_gml(text: str, file: str) -> Graph:
             )
         else:
             graph.edges.append(Edge(attributes["source"][0], attributes["target"][0], directed, line))
+            for name in attributes:
+                edge_attributes.setdefault(name, line)
     problems.raise_any()
     return graph
 

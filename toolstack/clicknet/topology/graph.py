@@ -1,7 +1,9 @@
 """From the vertices and edges of a graph file to routers and links."""
 
 import math
+import re
 from collections import Counter
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from clicknet.errors import Place, Problem
@@ -15,6 +17,8 @@ NANOSECONDS_PER_KM = 5000
 _LATITUDE, _LONGITUDE = ("latitude", "lat"), ("longitude", "lon", "long", "lng")
 # Those of a vertex that mean something here.
 ATTRIBUTES = ("label", "name", "x", "y", *_LATITUDE, *_LONGITUDE)
+# Attributes of an edge that look like settings of a link. No standard gives their units.
+_LINK_SETTING = re.compile("(?i)speed|bandwidth|capacity|rate|delay|latency|loss|cost|weight")
 
 
 class Vertex(NamedTuple):
@@ -34,6 +38,8 @@ class Edge(NamedTuple):
 class Graph(NamedTuple):
     vertices: list[Vertex]
     edges: list[Edge]
+    # The attributes that edges have, each with a line where it stands.
+    edge_attributes: Mapping[str, int] = {}
 
 
 def base_from_graph(graph: Graph, file: str) -> Base:
@@ -59,6 +65,9 @@ def base_from_graph(graph: Graph, file: str) -> Base:
     for edge in graph.edges:
         if edge.source == edge.target:
             base.omissions.append(Problem(Place(file, edge.line), f"{names[edge.source]}: a link to itself"))
+    if settings := {key: line for key, line in graph.edge_attributes.items() if _LINK_SETTING.search(key)}:
+        message = f"the links: their {', '.join(map(repr, settings))}"
+        base.omissions.append(Problem(Place(file, min(settings.values())), message))
     try:
         for vertex in graph.vertices:
             name, label = base.add_node(names[vertex.id], "router"), unescaped(_label(vertex)) or vertex.id

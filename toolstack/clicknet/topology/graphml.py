@@ -36,6 +36,7 @@ class _GraphMLReader:
         self._has_graph = False
         self._key_names: dict[str, str] = {}
         self._defaults: dict[str, tuple[str, int]] = {}
+        self._edge_keys: dict[str, int] = {}
         self._groups: set[str] = set()
 
     def read(self, text: str) -> Graph:
@@ -55,7 +56,8 @@ class _GraphMLReader:
         vertices = [
             self._with_names(vertex, defaults) for vertex in self._graph.vertices if vertex.id not in boxes
         ]
-        return Graph(vertices, self._graph.edges)
+        edge_attributes = {self._name(key): line for key, line in self._edge_keys.items()}
+        return Graph(vertices, self._graph.edges, edge_attributes)
 
     def _with_names(self, vertex: Vertex, defaults: dict[str, tuple[str, int]]) -> Vertex:
         """The vertex with its defaults, and its attributes by name instead of by the id of their key."""
@@ -113,6 +115,8 @@ class _GraphMLReader:
         parent, parent_attributes, _ = self._open[-1] if self._open else ("", {}, 0)
         if tag == "data" and parent == "node":
             self._open_vertices[-1].attributes[attributes.get("key", "")] = (self._take_text(), line)
+        elif tag == "data" and parent == "edge":
+            self._edge_keys.setdefault(attributes.get("key", ""), line)
         elif tag == "default" and parent_attributes.get("for", "all") in ("node", "all"):
             self._defaults[parent_attributes.get("id", "")] = (self._take_text()[:_LONGEST_DEFAULT], line)
         elif tag == "NodeLabel" and self._open_vertices:  # yEd keeps the label in its drawing.

@@ -35,16 +35,22 @@ def load(source: str, may_be_generator: bool, overrides: Mapping[str, object]) -
 
 
 def _load_text(text: str, path: str, overrides: Mapping[str, object]) -> tuple[Contents, Problems]:
-    suffix = formats.suffix_of(path)
-    if suffix is None:
+    module = formats.format_of(text, path)
+    may_be_own = re.search(r"""\b(nodes|base)["']?\s*:(?!:)""", text)
+    if path.lower().endswith(".click") and not may_be_own:
+        message = (
+            "this is a Click configuration; run it with `clicknet click`, or give it to a node as `config`"
+        )
+        raise files.input_error(path, 0, message)
+    if module is None:
         return _load_own(text, path, overrides)
     # A valid topology file is one whatever its name.
-    if re.search(r"""\b(nodes|base)["']?\s*:""", text):
+    if may_be_own:
         with contextlib.suppress(InputError):
             contents, problems = _load_own(text, path, overrides)
             if not problems:
                 return contents, problems
-    return load_base(formats.read_file(text, path, suffix), os.path.basename(path)[: -len(suffix)], overrides)
+    return load_base(formats.read_file(text, path, module), _stem(path).removesuffix(".clab"), overrides)
 
 
 def _load_own(text: str, path: str, overrides: Mapping[str, object]) -> tuple[Contents, Problems]:
@@ -215,8 +221,8 @@ def _read_base(reader: Reader, contents: Contents, item: Item, given: Collection
     source, folder = reader.value(item, "base", str), os.path.dirname(item.place.file)
     try:
         found = None if source is None else _open(source, folder, item.place, True)
-        if source and isinstance(found, str) and (suffix := formats.suffix_of(source)):
-            found = formats.read_file(found, os.path.join(folder, source), suffix)
+        if source and isinstance(found, str) and (module := formats.format_of(found, source)):
+            found = formats.read_file(found, os.path.join(folder, source), module)
     except InputError as error:
         reader.problems += error.problems
         found = None

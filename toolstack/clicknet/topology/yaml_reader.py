@@ -46,13 +46,15 @@ def _explain(error: yaml.MarkedYAMLError, lines: list[str]) -> tuple[int, str]:
     message = f"not valid YAML: {error.problem}"
     if error.context and start != line:
         message += f" ({error.context} that starts on line {start})"
-    source = lines[line - 1]
+    source, nearby = lines[line - 1], lines[max(line - 2, 0) : line]
     if "\t" in source[: len(source) - len(source.lstrip())]:
         message += "; indent with spaces, not tabs"
-    elif any("\N{NO-BREAK SPACE}" in text for text in lines[max(line - 2, 0) : line]):
+    elif any("\N{NO-BREAK SPACE}" in text for text in nearby):
         message += "; this line or the one above has a no-break space where a space may be meant"
-    elif source.lstrip().startswith("//"):
+    elif any(text.lstrip().startswith("//") for text in nearby):
         message += "; a comment starts with #"
+    elif source.startswith("```"):
+        message += "; remove the Markdown fence"
     elif re.search(r":\s+(>|!=)", source):
         message += '; put a comparison in quotes, like ">= 1Gbit"'
     elif "${" in source:

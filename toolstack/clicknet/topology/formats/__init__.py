@@ -3,6 +3,7 @@
 A module has `read(text, file) -> Draft | Base`, which raises InputError. It runs nothing and writes nothing.
 """
 
+import re
 from importlib import import_module
 
 from clicknet.errors import Place
@@ -21,13 +22,17 @@ _MODULE_BY_SUFFIX = {
 TOPOHUB = "topohub:"
 
 
-def suffix_of(path: str) -> str | None:
-    """The suffix that marks `path` as another program's file."""
-    return next((suffix for suffix in _MODULE_BY_SUFFIX if path.lower().endswith(suffix)), None)
+def format_of(text: str, path: str) -> str | None:
+    """The module that reads this file, if it is another program's."""
+    for suffix, module in _MODULE_BY_SUFFIX.items():
+        if path.lower().endswith(suffix):
+            return module
+    # containerlab takes a file of any name.
+    return "containerlab" if re.search(r"(?m)^topology:", text) else None
 
 
-def read_file(text: str, path: str, suffix: str) -> Draft | Base:
-    found: Draft | Base = import_module(f"{__name__}.{_MODULE_BY_SUFFIX[suffix]}").read(text, path)
+def read_file(text: str, path: str, module: str) -> Draft | Base:
+    found: Draft | Base = import_module(f"{__name__}.{module}").read(text, path)
     return found
 
 

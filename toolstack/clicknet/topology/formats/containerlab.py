@@ -58,8 +58,10 @@ class _Lab:
         defaults = topology.within("defaults")
         kinds, groups = topology.within("kinds").each(), topology.within("groups").each()
         for name, node in topology.nodes().items():
-            group = groups.get(_first([node, defaults], "group"))
-            kind = _first([layer for layer in (node, group, defaults) if layer], "kind")
+            group = groups.get(group_name := _first([node, defaults], "group"))
+            if groups and group_name and not group:
+                self._machines.omit(name, node.line, f"the group {group_name!r}, which is not under 'groups'")
+            kind = _first([layer for layer in (node, group, defaults) if layer], "kind").lower()
             self._read_node(name, kind, [one for one in (node, group, kinds.get(kind), defaults) if one])
         for link in topology.many("links"):
             self._read_link(Fields(link, "a link"))

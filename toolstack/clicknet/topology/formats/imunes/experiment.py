@@ -53,7 +53,7 @@ class Experiment:
         return self._machines.finished()
 
     def _machine(self, node_id: str, node: Fields) -> Machine:
-        node_type = node.text("type")
+        node_type = node.text("type").lower()
         kind = _KINDS.get(node_type) or _STAND_INS.get(node_type, "hub")
         machine = Machine(node.text("name") or node_id, node.line, kind)
         if not node_type:
