@@ -85,6 +85,10 @@ def test_numbered_nodes_are_named_by_their_labels(load):
     assert list(load('graph { 0 [label="$x"]; 0 -- "b c" }', "lab.dot").nodes) == ["0", "b-c"]
 
 
+def test_no_break_spaces_are_spaces(load):
+    assert list(load("graph {a -- b\n\xa0\xa0a\xa0--\xa0c}", "lab.dot").nodes) == ["a", "b", "c"]
+
+
 def test_our_own_drawings_read_back(checkout, write):
     write(EVERY_SETTING)
     for path in ["lab.yaml", *sorted((checkout / "topologies").glob("*.yaml"))]:
@@ -100,12 +104,15 @@ def test_our_own_drawings_read_back(checkout, write):
 
 
 def test_what_a_graph_cannot_hold_is_listed(convert):
-    lab, omitted = convert('graph {\nfw [kind=click, config="a.click", pos=up]\nfw:swp1 -- b [capture=x]\n}')
+    lab, omitted = convert(
+        'graph {\nfw [kind=click, config="a.click", pos=up]\nfw:swp1 -- b [capture=x]; b [kind=core]\n}'
+    )
     assert lab["nodes"]["fw"] == "switch"
     assert sorted(omitted) == [
         "lab.dot:2: fw: its configuration, so it is a switch",
         "lab.dot:2: fw: its pos 'up', which is not x,y",
         "lab.dot:2: the node attribute 'config'",
+        "lab.dot:3: b: its kind 'core', so it is a router",
         "lab.dot:3: fw: the name of its port 'swp1'",
         "lab.dot:3: the edge attribute 'capture'",
     ]
@@ -122,7 +129,6 @@ def test_what_a_graph_cannot_hold_is_listed(convert):
         ("graph {\na -- edge }", "2: not valid DOT: expected a node, an edge or a subgraph, not 'edge'"),
         ("graph {a}\ngraph {b}", "2: the file holds more than one graph"),
         ("graph {}", "1: the graph has no nodes"),
-        ("graph {\na [kind=ruter] }", "2: unknown kind 'ruter'; did you mean 'router'?"),
         ("graph {\na -- b [delay=5] }", "2: delay: '5' needs a unit"),
         ("graph " + "{" * 500, "1: subgraphs are nested more than 100 deep"),
     ],

@@ -144,6 +144,12 @@ def test_an_emulab_script(convert):
             {"loss": "0%", "reverse": {"loss": "2%"}},
             "",
         ),
+        (
+            "$ns duplex-link $a $b 1Mb 0 DropTail; set wire [[$ns link $a $b] link]\n"
+            "$wire set bandwidth_ [expr {3 * [$wire set bandwidth_]}]",
+            {"rate": "3Mbit", "reverse": {"rate": "1Mbit"}},
+            "",
+        ),
         ('$ns newLan "$a $b" 10Mb 3ms', {"rate": "10Mbit", "delay": "3ms"}, "shared medium"),
         (
             "Simulator instproc join {x y} {$self duplex-link $x $y 3Mb 0 DropTail}; $ns join $a $b",
@@ -280,6 +286,7 @@ def test_a_script_reaches_nothing_outside(convert, write):
         (PAIR + "$ns duplex-link $a $b 1Mb 1ms", "4: wrong number of arguments; it is `duplex-link a b"),
         (PAIR + "$ns duplex-link $a b 1Mb 1ms DropTail", "4: expected a node, not 'b'"),
         (PAIR + "$ns duplexlink $a $b 1Mb 1ms DropTail", "4: the simulator has no method 'duplexlink'; did"),
+        (PAIR + "set\xa0c 1", "4: unknown command 'set\\xa0c'; the line has the character NO-BREAK SPACE"),
         (PAIR + "$ns queue-limit $a $b 5", "4: there is no link from a to b"),
         (PAIR + "\nif {1} {\n", "5: missing close-brace"),
         (PAIR + "$ns node-config -adhocRouting AODV", "4: wireless and satellite nodes are not supported"),
@@ -287,7 +294,8 @@ def test_a_script_reaches_nothing_outside(convert, write):
         (LINKED + "tb-set-ip $a 10.0.0.256", "2: address:"),
         (agents() + '$app set rate_ x\n$ns at 1 "$app start"\n$ns run', "8: rate_ (line 7): 'x' is not a"),
         (LINKED + "[new Application/FTP] start", "5: the Application/FTP of line 5 has no agent"),
-        ("puts hello", " there are no nodes in this file"),
+        ("set a 1\nif {$argc < 2} {exit 1}", "2: the script ends without a node; note that it gets no arguments"),
+        ("source lib.tcl\nbuild", "2: unknown command 'build'; it may be from 'lib.tcl', which is not read"),
     ],
     ids=lambda value: value[-30:],
 )

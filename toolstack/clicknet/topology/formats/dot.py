@@ -17,8 +17,9 @@ from clicknet.topology.position import parse_coordinate
 _WAY_KEYS = SETTINGS.keys() - {"trace"}
 _LINK_KEYS = _WAY_KEYS | {"reverse", "name", "cost", "state", "routed", "vlan"}
 _NODE_KEYS = ("kind", "router", "label", "pos")
-_PORT_KEYS = ("tailport", "headport")
+_PORT_KEYS = ("tailport", "headport", "taillabel", "headlabel")
 _COMPASS_POINT = re.compile(r"(^|:)([ns]?[ew]|[nsc_])$")
+_KINDS = ("host", "router", "switch", "hub", "linux")
 # These kinds need what a graph does not hold.
 _STAND_INS = {"click": ("switch", "its configuration"), "external": ("host", "its way out")}
 
@@ -59,10 +60,11 @@ def _label(id: str, label: Token | None) -> str:
 
 
 def _add_node(draft: Draft, line: int, name: str, label: str, given: dict[str, str]) -> None:
-    keys: dict[str, object] = {"kind": given.get("kind", "router"), "router": given.get("router")}
-    if stand_in := _STAND_INS.get(given.get("kind", "").lower()):
-        keys["kind"] = stand_in[0]
-        draft.omit(line, f"{name}: {stand_in[1]}, so it is a {stand_in[0]}")
+    kind = given.get("kind", "router").lower()
+    if kind not in _KINDS:
+        kind, lost = _STAND_INS.get(kind, ("router", f"its kind {kind[:40]!r}"))
+        draft.omit(line, f"{name}: {lost}, so it is a {kind}")
+    keys: dict[str, object] = {"kind": kind, "router": given.get("router")}
     if label not in ("", name):
         keys["label"] = label
     if "pos" in given:
@@ -90,23 +92,31 @@ def _links(graph: Graph) -> Iterator[tuple[Edge, Edge | None]]:
 
 def _add_link(draft: Draft, names: dict[str, str], edge: Edge, opposite: Edge | None) -> None:
     ends = [names[edge.tail], names[edge.head]]
-    given, keys = _texts(edge.attributes), _link_keys(edge)
-    ports = [given.get(key, "") for key in _PORT_KEYS]
+    keys, ports = _link_keys(edge), _ports(edge)
     if opposite:
-        back, given = _link_keys(opposite), _texts(opposite.attributes)
-        ports = [port or given.get(key, "") for port, key in zip(ports, reversed(_PORT_KEYS), strict=True)]
+        back = _link_keys(opposite)
+        ports = [own or other for own, other in zip(ports, reversed(_ports(opposite)), strict=True)]
         if differing := [
             key for key in back if key not in _WAY_KEYS and keys.setdefault(key, back[key]) != back[key]
         ]:
             draft.omit(opposite.line, f"{ends[1]} -> {ends[0]}: its own {' and '.join(differing)}")
         ways = [key for key in keys | back if key in _WAY_KEYS and keys.get(key) != back.get(key)]
         keys["reverse"] = {key: back.get(key, 0) for key in ways} or keys.get("reverse")
-    for side, port in enumerate(_COMPASS_POINT.sub("", port) for port in ports):
+    for side, port in enumerate(ports):
         if re.fullmatch("eth[0-9]+", port):
             ends[side] += f":{port}"
         elif port:
             draft.omit(edge.line, f"{ends[side]}: the name of its port {port[:40]!r}")
     draft.add_link(edge.line, ends[0], ends[1], keys)
+
+
+def _ports(edge: Edge) -> list[str]:
+    """The names at its tail and at its head: each a port, or else the label at that end."""
+    given = _texts(edge.attributes)
+    return [
+        _COMPASS_POINT.sub("", given.get(f"{end}port", "")) or given.get(f"{end}label", "")
+        for end in ("tail", "head")
+    ]
 
 
 def _link_keys(edge: Edge) -> dict[str, Any]:

@@ -14,11 +14,12 @@ MAX_DEPTH = 100
 MAX_ATTRIBUTES = 10_000_000
 
 _KEYWORDS = ("strict", "graph", "digraph", "subgraph", "node", "edge")
+# Unlike Graphviz, it takes the no-break spaces of pasted text for spaces and not for letters.
 _TOKEN = re.compile(
-    r"""(?P<skip>[ \t\n\f\v]+ | //[^\n]* | \#[^\n]* | /\*.*?\*/)
+    r"""(?P<skip>\s+ | //[^\n]* | \#[^\n]* | /\*.*?\*/)
       | (?P<mark>-- | -> | [{}\[\]=;,:+])
       | "(?P<quoted>(?:[^"\\]++|\\.)*+)"
-      | (?P<word>[A-Za-z_\x80-\U0010ffff][\w\x80-\U0010ffff]*+
+      | (?P<word>(?![0-9])(?:\w|[^\x00-\x7f\s])++
         | -?(?:\.[0-9]++|[0-9]++(?:\.[0-9]*+)?+)(?![\w.%]))""",
     re.VERBOSE | re.DOTALL,
 )

@@ -1,12 +1,16 @@
 """ns-2 and Emulab scripts. Tcl runs the script, and the objects that it makes and calls are ours."""
 
 from clicknet.topology.draft import Draft
+from clicknet.topology.files import input_error
 from clicknet.topology.formats.ns2.interpreter import evaluate
 from clicknet.topology.formats.ns2.simulator import Simulator
 
 
 def read(text: str, file: str) -> Draft:
     simulator, draft = Simulator(), Draft(file)
-    evaluate(text, file, simulator.answer)
+    last_line = evaluate(text, file, simulator.answer)
     simulator.describe(draft)
+    if not draft.nodes:
+        message = "the script ends without a node; note that it gets no arguments, and reads no other file"
+        raise input_error(file, last_line, message)
     return draft

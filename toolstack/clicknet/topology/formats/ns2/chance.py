@@ -28,6 +28,9 @@ class Chance(Object):
     def do_exponential(self, mean: str = "1") -> float:
         return number(mean) * self._source().expovariate(1)
 
+    def do_normal(self, mean: str, deviation: str) -> float:
+        return self._source().gauss(float(mean), number(deviation))
+
     def do_value(self) -> object:
         match self.class_name.removeprefix("RandomVariable/"):
             case "Constant":
@@ -37,7 +40,7 @@ class Chance(Object):
             case "Exponential":
                 return self.do_exponential(self.read("avg_", str))
             case "Normal":
-                return self._source().gauss(self.read("avg_", float), self.read("std_", number))
+                return self.do_normal(self.read("avg_", str), self.read("std_", str))
             case "Pareto" if (shape := self.read("shape_", number)) > 1:
                 return self.read("avg_", number) * (shape - 1) / shape * self._source().paretovariate(shape)
         raise ValueError(f"values of this {self.class_name} are not supported")

@@ -1,11 +1,13 @@
 """Runs a script in a safe interpreter of the real Tcl, in a child process, and answers its questions."""
 
 import contextlib
+import os
 import re
 import resource
 import shutil
 import subprocess
 import tempfile
+import unicodedata
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO
@@ -29,8 +31,8 @@ _LIMITS = {
 Answerer = Callable[[int, str, list[str]], object]
 
 
-def evaluate(text: str, file: str, answer: Answerer) -> None:
-    """Returns when the script has ended, or has called `exit`. Raises InputError."""
+def evaluate(text: str, file: str, answer: Answerer) -> int:
+    """Returns the last line that was heard of, when the script ends or calls `exit`. Raises InputError."""
     tclsh = shutil.which("tclsh")
     if tclsh is None:
         raise LabError(f"reading {file} needs tclsh 8.6 or later, which is in the Debian package tcl")
@@ -39,17 +41,14 @@ def evaluate(text: str, file: str, answer: Answerer) -> None:
         script.flush()
         arguments = [_HERE / "sandbox.tcl", _HERE / "prelude.tcl", script.name, MAX_COMMANDS, MAX_SECONDS]
         pipe = subprocess.PIPE
-        with (
-            contextlib.suppress(BrokenPipeError),
-            subprocess.Popen([tclsh, *map(str, arguments)], stdin=pipe, stdout=pipe, stderr=pipe) as process,
-        ):
+        with subprocess.Popen([tclsh, *map(str, arguments)], stdin=pipe, stdout=pipe, stderr=pipe) as process:
             try:
-                _converse(process, text, file, answer)
+                return _converse(process, text, file, answer)
             finally:
                 process.kill()
 
 
-def _converse(process: subprocess.Popen[bytes], text: str, file: str, answer: Answerer) -> None:
+def _converse(process: subprocess.Popen[bytes], text: str, file: str, answer: Answerer) -> int:
     assert process.stdin and process.stdout and process.stderr
     # Tcl looks at its own limits only between commands, and one command can take long.
     for limit, most in (
@@ -64,12 +63,12 @@ def _converse(process: subprocess.Popen[bytes], text: str, file: str, answer: An
     for number, question, *arguments in _messages(process.stdout, file):
         line = int(number) if re.fullmatch("[1-9][0-9]{0,8}", number) else line
         if question == "exit":
-            return
+            return line
         if question == "fail":
             message, trace, *_ = *arguments, "", ""
             at = refusal[0] if message == refusal[1] else _failing_line(text, trace, line)
             limit_message = _LIMITS.get(message, "").format(commands=MAX_COMMANDS, seconds=MAX_SECONDS)
-            raise input_error(file, at, limit_message or " ".join(message[:300].split()))
+            raise input_error(file, at, limit_message or " ".join(message[:300].split()) + _hint(text, at))
         try:
             value = answer(line, question, arguments)
             _send(process.stdin, "", "" if value is None else str(value))
@@ -83,8 +82,8 @@ def _converse(process: subprocess.Popen[bytes], text: str, file: str, answer: An
 
 def _send(pipe: IO[bytes], *words: str) -> None:
     with contextlib.suppress(BrokenPipeError):  # The next read finds that tclsh has ended.
-        pipe.write(" ".join(f"x{word.encode().hex()}" for word in words).encode() + b"\n")
-        pipe.flush()
+        # Past the buffer, whose rest would make closing the pipe fail. A pipe that blocks takes it all.
+        os.write(pipe.fileno(), " ".join(f"x{word.encode().hex()}" for word in words).encode() + b"\n")
 
 
 def _messages(pipe: IO[bytes], file: str) -> Iterator[list[str]]:
@@ -97,6 +96,17 @@ def _messages(pipe: IO[bytes], file: str) -> Iterator[list[str]]:
         raise input_error(
             file, 0, f"the script's calls to ns come to more than {MAX_MESSAGE_BYTES >> 20} MiB"
         )
+
+
+def _hint(text: str, line: int) -> str:
+    """Scripts are often pasted from slides and web pages."""
+    written = "".join(text.split("\n")[line - 1 : line])
+    pasted = re.search("[\xa0\u2013\u201c\u201d]", written)
+    return (
+        f"; the line has the character {unicodedata.name(pasted[0])}, which Tcl takes for a letter"
+        if pasted
+        else ""
+    )
 
 
 def _failing_line(text: str, trace: str, otherwise: int) -> int:

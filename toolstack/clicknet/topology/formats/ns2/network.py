@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from clicknet.topology.draft import Draft
 from clicknet.topology.formats.ns2 import quantities
-from clicknet.topology.formats.ns2.objects import Object, Script
+from clicknet.topology.formats.ns2.objects import Object, Script, Variable
 from clicknet.topology.formats.ns2.quantities import as_percentage, as_rate, as_time, is_true, number
 from clicknet.topology.labels import node_names
 from clicknet.topology.names import MAX_LINKS, MAX_NODES
@@ -74,9 +74,12 @@ class Way(Object):
     def shape(self, bandwidth: str | None = None, delay: str | None = None, loss: str | None = None) -> None:
         if bandwidth is not None:
             # Emulab's * asks for no limit.
-            self.change("rate", 0 if bandwidth == "*" else as_rate(quantities.bits_per_second(bandwidth)))
+            rate = 0 if bandwidth == "*" else quantities.bits_per_second(bandwidth)
+            self.change("rate", rate and as_rate(rate))
+            self.variables["bandwidth_"] = Variable(repr(rate), self.class_name)
         if delay is not None:
-            self.change("delay", as_time(quantities.seconds(delay)))
+            self.change("delay", as_time(seconds := quantities.seconds(delay)))
+            self.variables["delay_"] = Variable(repr(seconds), self.class_name)
         if loss is not None:
             self.change("loss", as_percentage(quantities.fraction(loss)))
 

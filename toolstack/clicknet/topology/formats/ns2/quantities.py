@@ -5,6 +5,16 @@ import re
 
 _NUMBER = re.compile(r"\s*([-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)\s*([A-Za-z]*)\s*")
 _LARGEST = 1e18
+_SECONDS = {
+    prefix + unit: scale
+    for prefix, scale in {"": 1, "m": 1e-3, "u": 1e-6, "n": 1e-9, "p": 1e-12}.items()
+    for unit in ("", "s", "sec")
+}
+_BITS = {
+    prefix + unit: scale * bits
+    for prefix, scale in {"": 1, "k": 1e3, "K": 1e3, "m": 1e6, "M": 1e6, "g": 1e9, "G": 1e9}.items()
+    for unit, bits in {"": 1, "b": 1, "bps": 1, "B": 8, "Bps": 8}.items()
+}
 
 
 def number(text: str) -> float:
@@ -18,15 +28,11 @@ def fraction(text: str) -> float:
 
 
 def seconds(text: str) -> float:
-    scales = {"": 1, "m": 1e-3, "u": 1e-6, "n": 1e-9, "p": 1e-12}
-    return _scaled(re.sub(r"s(ec)?\s*$", "", text), "a time such as 10ms", scales, text)
+    return _scaled(text, "a time such as 10ms", _SECONDS)
 
 
 def bits_per_second(text: str) -> float:
-    bits = {"": 1, "k": 1e3, "K": 1e3, "m": 1e6, "M": 1e6, "g": 1e9, "G": 1e9}
-    units = {"": 1, "b": 1, "bps": 1, "B": 8, "Bps": 8}
-    scales = {prefix + unit: bits[prefix] * units[unit] for prefix in bits for unit in units}
-    if not (rate := _scaled(text, "a bandwidth such as 1.5Mb", scales)):
+    if not (rate := _scaled(text, "a bandwidth such as 1.5Mb", _BITS)):
         raise ValueError("a bandwidth must be more than 0")
     return rate
 
@@ -47,10 +53,10 @@ def as_percentage(fraction: float) -> str:
     return f"{100 * fraction:.12g}%"
 
 
-def _scaled(text: str, what: str, scales: dict[str, float], written: str | None = None) -> float:
+def _scaled(text: str, what: str, scales: dict[str, float]) -> float:
     match = _NUMBER.fullmatch(text[:100])
     value = float(match[1]) * scales[match[2]] if match and match[2] in scales else math.nan
     if not 0 <= value < _LARGEST:
         fault = "is not" if math.isnan(value) else "is out of range for"
-        raise ValueError(f"{(written or text)[:40]!r} {fault} {what}")
+        raise ValueError(f"{text[:40]!r} {fault} {what}")
     return value

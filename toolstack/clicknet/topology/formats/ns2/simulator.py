@@ -3,6 +3,7 @@
 import difflib
 import heapq
 import os
+import re
 from random import Random
 
 from clicknet.topology.draft import Draft
@@ -13,6 +14,7 @@ from clicknet.topology.formats.ns2.network import Cable, ErrorModel, Lan, Networ
 from clicknet.topology.formats.ns2.objects import NAM, Object, Script, set_class_variable
 from clicknet.topology.formats.ns2.quantities import is_true, seconds
 
+_NOT_WIRED = "wireless and satellite nodes are not supported"
 _OUTPUT = "output and trace files"
 # Tcl's commands that reach outside, and what each gives instead. A file is always empty.
 _HARMLESS = {
@@ -35,18 +37,9 @@ _WITHOUT_EFFECT = (
 )
 _TRACING = ("trace-all", "trace-queue", "flush-trace", "use-newtrace", "monitor-queue")
 _ANIMATING = ("duplex-link-op", "simplex-link-op", "set-animation-rate", "trace-annotate")
-_CLASS_FAMILIES = (
-    "Simulator",
-    "Node",
-    "Agent",
-    "Application",
-    "Queue",
-    "ErrorModel",
-    "Trace",
-    "LanRouter",
-    "LL",
-    "Mac",
-    "Phy",
+_CLASS_NAME = re.compile(
+    r"[\w/]{1,50}/\w{1,50}"
+    r"|Simulator|Node|Agent|Application|Queue|ErrorModel|Trace|LanRouter|LL|Mac|Phy|AddrParams"
 )
 
 
@@ -58,6 +51,7 @@ class Simulator(Object):
         # The time, and the number by which Tcl knows the event.
         self._schedule: list[tuple[float, int]] = []
         self._is_halted = self._is_drained = self._reroutes = False
+        self._unread = ""
 
     def answer(self, line: int, question: str, arguments: list[str]) -> object:
         """Answers the questions of prelude.tcl."""
@@ -117,8 +111,8 @@ class Simulator(Object):
 
     def do_node_config(self, *options: str) -> None:
         if any(option.lower() == "-adhocrouting" or option == "-satNodeType" for option in options):
-            raise ValueError("wireless and satellite nodes are not supported")
-        self.call_other("node-config")
+            raise ValueError(_NOT_WIRED)
+        super().call_other("node-config")
 
     def do_simplex_link(
         self, source: str, target: str, bandwidth: str, delay: str, queue: str, *options: str
@@ -169,6 +163,10 @@ class Simulator(Object):
         if protocol not in ("Static", "Session"):
             routes = "follow failures at once" if self._reroutes else "are the shortest"
             self.script.omit(f"the routing protocol {protocol[:40]}; routes {routes}")
+
+    def do_mrtproto(self, *options: str) -> Object:
+        self.script.omit("multicast routing")
+        return Object(self.script, "McastProtocol")
 
     def do_rtmodel_at(self, time: str, state: str, node: str, neighbour: str | None = None) -> None:
         if state not in ("up", "down"):
@@ -221,21 +219,28 @@ class Simulator(Object):
                 return self
             case "source", [*_, path] if os.path.basename(path) in ("tb_compat.tcl", "nstb_compat.tcl"):
                 self.script.is_for_emulab = True
-            case "source" | "exec", [first, *_]:
-                self.script.omit(f"the {'file' if name == 'source' else 'program'} {first[:80]!r}")
+            case "source", [*_, path]:
+                self._unread = f"; it may be from {path[:80]!r}, which is not read"
+                self.script.omit(f"the file {path[:80]!r}")
+            case "exec", [program, *_]:
+                self.script.omit(f"the program {program[:80]!r}")
             case "ns-random", _:
                 return Chance(self.script, "RNG", self._random).do_integer(str(2**31))
+            case "create-god", _:
+                raise ValueError(_NOT_WIRED)
             case "Class", _:
                 raise ValueError("a script's own OTcl classes are not supported")
-            case _, ["set", variable, *value] if "/" in name or name in _CLASS_FAMILIES:
-                return set_class_variable(self.script, name[:100], variable, *value[:1])
+            case _, ["set", variable, *value] if _CLASS_NAME.fullmatch(name):
+                return set_class_variable(self.script, name, variable, *value[:1])
+            case _, [method, *_] if _CLASS_NAME.fullmatch(name):
+                return Object(self.script, name).call_other(method)
             case _ if name in _HARMLESS:
                 self.script.omit(_HARMLESS[name][0])
                 return _HARMLESS[name][1]
             case _ if name.startswith("tb-"):
                 return self._testbed.call(name.removeprefix("tb-"), arguments)
             case _ if name not in _WITHOUT_EFFECT:
-                raise ValueError(f"unknown command {name[:40]!r}")
+                raise ValueError(f"unknown command {name[:40]!r}{self._unread}")
         return None
 
     def _new(self, class_name: str) -> Object:
@@ -247,7 +252,7 @@ class Simulator(Object):
                 return Agent(self.script, class_name, self._flows)
             case "Agent" | "Application":
                 return Source(self.script, class_name, self._flows)
-            case "ErrorModel":
+            case family if family.endswith("ErrorModel"):
                 return ErrorModel(self.script, class_name)
             case "RNG" | "RandomVariable":
                 return Chance(self.script, class_name, self._random)
