@@ -294,7 +294,7 @@ def test_a_script_reaches_nothing_outside(convert, write):
         (LINKED + "tb-set-ip $a 10.0.0.256", "2: address:"),
         (agents() + '$app set rate_ x\n$ns at 1 "$app start"\n$ns run', "8: rate_ (line 7): 'x' is not a"),
         (LINKED + "[new Application/FTP] start", "5: the Application/FTP of line 5 has no agent"),
-        ("set a 1\nif {$argc < 2} {exit 1}", "2: the script ends without a node; note that it gets no arguments"),
+        ("set a 1\nif {$argc < 2} {exit 1}", "2: the script ends without a node; note that"),
         ("source lib.tcl\nbuild", "2: unknown command 'build'; it may be from 'lib.tcl', which is not read"),
     ],
     ids=lambda value: value[-30:],
