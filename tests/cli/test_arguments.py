@@ -122,3 +122,10 @@ def test_the_order_of_a_links_settings_does_not_matter(clicknet, start):
 
 def test_output_can_go_to_a_pipe_by_its_name(clicknet):
     assert clicknet("schema", "-o", "/dev/stdout").stdout == clicknet("schema").stdout
+
+
+def test_an_ordinary_command_imports_none_of_the_large_libraries(clicknet, monkeypatch):
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    imported = set(clicknet("run", "chain,1", "--clock", "virtual", "--json").stderr.split())
+    assert "clicknet.lab" in imported
+    assert imported & {"aiohttp", "argcomplete", "numpy", "prometheus_client", "tabulate", "yaml"} == set()

@@ -10,6 +10,15 @@ from pathlib import Path
 
 import pytest
 
+# Which fails if a dependency is not declared. It prints the plugins that pytest would load.
+IMPORT_EVERYTHING = """
+import importlib.metadata, pkgutil, clicknet
+for module in pkgutil.walk_packages(clicknet.__path__, "clicknet."):
+    if "._" not in module.name:
+        importlib.import_module(module.name)
+print(*(plugin.value for plugin in importlib.metadata.entry_points(group="pytest11")))
+"""
+
 
 def call(*command, **options):
     return subprocess.run(
@@ -72,7 +81,12 @@ def test_an_installed_clicknet_works_outside_the_checkout(repository, building, 
     if platform.machine() == "x86_64":
         assert b"xen-3.0" in (programs / "clicknet-minios").read_bytes()
     assert os.access(programs / "vif-vale", os.X_OK)
-    assert list(tmp_path.glob("venv/lib/*/site-packages/clicknet/xen/direct.c"))
+
+    (packages,) = tmp_path.glob("venv/lib/*/site-packages")
+    files = call("git", "ls-files", "-z", "*/*", cwd=repository / "toolstack").strip("\0").split("\0")
+    assert "clicknet/web/page/index.html" in files
+    assert [name for name in files if not (packages / name).is_file()] == []
+    assert call(programs / "python", "-c", IMPORT_EVERYTHING, cwd=tmp_path, env=bare) == "pytest_clicknet\n"
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the unikernel is for x86-64")

@@ -1,5 +1,6 @@
 """For commands that go on until the user ends them."""
 
+import gc
 import itertools
 import signal
 import time
@@ -10,6 +11,8 @@ from contextlib import contextmanager, suppress
 @contextmanager
 def until_interrupted() -> Iterator[None]:
     """Ctrl-C and SIGTERM end the block, and are no failure."""
+    # `main` turns it off for commands that are short.
+    gc.enable()
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with suppress(KeyboardInterrupt):

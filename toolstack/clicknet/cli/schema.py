@@ -18,7 +18,8 @@ from clicknet.topology.traffic import DEFAULTS, source_key
 Schema = dict[str, Any]
 
 # Every value is read as text, and null counts as left out.
-_SCALAR = ["string", "number", "boolean", "null"]
+_WORD_OR_NUMBER = ["string", "number", "null"]
+_SCALAR = [*_WORD_OR_NUMBER, "boolean"]
 _PARAMETER = r"\$"
 
 
@@ -149,7 +150,7 @@ def _link_change() -> dict[str, Schema]:
         "jitter": _value("Varies each frame's delay", "1ms"),
         "distribution": _word("That of the jitter", "uniform", "normal", "pareto", is_cleared_by_0=True),
         "loss": _value("The share of frames lost at random", "1%"),
-        "burst_loss": _or_scalar(burst_loss, {}),
+        "burst_loss": _or_scalar(burst_loss),
         "ber": _value("The bit error rate", "1e-5"),
         "duplicate": _value("The share of frames that enter the queue twice", "1%"),
         "reorder": _value("The share of frames that skip the delay", "1%"),
@@ -246,11 +247,14 @@ def _event() -> Schema:
 
 
 def _value(meaning: str, *examples: object) -> Schema:
-    return {"description": meaning, "type": _SCALAR} | ({"examples": list(examples)} if examples else {})
+    """Editors offer the examples. They would offer true and false beside them, if those were allowed."""
+    if not examples:
+        return {"description": meaning, "type": _SCALAR}
+    return {"description": meaning, "type": _WORD_OR_NUMBER, "examples": list(examples)}
 
 
 def _truth(meaning: str) -> Schema:
-    return _value(meaning, True, False)
+    return _value(meaning) | {"examples": [True, False]}
 
 
 def _word(meaning: str, *words: str, is_cleared_by_0: bool = False) -> Schema:
@@ -285,9 +289,12 @@ def _by_interface(meaning: str, entry: Schema) -> Schema:
     return entry | _named(meaning, entry) | {"type": [*entry["type"], "object"]}
 
 
-def _or_scalar(mapping: Schema, scalar: Schema) -> Schema:
+def _or_scalar(mapping: Schema, word: Schema | None = None) -> Schema:
+    either = mapping | {"type": ["object", *_WORD_OR_NUMBER]}
+    if word is None:
+        return either
     # With `anyOf`, an editor would say only that neither fits.
-    return mapping | {"type": ["object", *_SCALAR], "if": {"type": "object"}, "else": scalar}
+    return either | {"examples": word["anyOf"][0]["enum"], "if": {"type": "object"}, "else": word}
 
 
 def _typed(meaning: str, word: Schema, keys_by_type: dict[str, dict[str, Schema]]) -> Schema:
