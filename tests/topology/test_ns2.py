@@ -11,7 +11,7 @@ import yaml
 
 from clicknet import InputError, Lab, LabError, Topology
 from clicknet.plan import make_plan
-from clicknet.topology.formats.ns2 import interpreter
+from clicknet.topology.formats.ns2 import interpreter, objects
 
 SCRIPTS = Path(__file__).with_name("ns2")
 PAIR = "set ns [new Simulator]\nset a [$ns node]\nset b [$ns node]\n"
@@ -315,6 +315,14 @@ def test_errors_name_the_line(errors, script, error):
 def test_a_script_without_end_is_stopped(errors, monkeypatch, limit, value, script, error):
     monkeypatch.setattr(interpreter, limit, value)
     assert error in errors(PAIR + script, "lab.tcl")[0]
+
+
+def test_what_a_script_makes_is_bounded(errors, monkeypatch):
+    monkeypatch.setattr(objects, "MAX_PARTS", 1000)
+    for loop in ("Agent set v[incr i] 1; new Agent", "$ns rtmodel-at [incr i] down $a"):
+        assert errors(f"{LINKED}while 1 {{{loop}}}", "lab.tcl") == [
+            "lab.tcl:5: a script makes at most 1,000 objects, variables and events"
+        ]
 
 
 def test_without_tcl_the_package_is_named(load, monkeypatch):

@@ -105,7 +105,7 @@ class _Translation:
         name, cls = self._names[node], options.pop("cls", None)
         if options.pop("isSwitch", False):
             keys: Options = {"kind": "switch"}
-            if any(interface["addresses"] for interface in self._interfaces[node].values()):
+            if any(any(interface.values()) for interface in self._interfaces[node].values()):
                 self._draft.omit(line, f"{name}: the addresses of its ports")
         else:
             keys = {"kind": "router" if is_router(cls) else "host"}

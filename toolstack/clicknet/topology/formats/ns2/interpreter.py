@@ -102,11 +102,7 @@ def _hint(text: str, line: int) -> str:
     """Scripts are often pasted from slides and web pages."""
     written = "".join(text.split("\n")[line - 1 : line])
     pasted = re.search("[\xa0\u2013\u201c\u201d]", written)
-    return (
-        f"; the line has the character {unicodedata.name(pasted[0])}, which Tcl takes for a letter"
-        if pasted
-        else ""
-    )
+    return f"; the line has the character {unicodedata.name(pasted[0])}, a letter to Tcl" if pasted else ""
 
 
 def _failing_line(text: str, trace: str, otherwise: int) -> int:

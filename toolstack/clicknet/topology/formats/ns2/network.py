@@ -256,6 +256,7 @@ class Network:
 
     def event_on(self, cable: Cable, time: float | None = None) -> dict[str, list[object]]:
         time = (self.script.now or 0.0) if time is None else time
+        self.script.count_parts(1)
         return self._events.setdefault((time, cable), _Event(self.script.line, {})).changes
 
     def describe(self, draft: Draft, end: float | None) -> dict[Node, str]:

@@ -11,7 +11,8 @@ from clicknet.errors import Place
 from clicknet.topology.draft import Draft
 from clicknet.topology.reader import elsewhere
 
-MAX_OBJECTS = 2_000_000
+# Objects, the variables that they inherit, and changes to links. One call can make many.
+MAX_PARTS = 10_000_000
 _MOST_LINES_NAMED = 8
 
 # Those of ns 2.35.
@@ -56,8 +57,14 @@ class Script:
         self.class_variables: defaultdict[str, dict[str, Variable]] = defaultdict(dict)
         for owner, defaults in _DEFAULTS.items():
             self.class_variables[owner] = {name: Variable(text, owner) for name, text in defaults.items()}
+        self._parts = 0
         self._omitted: defaultdict[str, set[int]] = defaultdict(set)
         self._holders: defaultdict[str, set[str]] = defaultdict(set)
+
+    def count_parts(self, parts: int) -> None:
+        self._parts += parts
+        if self._parts > MAX_PARTS:
+            raise ValueError(f"a script makes at most {MAX_PARTS:,} objects, variables and events")
 
     def find(self, handle: str, kind: type[T]) -> T:
         found = self.objects.get(handle)
@@ -103,14 +110,13 @@ class Object:
     what = "an object"
 
     def __init__(self, script: Script, class_name: str) -> None:
-        if len(script.objects) == MAX_OBJECTS:
-            raise ValueError(f"a script makes at most {MAX_OBJECTS:,} objects")
         self.script, self.class_name, self.line = script, class_name, script.line
         self.handle = f"_o{len(script.objects) + 1}"
         self.held_by: list[str] = []
         self.variables: dict[str, Variable] = {}
         for name in reversed(self.classes):
             self.variables |= script.class_variables.get(name, {})
+        script.count_parts(1 + len(self.variables))
         script.objects[self.handle] = self
 
     def __str__(self) -> str:

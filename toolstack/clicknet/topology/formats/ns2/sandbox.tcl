@@ -25,7 +25,7 @@ set safe [interp create -safe]
 foreach command {after chan close eof fblocked fcopy fileevent flush gets interp puts read seek tell update vwait} {
     $safe hide $command
 }
-$safe eval {namespace delete ::tcl::chan; namespace eval ::ns2 {}}
+$safe eval {namespace delete ::tcl::chan ::tcl::unsupported; namespace eval ::ns2 {}}
 $safe alias ::ns2::ask ask
 $safe eval [list set ::ns2::script [file normalize $script]]
 $safe invokehidden source $prelude
