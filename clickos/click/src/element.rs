@@ -36,6 +36,10 @@ pub mod reason {
     pub const NO_READER: Reason = Reason(&"no_reader");
     /// It went round a cycle of elements too many times.
     pub const LOOP: Reason = Reason(&"loop");
+    /// The machine's kernel would not take it.
+    pub const REFUSED: Reason = Reason(&"refused");
+    /// It belongs to no tunnel that is known.
+    pub const NO_TUNNEL: Reason = Reason(&"no_tunnel");
     /// A hot swap removed the element that held it.
     pub const REPLACED: Reason = Reason(&"replaced");
 }

@@ -75,13 +75,13 @@ pub(crate) static CLASSES: &[&Class] = &[
 /// The packet has no marked IP header, or is too short to hold one.
 pub(crate) const NOT_IP: Reason = Reason(&"not_ip");
 pub(crate) const TTL: Reason = Reason(&"ttl");
-pub(crate) const NO_ROUTE: Reason = Reason(&"no_route");
+pub const NO_ROUTE: Reason = Reason(&"no_route");
 const BAD_OPTION: Reason = Reason(&"bad_option");
-const BAD_CHECKSUM: Reason = Reason(&"bad_checksum");
+pub const BAD_CHECKSUM: Reason = Reason(&"bad_checksum");
 const REASSEMBLY: Reason = Reason(&"reassembly");
 /// The packet ends before the place that an element was to write.
 pub(crate) const TOO_SHORT: Reason = Reason(&"too_short");
-pub(crate) const BAD_HEADER: Reason = Reason(&"bad_header");
+pub const BAD_HEADER: Reason = Reason(&"bad_header");
 
 /// The marked IP header and its payload without padding, if their lengths and place in the datagram are possible.
 fn datagram(packet: &Packet) -> Option<(Ipv4Header, &[u8])> {

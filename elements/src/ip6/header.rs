@@ -98,7 +98,7 @@ impl Ipv6Header {
     }
 
     /// The partial sum of the pseudo-header of a message of `len` bytes.
-    pub(crate) fn pseudo_header_sum(&self, len: usize) -> u64 {
+    pub fn pseudo_header_sum(&self, len: usize) -> u64 {
         let addresses = checksum::sum(&self.source) + checksum::sum(&self.destination);
         addresses + len as u64 + u64::from(self.next_header)
     }

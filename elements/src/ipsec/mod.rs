@@ -11,6 +11,7 @@ mod lookup;
 mod marks;
 mod routes;
 
+use click::reason::NO_TUNNEL;
 use click::{Class, Reason};
 
 pub(crate) static CLASSES: &[&Class] = &[
@@ -26,5 +27,4 @@ const HEADER_LEN: usize = 16;
 const IV_LEN: usize = 8;
 
 /// No route table knows the packet's tunnel.
-const NO_TUNNEL: Reason = Reason(&"no_tunnel");
 const BAD_ESP: Reason = Reason(&"bad_esp");

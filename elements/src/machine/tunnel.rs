@@ -8,13 +8,11 @@ use core::cell::{Cell, OnceCell};
 use core::net::{Ipv4Addr, Ipv6Addr};
 
 use click::args::ElementId;
+use click::reason::REFUSED;
 use click::{
-    Batch, Context, Element, MAX_BATCH, MAX_PACKET, Mac, Packet, Ports, Prefix, Reason, Tunnel, TunnelSpec,
-    Verdict, element,
+    Batch, Context, Element, MAX_BATCH, MAX_PACKET, Mac, Packet, Ports, Prefix, Tunnel, TunnelSpec, Verdict,
+    element,
 };
-
-/// The machine's kernel would not take the packet.
-const REFUSED: Reason = Reason(&"refused");
 
 macro_rules! tunnel_class {
     ($(#[doc = $manual:literal])+ $id:ident = $name:literal, $has_ethernet:expr) => {

@@ -98,8 +98,8 @@ fn reason_for(error: Errno) -> Reason {
         Errno::IO | Errno::NETDOWN | Errno::NXIO | Errno::BADFD => reason::DOWN,
         Errno::AGAIN | Errno::NOBUFS => reason::QUEUE,
         Errno::MSGSIZE => reason::MTU,
-        Errno::NETUNREACH | Errno::HOSTUNREACH => Reason(&"no_route"),
-        _ => Reason(&"refused"),
+        Errno::NETUNREACH | Errno::HOSTUNREACH => elements::ip::NO_ROUTE,
+        _ => reason::REFUSED,
     }
 }
 

@@ -1,14 +1,14 @@
 //! Finishes what a kernel has left to its network card, so that the lab sees only frames as they are on a wire.
 
-use click::{Batch, Pool, Reason, reason};
+use click::{Batch, Pool, reason};
 use elements::headers::{EthernetHeader, Ipv4Header, TcpHeader, UdpHeader, View, checksum};
+use elements::ip::BAD_HEADER;
 use elements::ip6::header::Ipv6Header;
 use zerocopy::native_endian::U16;
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
 
 use crate::worker::Drops;
 
-const BAD_HEADER: Reason = Reason(&"bad_header");
 /// Congestion window reduced.
 const CWR: u8 = 0x80;
 /// Hop-by-hop options, routing, and destination options.

@@ -4,7 +4,8 @@ use std::io::{self, IoSlice};
 use std::net::{SocketAddr, UdpSocket};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
-use click::{Batch, Reason};
+use click::Batch;
+use click::reason::NO_TUNNEL;
 
 use super::intake::send_all;
 use super::offload::{self, Offload};
@@ -13,8 +14,6 @@ use super::{Portal, Tools, enlarge_buffers, reason_for};
 const HEADER_LEN: usize = 8;
 /// The flag that says that the header has a network identifier.
 const HAS_VNI: u8 = 0x08;
-/// It came from another machine than the tunnel's, or for another network.
-const NO_TUNNEL: Reason = Reason(&"no_tunnel");
 
 pub struct Vxlan {
     socket: OwnedFd,

@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use click::{Reason, reason};
+use click::reason;
 use elements::headers::{FlowKey, IcmpHeader, Ipv4Header, View, transport_of};
 use elements::ip6::header::Ipv6Header;
 use elements::tcp::{self, Segment};
@@ -72,7 +72,7 @@ impl Stack {
 
     fn take_segment(&mut self, segment: &Segment, tools: &mut Tools) {
         if !segment.is_sound() {
-            return tools.drops.count(Reason(&"bad_checksum"), 1);
+            return tools.drops.count(elements::ip::BAD_CHECKSUM, 1);
         }
         // The program may have closed it since the last events were read.
         let is_listening = |id: &SocketId| {

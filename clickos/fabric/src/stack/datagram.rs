@@ -3,7 +3,7 @@
 use std::io::IoSlice;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
-use click::{Packet, Pool, Reason, reason};
+use click::{Packet, Pool, reason};
 use elements::headers::{EthernetHeader, Ipv4Header, UdpHeader, View, checksum};
 use elements::ip6::header::Ipv6Header;
 use rustix::event::PollFlags;
@@ -38,15 +38,16 @@ fn packet(
     pool: &mut Pool,
 ) -> Option<Packet> {
     let len = (UdpHeader::LEN + data.len()) as u16;
-    let (ip, addresses) = match (from.ip(), to.ip()) {
+    let (ip, pseudo_header) = match (from.ip(), to.ip()) {
         (IpAddr::V4(from), IpAddr::V4(to)) => {
             let mut ip = Ipv4Header::new(Ipv4Header::UDP, from, to, ttl, Ipv4Header::LEN as u16 + len);
             ip.id.set(id);
             Ipv4Header::set_checksum(ip.as_mut_bytes());
-            (ip.as_bytes().to_vec(), 12)
+            (ip.as_bytes().to_vec(), ip.pseudo_header_sum(len))
         }
         (IpAddr::V6(from), IpAddr::V6(to)) => {
-            (Ipv6Header::new(Ipv4Header::UDP, from, to, ttl, len).as_bytes().to_vec(), 8)
+            let ip = Ipv6Header::new(Ipv4Header::UDP, from, to, ttl, len);
+            (ip.as_bytes().to_vec(), ip.pseudo_header_sum(len.into()))
         }
         _ => return None,
     };
@@ -56,8 +57,7 @@ fn packet(
         len: len.into(),
         checksum: 0.into(),
     };
-    let sums = [&ip[addresses..], udp.as_bytes(), data].map(checksum::sum);
-    let sum = checksum::finish(sums.iter().sum::<u64>() + u64::from(Ipv4Header::UDP) + u64::from(len));
+    let sum = checksum::finish(pseudo_header + checksum::sum(udp.as_bytes()) + checksum::sum(data));
     udp.checksum.set(if sum == 0 { 0xffff } else { sum });
     let mut packet = pool.filled(EthernetHeader::LEN + ip.len() + usize::from(len), |mut room| {
         for piece in [&[0; EthernetHeader::LEN], &ip[..], udp.as_bytes(), data] {
@@ -121,7 +121,7 @@ impl Stack {
             });
             self.last_ip_id = self.last_ip_id.wrapping_add(1);
             match from.zip(to) {
-                None => drops.count(Reason(&"no_route"), 1),
+                None => drops.count(elements::ip::NO_ROUTE, 1),
                 Some(_) if data.len() > MAX_DATAGRAM => drops.count(reason::MTU, 1),
                 Some((from, to)) => match packet(from, to, (ttl, self.last_ip_id), data, pool) {
                     Some(packet) => self.outgoing.push(packet),
