@@ -249,6 +249,14 @@ def test_a_panic_stops_only_its_own_node(start):
     assert lab.ping("h1", "h3").received == 3
 
 
+@pytest.mark.usefixtures("with_fuse")
+@pytest.mark.parametrize("path", ["Fuse(300)", "Queue(1000) -> Fuse(300) -> Unqueue(BURST 256)"])
+def test_the_packets_that_a_panic_catches_on_their_way_are_drops(start, path):
+    lab = start(f"base: chain,1\nnodes: {{r1: {{forward: '{path}'}}}}")
+    flow = lab.perf("h1", "h2", size=64, count=1000)
+    assert lab.stats().drops == [{"at": "r1", "reason": "down", "packets": 1000 - flow.received}]
+
+
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="there is only one core")
 @pytest.mark.usefixtures("with_fuse")
 def test_a_panic_on_another_thread_stops_only_its_own_node(start):
@@ -263,8 +271,7 @@ def test_a_panic_on_another_thread_stops_only_its_own_node(start):
             break
     stats = lab.stats()
     assert stats.failures == [{"node": "r8", "cause": "an element panicked: it has been moved"}]
-    # The one that it panicked on is in no place.
-    assert sum(drop.packets for drop in stats.drops) == lost - 1
+    assert sum(drop.packets for drop in stats.drops) == lost
     assert lab.ping("h1", "r7").received == 3
 
 

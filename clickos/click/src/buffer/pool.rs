@@ -6,7 +6,7 @@ use alloc::boxed::Box;
 use alloc::collections::BTreeSet;
 use alloc::vec::Vec;
 use core::ptr::{self, NonNull};
-use core::sync::atomic::{AtomicPtr, Ordering};
+use core::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
 
 use crossbeam_queue::SegQueue;
 
@@ -32,6 +32,8 @@ type Buffers = Vec<NonNull<Header>>;
 pub(super) struct Home {
     /// The buffers of packets that were plainly dropped: a stack that the pool empties all at once.
     dropped: AtomicPtr<Header>,
+    /// How many there have ever been.
+    strays: AtomicUsize,
     /// By class, bundles of free buffers.
     depots: [SegQueue<Bundle>; CAPACITIES.len()],
 }
@@ -48,7 +50,8 @@ impl Home {
         // SAFETY: a pool leaks its home rather than free it while a buffer is out. The buffer is ours until
         // the exchange publishes it, and neither it nor the home is touched after that.
         unsafe {
-            let stack = &buffer.as_ref().home.as_ref().dropped;
+            let Self { dropped: stack, strays, .. } = buffer.as_ref().home.as_ref();
+            strays.fetch_add(1, Ordering::Relaxed);
             let mut top = stack.load(Ordering::Relaxed);
             loop {
                 (*buffer.as_ptr()).next = top;
@@ -373,6 +376,12 @@ impl Pool {
             self.tags.add(core::mem::replace(&mut header.tag, Tag::NONE), -1);
             self.free[usize::from(header.class)].push(buffer);
         }
+    }
+
+    /// How many packets of this pool and its branches have been plainly dropped, as in a panic's unwinding.
+    #[inline]
+    pub fn strays(&self) -> usize {
+        self.home().strays.load(Ordering::Relaxed)
     }
 
     /// How many of this pool's buffers are out.

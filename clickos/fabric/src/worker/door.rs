@@ -48,15 +48,20 @@ pub struct Outside {
     pub(super) carried: u64,
 }
 
-/// Drops that no element of the node made.
+/// The drops that a node's present router does not know of.
 #[derive(Default)]
 pub struct Drops(pub Vec<(Option<String>, Reason, u64)>);
 
 impl Drops {
+    /// For those that no element has made.
     pub fn count(&mut self, reason: Reason, packets: usize) {
-        match self.0.iter_mut().find(|(element, known, _)| element.is_none() && *known == reason) {
-            Some((_, _, count)) => *count += packets as u64,
-            None if packets > 0 => self.0.push((None, reason, packets as u64)),
+        self.add(None, reason, packets as u64);
+    }
+
+    pub fn add(&mut self, element: Option<&str>, reason: Reason, packets: u64) {
+        match self.0.iter_mut().find(|known| (known.0.as_deref(), known.1) == (element, reason)) {
+            Some((_, _, count)) => *count += packets,
+            None if packets > 0 => self.0.push((element.map(Into::into), reason, packets)),
             None => {}
         }
     }

@@ -34,8 +34,8 @@ pub struct Node {
     pub(super) router: Option<Router>,
     /// What its guest had dropped when it was last asked.
     pub(super) guest_drops: Vec<message::Drops>,
-    /// What it had dropped each time that it was stopped.
-    pub(super) former_guest_drops: Vec<message::Drops>,
+    /// What it had dropped before it was last stopped.
+    former_guest_drops: Vec<message::Drops>,
     /// A user has stopped it, which is no failure.
     pub is_stopped: bool,
     pub failure: Option<String>,
@@ -195,7 +195,7 @@ impl Node {
         ))
     }
 
-    /// A panic in `work` fails this node, and no other.
+    /// A panic in `work` fails this node, and no other. The packets that were on its way count as dropped.
     #[inline]
     fn guard<R>(
         &mut self,
@@ -203,8 +203,13 @@ impl Node {
         tools: &mut Tools,
         work: impl FnOnce(&mut Self, &mut Tools) -> R,
     ) -> Option<R> {
+        let strays = tools.pool.strays();
         let outcome = catch_unwind(AssertUnwindSafe(|| work(self, tools)));
-        outcome.map_err(|panic| self.fail(number, tools, describe(&*panic))).ok()
+        let fail = |panic: Box<dyn Any + Send>| {
+            self.drops.count(DOWN, tools.pool.strays() - strays);
+            self.fail(number, tools, describe(&*panic));
+        };
+        outcome.map_err(fail).ok()
     }
 
     /// Calls the router, unless the node has failed or now does.
@@ -271,14 +276,25 @@ impl Node {
         }
     }
 
+    /// For a guest that has been wiped, and counts from nothing again.
+    pub(super) fn keep_guest_drops(&mut self) {
+        for drops in self.guest_drops.drain(..) {
+            let is_alike = |known: &&mut message::Drops| {
+                (&known.element, &known.reason) == (&drops.element, &drops.reason)
+            };
+            match self.former_guest_drops.iter_mut().find(is_alike) {
+                Some(known) => known.packets = known.packets.saturating_add(drops.packets),
+                None => self.former_guest_drops.push(drops),
+            }
+        }
+    }
+
     /// Gives up the router. The packets that it held count as dropped.
     pub(super) fn discard_router(&mut self, tools: &mut Tools) {
         tools.pool.exchange();
         let held_before = tools.pool.in_use();
         if let Some(router) = self.router.take() {
-            self.drops.0.extend(
-                router.drops().map(|drops| (Some(drops.element.into()), drops.reason, drops.packets)),
-            );
+            router.drops().for_each(|drops| self.drops.add(Some(drops.element), drops.reason, drops.packets));
             // An element that has panicked may do so again as it is dropped; the first cause is the one to report.
             let _ = catch_unwind(AssertUnwindSafe(|| drop(router)));
         }

@@ -139,7 +139,7 @@ impl Worker {
         self.await_drops(node);
         self.reply(node, |reply| matches!(reply, Reply::Wiped).then_some(()))?;
         let stopped = &mut self.nodes[node];
-        stopped.former_guest_drops.append(&mut stopped.guest_drops);
+        stopped.keep_guest_drops();
         self.remotes
             .guests
             .get_mut(&node)?
