@@ -9,8 +9,8 @@ element! {
     /// Lets other programs call the router's handlers, by version 1.3 of Click's ControlSocket protocol.
     ///
     /// Whoever connects can do all that the configuration's owner can, so a Unix socket is open to its owner alone,
-    /// and a TCP one to this machine alone. In a lab the socket is on the machine that runs the lab, also for a Xen
-    /// guest. Clients stay connected over a hot swap that keeps the arguments. There is no LLRPC.
+    /// and a TCP one to this machine alone; in a lab, to the lab's owner and root. There the socket is on the machine
+    /// that runs the lab, also for a Xen guest. Clients stay connected over a hot swap that keeps the arguments. There is no LLRPC.
     pub static CONTROL_SOCKET = "ControlSocket" for ControlSocket {
         inputs: Ports::NONE,
         outputs: Ports::NONE,
@@ -21,8 +21,8 @@ element! {
             required address: String;
             /// Whether to refuse write handlers.
             keyword readonly: bool = false;
-            /// If false, other machines can connect too, without any password.
-            keyword localhost: bool = true;
+            /// If true, every user of this machine can connect, and if false other machines too, without any password.
+            keyword localhost: Option<bool> = None;
             /// How many more times to try, a second apart, if the socket is taken. At most 60.
             keyword retries: u8 = 0;
             /// Has no effect.
@@ -30,9 +30,10 @@ element! {
             /// Has no effect.
             keyword _verbose: bool = false;
         },
-        new: |_| {
-            let address = SocketAddress::new(&r#type, address, localhost)?;
-            let spec = SocketSpec { address, read_only: readonly, retries: retries.min(60) };
+        new: |setup| {
+            let address = SocketAddress::new(&r#type, address, localhost.unwrap_or(true))?;
+            let owner_only = localhost.is_none() && !setup.node().standalone;
+            let spec = SocketSpec { address, read_only: readonly, owner_only, retries: retries.min(60) };
             Ok(ControlSocket { spec, port: Cell::new(0) })
         },
         handlers: {
@@ -52,6 +53,8 @@ element! {
 pub struct SocketSpec {
     pub address: SocketAddress,
     pub read_only: bool,
+    /// For TCP. A Unix socket always is.
+    pub owner_only: bool,
     pub retries: u8,
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::{self, File};
-use std::io::{self, BufReader, ErrorKind};
+use std::io::{self, BufReader, ErrorKind, Write};
 use std::net::{Ipv4Addr, TcpListener};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::FileTypeExt;
@@ -17,6 +17,7 @@ use rustix::fs::Mode;
 use rustix::io::Errno;
 use rustix::net::{self, AddressFamily, Shutdown, SocketAddrUnix, SocketFlags, SocketType};
 
+use super::peer;
 use super::session::Session;
 use crate::{Caller, files};
 
@@ -26,6 +27,8 @@ const NEARBY_PORTS: u16 = 100;
 /// How long a client has to take its last answer, which may be that to `stop`.
 const FAREWELL_MS: u32 = 100;
 const RETRY: Duration = Duration::from_secs(1);
+const REFUSAL: &[u8] =
+    b"530 Only the lab's owner may connect, unless the ControlSocket has LOCALHOST true\r\n";
 
 type Clients = Arc<Mutex<HashMap<u64, Arc<File>>>>;
 
@@ -48,10 +51,8 @@ impl Listener {
             outcome = Self::bind(spec);
         }
         let listener = outcome?;
-        let (socket, clients, is_read_only) =
-            (listener.socket.clone(), listener.clients.clone(), spec.read_only);
-        let accepting =
-            thread::Builder::new().spawn(move || accept(&socket, &clients, &caller, is_read_only));
+        let (socket, clients, spec) = (listener.socket.clone(), listener.clients.clone(), spec.clone());
+        let accepting = thread::Builder::new().spawn(move || accept(&socket, &clients, &caller, &spec));
         accepting.map(|_| listener).map_err(|error| files::cause(&error))
     }
 
@@ -107,7 +108,9 @@ fn bind_unix(path: &Path) -> io::Result<OwnedFd> {
     Ok(socket)
 }
 
-fn accept(socket: &OwnedFd, clients: &Clients, caller: &Caller, is_read_only: bool) {
+fn accept(socket: &OwnedFd, clients: &Clients, caller: &Caller, spec: &SocketSpec) {
+    let is_guarded = spec.owner_only && matches!(spec.address, SocketAddress::Tcp { .. });
+    let is_read_only = spec.read_only;
     for number in 0.. {
         let client = match net::accept_with(socket.as_fd(), SocketFlags::CLOEXEC) {
             Ok(client) => Arc::new(File::from(client)),
@@ -117,6 +120,10 @@ fn accept(socket: &OwnedFd, clients: &Clients, caller: &Caller, is_read_only: bo
                 continue;
             }
         };
+        if is_guarded && !peer::is_owner(client.as_fd()) {
+            let _ = (&*client).write_all(REFUSAL);
+            continue;
+        }
         let mut known = clients.lock().unwrap_or_else(PoisonError::into_inner);
         if known.len() >= MAX_CLIENTS {
             continue;

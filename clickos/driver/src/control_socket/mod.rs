@@ -4,6 +4,7 @@
 //! stay connected over a hot swap. Each client has a thread, and the router never waits for one.
 
 mod listener;
+mod peer;
 mod session;
 
 use click::Graph;
