@@ -86,7 +86,8 @@ def test_a_frame_over_the_mtu_is_dropped_where_no_router_can_split_it(start):
 def test_jumbo_frames_cross_where_the_mtu_allows(start):
     lab = start("base: chain,1\ndefaults: {link: {mtu: 9000}}")
     assert lab.perf("h1", "h2", count=5, size=9018).received == 5
-    assert lab.stats().links[1].forward == {"packets": 5, "bytes": 5 * 9018, "held": 0, "marked": 0}
+    counts = lab.stats().links[1].forward
+    assert counts == {"packets": 5, "bytes": 5 * 9018, "held": 0, "marked": 0, "queued": 0}
 
 
 def test_a_nodes_own_queue_fills_behind_a_slow_link(start):

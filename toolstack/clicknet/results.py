@@ -95,7 +95,8 @@ def health_between(before: dict[str, Any] | None, after: dict[str, Any]) -> dict
 
 def link_counters(plan: Plan, stats: dict[str, Any]) -> list[dict[str, Any]]:
     def way(counts: list[int]) -> dict[str, int]:
-        return dict(zip(("packets", "bytes", "held", "marked"), counts, strict=True))
+        # A lab that an earlier release has started gives fewer.
+        return dict(zip(("packets", "bytes", "held", "marked", "queued"), counts, strict=False))
 
     return [
         {

@@ -57,8 +57,7 @@ def actual_of(failure: Result) -> str:
 
 def node_failure(failure: Result) -> str:
     console = quoted(failure.get("console", "").splitlines())
-    # A node runs on without its program.
-    verb = "failed" if failure.cause.startswith("its `run`") else "stopped"
+    verb = "failed" if failure.get("runs_on") else "stopped"
     return f"node {failure.node} has {verb}: {failure.cause}{console}"
 
 

@@ -1,7 +1,7 @@
 //! The machine's files, as elements see them.
 
 use std::fs::{File, OpenOptions};
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use click::{Input, Sink};
@@ -35,7 +35,27 @@ pub fn open(path: &Path) -> Result<Box<dyn Input>, String> {
 
 pub(crate) fn create(path: &Path, append: bool) -> Result<Box<dyn Sink>, String> {
     let file = OpenOptions::new().create(true).write(true).append(append).truncate(!append).open(path);
-    Ok(Box::new(Named { path: path.into(), stream: BufWriter::new(file.map_err(about(path))?), size: None }))
+    Ok(Box::new(Named {
+        path: path.into(),
+        stream: BufWriter::new(Whole(file.map_err(about(path))?)),
+        size: None,
+    }))
+}
+
+/// Takes all of a write or, on a full disk, none. A `BufWriter` splits no write, so the file ends with a whole record.
+struct Whole(File);
+
+impl Write for Whole {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let start = self.0.metadata()?.len();
+        let cut_back = |file: &mut File| file.set_len(start).and_then(|()| file.seek(SeekFrom::End(0)));
+        // A pipe or a device cannot be cut.
+        self.0.write_all(bytes).inspect_err(|_| drop(cut_back(&mut self.0))).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 /// Words an error as Unix tools do.

@@ -183,6 +183,7 @@ impl Lab {
                 text.lines().for_each(|line| self.network.worker.add_to_log(node, line.into()))
             }
             News::Ended(node, Purpose::Run) => self.network.note_end_of_run(node),
+            News::KeeperEnded(node, id) => self.network.note_end_of_keeper(node, id),
             News::Ended(_, Purpose::Entry(entry)) => self.traffic.advance(&mut self.network, entry),
         }
     }

@@ -14,6 +14,7 @@ mod fault;
 mod handover;
 mod lab;
 mod netmap;
+mod offspring;
 mod outlets;
 mod plan;
 mod portal;

@@ -7,6 +7,7 @@
 //! parent stays outside, to remove the cgroups afterwards.
 
 mod cgroups;
+mod children;
 mod devices;
 mod line;
 mod messages;
@@ -20,16 +21,18 @@ use std::os::fd::AsFd;
 use std::os::unix::net::UnixListener;
 use std::process::ExitCode;
 
+pub use children::end_orphans;
 pub use devices::open_tap;
 pub use line::Line;
 pub use messages::*;
 pub use netlink::Netlink;
 use program::Confinement;
 use rustix::process::{Resource, Rlimit, getpid, getrlimit, set_child_subreaper};
+pub use sandbox::close_inherited;
 use supervisor::Supervisor;
 
 pub fn main() -> ExitCode {
-    sandbox::close_inherited();
+    close_inherited();
     let Ok(fabric) = io::stdin().as_fd().try_clone_to_owned().map(|input| Line::new(input.into())) else {
         return ExitCode::FAILURE;
     };

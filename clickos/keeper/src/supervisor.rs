@@ -1,10 +1,10 @@
 //! A keeper's loop: it starts programs, reaps all that end, and at last ends the rest.
 
+use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixListener;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-use std::{fs, io};
 
 use nix::sys::signal::SigSet;
 use nix::sys::signalfd::{SfdFlags, SignalFd};
@@ -12,6 +12,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, retry_on_intr};
 use rustix::process::{Pid, Rlimit, Signal, WaitOptions, getpgid, kill_process_group, wait};
 
+use crate::children::children;
 use crate::devices::Devices;
 use crate::program::{self, Confinement};
 use crate::{Launch, Line, Report};
@@ -138,15 +139,4 @@ fn pass_on_signal(program: Pid, client: &Line) -> bool {
     let number = client.receive().ok().map(|(number, _)| number);
     let _ = kill_process_group(program, number.and_then(Signal::from_named_raw).unwrap_or(Signal::KILL));
     number.is_some()
-}
-
-fn children() -> impl Iterator<Item = Pid> {
-    let own = std::process::id().to_string();
-    fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(move |entry| {
-        let id = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
-        let status = fs::read(entry.path().join("stat")).ok()?;
-        // After the name, which may hold anything, come the state and the parent.
-        let parent = status.rsplit(|&byte| byte == b')').next()?.split(|&byte| byte == b' ').nth(2)?;
-        (parent == own.as_bytes()).then_some(id)
-    })
 }

@@ -1,13 +1,17 @@
 """`clicknet capture`."""
 
+import json
 import os
 import signal
+import stat
 import sys
 import threading
 import time
+from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
+from clicknet.cli import render, status
 from clicknet.errors import InputError
 from clicknet.lab import Lab
 from clicknet.results import Result
@@ -16,8 +20,15 @@ from clicknet.units import parse_span
 _SECONDS_BETWEEN_LOOKS = 0.2
 
 
-def capture_until_stopped(lab: Lab, where: str, path: str | None, duration: str | None) -> Result:
-    """Until Ctrl-C, the end of `duration`, of the lab or of whatever reads standard output."""
+def capture(options: Namespace) -> int:
+    with Lab.attach(options.lab) as lab:
+        tally = _capture_until_stopped(lab, options.where, options.write, options.duration)
+    print(json.dumps(tally) if options.json else render.captured(tally), file=sys.stderr)
+    return status.LAB_FAILED if tally.error else status.SUCCESS
+
+
+def _capture_until_stopped(lab: Lab, where: str, path: str | None, duration: str | None) -> Result:
+    """Until Ctrl-C, a full disk, or the end of `duration`, of the lab or of what reads standard output."""
     try:
         deadline = time.monotonic() + (parse_span(duration) / 1e9 if duration else float("inf"))
     except ValueError as error:
@@ -32,25 +43,33 @@ def capture_until_stopped(lab: Lab, where: str, path: str | None, duration: str 
         while (left := deadline - time.monotonic()) > 0 and not stopping.wait(
             min(left, _SECONDS_BETWEEN_LOOKS)
         ):
-            lab._status()
+            if capture._number in lab._view.request("status").get("failed_captures", ()):
+                break
     return capture.stop()
 
 
 @contextmanager
-def _destination(path: str | None, reader_has_gone: threading.Event) -> Iterator[str]:
+def _destination(path: str | None, stopping: threading.Event) -> Iterator[str]:
     """A path for the lab to write to. Standard output may have none, so a pipe leads there."""
+    output = sys.stdout.fileno()
     if path is not None and path != "-":
         yield path
         return
+    # The lab keeps a plain file whole, also when the disk fills.
+    if stat.S_ISREG((file := os.fstat(output)).st_mode) and file.st_size == 0:
+        yield f"/proc/{os.getpid()}/fd/{output}"
+        return
     source, sink = os.pipe()
+    errors: list[OSError] = []
 
     def copy() -> None:
         while records := os.read(source, 1 << 16):
-            with suppress(OSError):
-                while records:
-                    records = records[os.write(sys.stdout.fileno(), records) :]
-            if records:
-                reader_has_gone.set()
+            try:
+                while records and not errors:
+                    records = records[os.write(output, records) :]
+            except OSError as error:
+                errors.append(error)
+                stopping.set()
 
     copier = threading.Thread(target=copy, daemon=True)
     copier.start()
@@ -59,3 +78,6 @@ def _destination(path: str | None, reader_has_gone: threading.Event) -> Iterator
     finally:
         os.close(sink)
         copier.join(timeout=2)
+    # A reader that has seen enough is no fault.
+    if errors and not isinstance(errors[0], BrokenPipeError):
+        raise errors[0]

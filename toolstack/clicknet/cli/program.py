@@ -4,22 +4,38 @@ import fcntl
 import json
 import os
 import select
+import shlex
 import signal
 import socket
 import sys
 import termios
 import tty
+from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
+from clicknet.cli import status
 from clicknet.errors import LabError
 from clicknet.fabric import folders
+from clicknet.lab import Lab
 
 _PASSED_ON = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 _INPUT, _OUTPUT, _ERRORS = range(3)
 
 
-def run_program(path: str, node: str, words: Sequence[str]) -> int:
+def execute(options: Namespace) -> int:
+    # A linux node may have a root of its own, which lacks the user's shell.
+    words = options.words or ["/bin/sh", "-c", '[ -x "$SHELL" ] || SHELL=/bin/sh; exec "$SHELL"']
+    with Lab.attach(options.lab) as lab:
+        if options.json:
+            result = lab[options.node].exec(shlex.join(words))
+            print(json.dumps(result, indent=2))
+            return status.LAB_FAILED if result.exit is None else int(result.exit)
+        path = lab._view.request("launcher", node=lab._node_index(options.node))
+    return _run_program(os.fsdecode(path.encode()), options.node, words)
+
+
+def _run_program(path: str, node: str, words: Sequence[str]) -> int:
     """Its exit status. `path` is the keeper's socket."""
     has_terminal = os.isatty(_INPUT) and os.isatty(_OUTPUT)
     launch = {

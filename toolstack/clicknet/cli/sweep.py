@@ -14,6 +14,7 @@ from itertools import product
 from typing import Any
 
 from clicknet.cli import status
+from clicknet.cli.common import lab_choices, warn_of_omissions
 from clicknet.cli.progress import progress_line
 from clicknet.errors import InputError, LabError
 from clicknet.lab import Lab
@@ -59,14 +60,15 @@ _COLUMNS = (
 _Point = tuple[dict[str, str], int | None]
 
 
-def run_sweep(options: Namespace, choices: dict[str, Any]) -> int:
+def sweep(options: Namespace) -> int:
     values = {name: _values(text) for name, text in options.set}
     seeds: list[int | None] = [*map(_seed, _values(options.seed))] if options.seed else [None]
     if math.prod(map(len, values.values())) * len(seeds) > _MOST_RUNS:
         raise InputError(f"a sweep has at most {_MOST_RUNS:,} runs")
     combinations = [dict(zip(values, chosen, strict=True)) for chosen in product(*values.values())]
     for params in combinations:
-        make_plan(Topology.load(options.topology, params))
+        make_plan(topology := Topology.load(options.topology, params))
+    warn_of_omissions(topology)
     points = list(product(combinations, seeds))
     # Labs on the real clock would disturb each other's timing.
     jobs = options.jobs or (len(os.sched_getaffinity(0)) if options.clock == "virtual" else 1)
@@ -79,14 +81,15 @@ def run_sweep(options: Namespace, choices: dict[str, Any]) -> int:
         )
         table = None if options.json and options.out is None else Table(file, (*values, "seed", *_COLUMNS))
         progress = opened.enter_context(progress_line())
-        results = opened.enter_context(closing(_results(options.topology, points, choices, jobs)))
+        results = opened.enter_context(
+            closing(_results(options.topology, points, lab_choices(options), jobs))
+        )
         for number, ((params, _), result) in enumerate(zip(points, results, strict=True), 1):
             worst = max(worst, status.of_run(result))
             reports += [{"params": params, **result}] * options.json
             if table is not None:
                 for row in _rows(result):
                     table.add((*params.values(), result.seed, *map(row.get, _COLUMNS)))
-            file.flush()
             if not file.isatty():
                 progress(number / len(points))
     if options.json:

@@ -28,7 +28,7 @@ COMMANDS = {
         ],
     ),
     "sweep": Command(
-        "commands:sweep",
+        "sweep:sweep",
         "run each combination of parameters and seeds, and write one CSV",
         [flags.json, flags.sweep],
         ["clicknet sweep lab.yaml --set RATE=10Mbit,1Gbit --seed 1..3 --out rates.csv"],
@@ -131,13 +131,13 @@ COMMANDS = {
         ["clicknet apply lab.yaml --set RATE=1Gbit --dry-run"],
     ),
     "capture": Command(
-        "commands:capture",
+        "capture:capture",
         "write the frames of an interface or a link as pcap",
         [*_ON_LAB, flags.capture],
         ["clicknet capture r1:eth0 -w r1.pcap --duration 100ms"],
     ),
     "exec": Command(
-        "commands:execute",
+        "program:execute",
         "run a program, or a shell, on a host or a linux node",
         [*_ON_LAB, flags.node, flags.program],
         ["clicknet exec h1 -- getent hosts h2"],

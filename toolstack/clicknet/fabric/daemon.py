@@ -34,7 +34,7 @@ import os, sys
 os.closerange(3, os.sysconf("SC_OPEN_MAX"))
 _, sys.path[0], os.environ["CLICKNET_RUN_DIR"], name = sys.argv
 from clicknet.fabric import folders
-folders.release(name)
+folders.release(os.fsencode(name).decode())
 """
 
 
@@ -100,7 +100,8 @@ def start(
     try:
         with ExitStack() as opened:
             opened.callback(os.close, lock)
-            log = opened.enter_context(_open_log(folder))
+            with folders.writing_in(name):
+                log = opened.enter_context(open(os.path.join(folder, folders.LOG), "a+b"))
             message = _start_message(plan, about["clock"], launch.guests if launch else (), threads)
             message |= {"detached": detached, "about": about}
             if launch:
@@ -169,13 +170,6 @@ def reap(process: subprocess.Popen[bytes]) -> None:
     with suppress(BrokenPipeError):
         process.stdin.close()
     process.wait()
-
-
-def _open_log(folder: str) -> IO[bytes]:
-    try:
-        return open(os.path.join(folder, folders.LOG), "a+b")
-    except OSError as error:
-        raise LabError(f"cannot write in {folder}: {error.strerror}") from None
 
 
 def _spawn(arguments: list[str], log: IO[bytes], locks: list[int]) -> subprocess.Popen[bytes]:

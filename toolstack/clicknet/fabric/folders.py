@@ -43,7 +43,17 @@ def root() -> str:
 
 
 def path_of(name: str) -> str:
-    return os.path.join(root(), f"{name}.lab")
+    """The folder's name is UTF-8 in any locale, as the fabric needs."""
+    return os.path.join(root(), os.fsdecode(f"{name}.lab".encode(errors="surrogateescape")))
+
+
+@contextmanager
+def writing_in(name: str) -> Iterator[None]:
+    """A folder that is full, or gone, is the lab's failure."""
+    try:
+        yield
+    except OSError as error:
+        raise LabError(f"cannot write in {path_of(name)}: {error.strerror}") from None
 
 
 def connect(stream: socket.socket, path: str) -> None:
@@ -87,7 +97,8 @@ def survey() -> tuple[list[str], list[str]]:
     running, dead = [], []
     with _alone():
         for entry in sorted(os.listdir(root())):
-            name, path = entry.removesuffix(".lab"), os.path.join(root(), entry)
+            name = os.fsencode(entry).decode(errors="surrogateescape").removesuffix(".lab")
+            path = os.path.join(root(), entry)
             if entry.endswith(".lab") and _remove_if_stale(path):
                 dead.append(name)
             elif entry.endswith(".lab") and os.path.exists(os.path.join(path, SOCKET)):

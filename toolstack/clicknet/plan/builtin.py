@@ -12,6 +12,8 @@ from clicknet.errors import Place
 # Paint tells where a packet came in. It is one byte, so the later ports share a colour and send no redirects.
 _OWN_COLOUR = 255
 _SHARED_COLOUR = 254
+# Within Click's double quotes.
+_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r"})
 
 EXTERNAL = "FromDevice(eth0) -> outside :: Portals -> ToDevice(eth0);\n"
 
@@ -221,7 +223,7 @@ def _body(design: Design) -> list[str]:
 
 def _forwarding_path(text: str, place: Place) -> str:
     """The user's elements come last, so that every error from them on names the user's own line."""
-    file = place.file.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") or "<forward>"
+    file = place.file.translate(_ESCAPES) or "<forward>"
     return (
         "forwarded :: GetIPAddress(16) -> routes;\n"
         f'#line {max(place.line, 1)} "{file}"\n'

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from clicknet.plan import TrafficResolver, make_plan
 from clicknet.report.charts import Point
-from clicknet.tables import _inert
+from clicknet.tables import inert
 from clicknet.topology import Topology
 
 
@@ -122,7 +122,7 @@ def _ways(topology: Topology) -> dict[tuple[object, object], _Way]:
             if "rate_bps" in settings:
                 ways[link.name, source].times.append(event["start_ns"] / 1e9)
                 ways[link.name, source].rates.append(settings["rate_bps"])
-    return {(_inert(link), _inert(source)): way for (link, source), way in ways.items()}
+    return {(inert(link), inert(source)): way for (link, source), way in ways.items()}
 
 
 def _rows(folder: str, name: str) -> Iterator[list[str]]:

@@ -54,7 +54,7 @@ def run(
             stdout=output or subprocess.PIPE,
             stderr=subprocess.PIPE,
             pass_fds=keep,
-            text=True,
+            encoding="utf-8",
             errors="replace",
             # Ctrl-C must not catch it between making a domain and recording that.
             start_new_session=True,

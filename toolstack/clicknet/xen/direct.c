@@ -5,9 +5,9 @@
  *                            command line; and "DOMID UUID STATE NS" for each domain, where STATE is "alive" or "ended",
  *                            and NS the processor time that it has had
  *   builder destroy DOMID... removes the domains and their xenstore keys
- *   builder make IMAGE       reads "DOMID UUID NAME KIB CAP CORE" lines, and prints a DOMID for each.
+ *   builder make IMAGE       reads "DOMID UUID KIB CAP CORE NAME" lines, and prints a DOMID for each.
  *                            DOMID 0 builds a new domain, and any other renames that one. CAP 0 and CORE -1 set
- *                            no limit.
+ *                            no limit. NAME is the rest of the line, and may hold spaces.
  *
  * A UUID is 32 hexadecimal digits. At the first failure it prints the cause on standard error, and exits with 1.
  */
@@ -170,8 +170,8 @@ static void limit(const struct guest *guest)
 static int read_guest(struct guest *guest)
 {
     char uuid[33];
-    if (scanf("%u %32s %255s %lu %d %d", &guest->domid, uuid, guest->name, &guest->kib, &guest->cap,
-              &guest->core) != 6)
+    if (scanf("%u %32s %lu %d %d%*c%255[^\n]", &guest->domid, uuid, &guest->kib, &guest->cap, &guest->core,
+              guest->name) != 6)
         return 0;
     for (size_t byte = 0; byte < sizeof guest->uuid; byte++)
         sscanf(uuid + 2 * byte, "%2hhx", &guest->uuid[byte]);

@@ -30,7 +30,7 @@ class Direct:
 
     def make(self, image: str, orders: Sequence[Order], ids: IO[bytes], locks: Sequence[int]) -> None:
         lines = [
-            f"{ready} {uuid} {name} {memory // 1024} {cpu or 0} {-1 if pin is None else pin}\n"
+            f"{ready} {uuid} {memory // 1024} {cpu or 0} {-1 if pin is None else pin} {name}\n"
             for (_, _, memory, cpu, pin), name, uuid, ready in orders
         ]
         run([self._program, "make", image], "".join(lines), ids, locks)

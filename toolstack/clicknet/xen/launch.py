@@ -75,7 +75,7 @@ class Launch:
             new = [order.guest for order in orders if not order.ready]
             machine.check_budgets(survey, new, len(orders), granted_pages())
             if not os.path.exists(_record_of(lab)):
-                with open(_record_of(lab), "w") as record:
+                with folders.writing_in(lab), open(_record_of(lab), "w") as record:
                     record.write(f"{builder.name} {self._token}\n")
             try:
                 builder.make(self._image, orders, ids, [lock, *locks])

@@ -1,13 +1,14 @@
 //! Captures of links and interfaces, as pcap files.
 
+mod pcap;
 mod spool;
+pub mod trimmer;
 
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::OpenOptionsExt;
 
-use click::{Nanos, Packet, SECOND};
-use rustix::fs::{OFlags, fcntl_setfl};
+use click::{Nanos, Packet};
 use serde::Deserialize;
 pub use spool::Spool;
 
@@ -16,12 +17,6 @@ use crate::lab::Network;
 use crate::plan::WayId;
 
 pub type CaptureId = u32;
-
-const NANOSECOND_MAGIC: u32 = 0xa1b2_3c4d;
-/// 2.4, as two halves.
-const VERSION: u32 = 2 | 4 << 16;
-const SNAP_LENGTH: u32 = 65_535;
-const ETHERNET: u32 = 1;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Side {
@@ -66,32 +61,25 @@ impl Captures {
     #[cold]
     pub fn record(&self, way: WayId, side: Side, frames: &[Packet], earliest: Nanos) {
         for capture in self.running.iter().filter(|capture| capture.tap.sees(way, side)) {
-            capture.spool.add(frames, |frame| {
-                let (stamp, len) = (capture.epoch + frame.due().max(earliest), frame.len() as u32);
-                [(stamp / SECOND) as u32, (stamp % SECOND) as u32, len, len]
-            });
+            capture.spool.add(frames, |frame| capture.epoch + frame.due().max(earliest));
         }
     }
 }
 
 /// A pipe that nobody reads would keep a plain `open` waiting.
 fn create(path: &str) -> io::Result<File> {
-    let file =
-        File::options().write(true).create(true).truncate(true).custom_flags(libc::O_NONBLOCK).open(path)?;
-    fcntl_setfl(&file, OFlags::empty())?;
-    Ok(file)
+    File::options().write(true).create(true).truncate(true).custom_flags(libc::O_NONBLOCK).open(path)
 }
 
 impl Network {
     pub fn start_capture(&mut self, tap: Tap, is_planned: bool) -> Result<CaptureId, Fault> {
-        let header = [NANOSECOND_MAGIC, VERSION, 0, 0, SNAP_LENGTH, ETHERNET].map(u32::to_le_bytes);
         let may_wait = !self.worker.clock().is_real();
-        let spool = create(&tap.path).and_then(|file| Spool::start(file, header.as_flattened(), may_wait));
+        let spool = create(&tap.path).and_then(|file| Spool::start(file, may_wait));
         let spool = spool.map_err(|error| {
             let cause = if error.raw_os_error() == Some(libc::ENXIO) {
                 "nothing reads that pipe".into()
             } else {
-                error.to_string()
+                driver::files::cause(&error)
             };
             Fault::input(format!("cannot capture to {}: {cause}", tap.path))
         })?;

@@ -1,13 +1,18 @@
 //! Carries a capture's records from the worker to a thread that writes them, so that no disk or pipe holds up the lab.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Seek, Write};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
 
-use click::Packet;
+use click::{Nanos, Packet};
+use driver::files::cause;
+use rustix::fs::{OFlags, fcntl_setfl};
 use serde::Serialize;
+
+use super::pcap;
+use super::trimmer::Trimmer;
 
 /// Beyond this many bytes that wait, frames are missed.
 const CAPACITY: usize = 32 << 20;
@@ -31,7 +36,6 @@ struct State {
     /// The frames in `bytes`, and those that are being written.
     waiting: u64,
     writing: u64,
-    is_idle: bool,
     is_closed: bool,
     tally: Tally,
 }
@@ -66,6 +70,8 @@ impl Shared {
     }
 
     fn write_to(&self, mut file: File) {
+        // Without one, the capture is still right unless this process is killed.
+        let mut trimmer = self.is_plain_file.then(|| Trimmer::start(&file).ok()).flatten();
         let mut bytes = Vec::new();
         let mut state = self.lock();
         while state.tally.error.is_none() && !(state.is_closed && state.bytes.is_empty()) {
@@ -75,33 +81,52 @@ impl Shared {
                 continue;
             }
             std::mem::swap(&mut bytes, &mut state.bytes);
-            (state.writing, state.is_idle) = (std::mem::take(&mut state.waiting), false);
+            state.writing = std::mem::take(&mut state.waiting);
             drop(state);
-            let written = file.write_all(&bytes);
+            let written = append(&mut file, &bytes);
+            trimmer.iter_mut().for_each(|trimmer| trimmer.note_whole(&file));
             bytes.clear();
             state = self.lock();
+            let frames = std::mem::take(&mut state.writing);
             match written {
-                Ok(()) => state.tally.packets += std::mem::take(&mut state.writing),
-                Err(error) => state.tally.error = Some(error.to_string()),
+                Ok(()) => state.tally.packets += frames,
+                Err((kept, error)) => {
+                    state.tally.packets += kept;
+                    state.tally.missed += frames - kept + std::mem::take(&mut state.waiting);
+                    state.tally.error = Some(cause(&error));
+                }
             }
-            state.is_idle = true;
             self.changed.notify_all();
         }
     }
 }
 
+/// If that fails, a plain file ends with the last whole record, and the error says how many of these it has.
+fn append(file: &mut File, records: &[u8]) -> Result<(), (u64, io::Error)> {
+    let start = file.stream_position();
+    let Err(error) = file.write_all(records) else { return Ok(()) };
+    let cut_back = start.and_then(|start| {
+        let (count, len) = pcap::whole_records(&records[..(file.stream_position()? - start) as usize]);
+        file.set_len(start + len as u64).map(|()| count)
+    });
+    Err((cut_back.unwrap_or(0), error))
+}
+
 impl Spool {
     /// On the virtual clock the worker `may_wait` for a plain file: the lab's time stands still, and nothing is missed.
-    pub fn start(file: File, header: &[u8], may_wait: bool) -> io::Result<Self> {
+    pub fn start(mut file: File, may_wait: bool) -> io::Result<Self> {
         let is_plain_file = file.metadata()?.is_file();
-        let state = State { bytes: header.into(), ..State::default() }.into();
+        // At once, so that the file can be read however soon the lab ends. Only later writes may wait.
+        let error = file.write_all(&pcap::file_header()).err().map(|error| cause(&error));
+        fcntl_setfl(&file, OFlags::empty())?;
+        let state = State { tally: Tally { error, ..Tally::default() }, ..State::default() }.into();
         let shared = Arc::new(Shared { state, changed: Condvar::new(), is_plain_file });
         let writer = shared.clone();
         thread::Builder::new().spawn(move || writer.write_to(file))?;
         Ok(Self { shared, waits_for_room: may_wait && is_plain_file })
     }
 
-    pub fn add(&self, frames: &[Packet], header: impl Fn(&Packet) -> [u32; 4]) {
+    pub fn add(&self, frames: &[Packet], stamp: impl Fn(&Packet) -> Nanos) {
         let mut state = self.shared.lock();
         for frame in frames {
             let is_full = |state: &mut State| state.bytes.len() >= CAPACITY && state.tally.error.is_none();
@@ -113,13 +138,16 @@ impl Spool {
                 state.tally.missed += 1;
                 continue;
             }
-            state.bytes.extend_from_slice(header(frame).map(u32::to_le_bytes).as_flattened());
-            state.bytes.extend_from_slice(frame.data());
+            pcap::add_record(&mut state.bytes, stamp(frame), frame.data());
             state.waiting += 1;
             if (before..state.bytes.len()).contains(&WORTH_WAKING) {
                 self.shared.changed.notify_all();
             }
         }
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.shared.lock().tally.error.is_some()
     }
 
     pub fn receipt(&self) -> Receipt {
@@ -139,12 +167,10 @@ impl Receipt {
         let state = self.0.lock();
         let goal = state.tally.packets + state.writing + state.waiting;
         self.0.changed.notify_all();
-        let is_behind = |state: &mut State| {
-            let lacks_header = state.tally.packets == 0 && !state.is_idle;
-            (state.tally.packets < goal || lacks_header) && state.tally.error.is_none()
-        };
+        let is_behind = |state: &mut State| state.tally.packets < goal && state.tally.error.is_none();
         let patience = if self.0.is_plain_file { Duration::MAX } else { PATIENCE };
         let tally = self.0.wait_while(state, patience, is_behind).tally.clone();
-        Tally { missed: tally.missed + goal.saturating_sub(tally.packets), ..tally }
+        let overdue = if tally.error.is_none() { goal.saturating_sub(tally.packets) } else { 0 };
+        Tally { missed: tally.missed + overdue, ..tally }
     }
 }

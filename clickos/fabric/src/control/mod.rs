@@ -4,26 +4,28 @@
 //!
 //! - `clicknetd check` exits.
 //! - `clicknetd try` has left its guests blank, for the pool, and exits.
-//! - `clicknetd serve FOLDER` answers `Request`s on the socket `control` in that folder. When it is told to stop, or
-//!   its standard input closes and it is not `detached`, it removes the folder and exits.
+//! - `clicknetd serve FOLDER` answers `Request`s on the socket `control` in that folder. When it is told to stop, gets
+//!   SIGTERM, or its standard input closes and it is not `detached`, it removes the folder and exits.
 //!
 //! If the lab has guests, another reply comes first: how many pages they will grant. It means that the configurations
 //! are sound. The toolstack then builds the domains, and writes each one's id on a line.
 //!
 //! `clicknetd parse` reads only a list of configurations, for a topology that is too faulty to have a plan.
 //! `clicknetd flatten` reads one node and its configuration, and gives the flat text.
-//! `clicknetd elements` reads nothing, and describes the classes. `clicknetd click` is Click's driver, and
-//! `clicknetd keep NODE` holds a node's programs.
+//! `clicknetd elements` reads nothing, and describes the classes. `clicknetd click` is Click's driver.
+//! `clicknetd keep NODE` holds a node's programs, and `clicknetd trim` guards a capture.
 //!
 //! A reply is `{"ok": ...}` or `{"fault": ...}`. The protocol is private to one release, whose version it starts with.
 
+mod folder;
 mod inbox;
+mod lines;
 mod report;
 mod request;
 mod service;
 mod socket;
 
-use std::io::{self, BufRead, Write};
+use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitCode};
@@ -33,7 +35,10 @@ use click::Registry;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
 
+use crate::capture::trimmer;
 use crate::catalog;
 use crate::fault::Fault;
 use crate::lab::{Lab, Options};
@@ -41,9 +46,10 @@ use crate::outlets::Outlets;
 use crate::programs::Programs;
 use crate::traffic::{self, Spec};
 pub use inbox::Inbox;
+use inbox::Mailbox;
+use lines::reply;
 pub use request::Request;
 pub use service::{Message, Service};
-use socket::Folder;
 
 const PROTOCOL: u32 = 3;
 
@@ -71,6 +77,7 @@ pub fn main(registry: &Registry) -> ExitCode {
     let outcome = match &arguments[..] {
         [command, arguments @ ..] if command == "click" => return driver::main(registry, arguments),
         [command, _node] if command == "keep" => return keeper::main(),
+        [command] if command == "trim" => return trimmer::main(),
         [command] if command == "check" => check(registry),
         [command] if command == "elements" => {
             reply(io::stdout(), &Ok(catalog::describe(registry))).map_err(failure)
@@ -95,9 +102,7 @@ pub fn main(registry: &Registry) -> ExitCode {
 }
 
 fn start(registry: &Registry) -> Result<(Lab, Start), Fault> {
-    let mut line = String::new();
-    io::stdin().lock().read_line(&mut line).map_err(failure)?;
-    let start: Start = serde_json::from_str(&line).map_err(failure)?;
+    let start: Start = lines::read(&mut io::stdin().lock())?;
     if start.protocol != PROTOCOL {
         return Err(failure("it is from another release than the clicknet command"));
     }
@@ -121,56 +126,79 @@ fn try_guests(registry: &Registry) -> Result<(), Fault> {
 }
 
 fn parse(registry: &Registry) -> Result<(), Fault> {
-    let configs: Vec<_> = serde_json::from_reader(io::stdin().lock()).map_err(failure)?;
+    let configs: Vec<_> = lines::read(&mut io::stdin().lock())?;
     crate::compile::check_syntax(&configs, registry)?;
     reply(io::stdout(), &Ok(Value::Null)).map_err(failure)
 }
 
 fn flatten(registry: &Registry) -> Result<(), Fault> {
-    let (node, config) = serde_json::from_reader(io::stdin().lock()).map_err(failure)?;
+    let (node, config) = lines::read(&mut io::stdin().lock())?;
     let text = crate::compile::flat_text(&node, &config, registry)?;
     reply(io::stdout(), &Ok(text.into())).map_err(failure)
 }
 
 fn serve(registry: &Registry, folder: &Path) -> Result<(), Fault> {
-    let (mut lab, Start { plan, options, about, detached, sweeper, .. }) = start(registry)?;
-    let (messages, inbox) = Inbox::new().map_err(failure)?;
-    let mailbox = messages.clone();
-    *lab.network.worker.outlets() = Outlets::new(move |node| mailbox.caller(node));
-    let courier = messages.clone();
-    lab.network.programs = Programs::new(folder.into(), options.library.clone(), move |news| {
-        drop(courier.send(Message::Program(news)))
-    });
-    let folder =
-        bring_up(&mut lab, &options).and_then(|()| Folder::listen(folder, messages.clone()).map_err(failure));
-    if folder.is_err() {
-        lab.network.end_all_programs();
-    }
-    let (folder, answer) =
-        folder.map_or_else(|fault| (None, Err(fault)), |folder| (Some(folder), Ok(Value::Null)));
-    let mut is_orphaned = reply(io::stdout(), &answer).is_err();
-    if answer.is_ok() && !is_orphaned {
-        let mut service = Service::new(lab, &plan, about, messages.clone());
-        drop(plan);
-        if !detached {
-            thread::spawn(move || {
-                let _ = io::copy(&mut io::stdin(), &mut io::sink());
-                let _ = messages.send(Message::Orphaned);
-            });
+    let mut sweeper = Vec::new();
+    let is_orphaned = match open(registry, folder, &mut sweeper) {
+        Ok((mut service, inbox)) => {
+            let is_orphaned = reply(io::stdout(), &Ok(Value::Null)).is_err()
+                || matches!(service.run(&inbox), Message::Orphaned);
+            service.finish();
+            is_orphaned
         }
-        is_orphaned = matches!(service.run(&inbox), Message::Orphaned);
-        // The process is about to end, and freeing ten thousand nodes one by one would only delay that.
-        std::mem::forget(service);
-    } else {
-        lab.network.end_all_programs();
-    }
-    drop(folder);
+        // A toolstack that hears of it still holds the folder, and removes that itself.
+        Err(fault) => match reply(io::stdout(), &Err(fault)) {
+            Ok(()) => return Ok(()),
+            Err(_) => true,
+        },
+    };
+    folder::remove(folder);
     match sweeper.split_first() {
         Some((program, arguments)) if is_orphaned => {
             Err(failure(Command::new(program).args(arguments).exec()))
         }
         _ => Ok(()),
     }
+}
+
+/// Starts the lab. It sets `sweeper` even if that fails.
+fn open(registry: &Registry, folder: &Path, sweeper: &mut Vec<String>) -> Result<(Service, Inbox), Fault> {
+    let (mut lab, start) = start(registry)?;
+    *sweeper = start.sweeper;
+    let (messages, inbox) = Inbox::new().map_err(failure)?;
+    let mailbox = messages.clone();
+    *lab.network.worker.outlets() = Outlets::new(move |node| mailbox.caller(node));
+    let courier = messages.clone();
+    lab.network.programs = Programs::new(folder.into(), start.options.library.clone(), move |news| {
+        drop(courier.send(Message::Program(news)))
+    });
+    let listen = || {
+        socket::listen(folder, messages.clone()).map_err(|error| {
+            Fault::Lab(format!("cannot listen in {}: {}", folder.display(), driver::files::cause(&error)))
+        })
+    };
+    bring_up(&mut lab, &start.options)
+        .and_then(|()| watch_for_the_end(&messages, start.detached).map_err(failure))
+        .and_then(|()| listen())
+        .inspect_err(|_| lab.network.end_all_programs())?;
+    Ok((Service::new(lab, &start.plan, start.about, messages), inbox))
+}
+
+/// A signal ends the lab as its owner's end does, with its files complete.
+fn watch_for_the_end(messages: &Mailbox, is_detached: bool) -> io::Result<()> {
+    let end_after = |wait: Box<dyn FnOnce() + Send>| {
+        let messages = messages.clone();
+        thread::Builder::new().spawn(move || {
+            wait();
+            let _ = messages.send(Message::Orphaned);
+        })
+    };
+    let mut signals = Signals::new([SIGTERM, SIGINT, SIGHUP])?;
+    end_after(Box::new(move || _ = signals.forever().next()))?;
+    if !is_detached {
+        end_after(Box::new(|| drop(io::copy(&mut io::stdin(), &mut io::sink()))))?;
+    }
+    Ok(())
 }
 
 fn bring_up(lab: &mut Lab, options: &Options) -> Result<(), Fault> {
@@ -188,17 +216,4 @@ fn bring_up(lab: &mut Lab, options: &Options) -> Result<(), Fault> {
 
 fn failure(cause: impl std::fmt::Display) -> Fault {
     Fault::Lab(format!("clicknetd: {cause}"))
-}
-
-fn reply(mut output: impl Write, answer: &Result<Value, Fault>) -> io::Result<()> {
-    #[derive(serde::Serialize)]
-    #[serde(rename_all = "lowercase")]
-    enum Reply<'a> {
-        Ok(&'a Value),
-        Fault(&'a Fault),
-    }
-    let mut line = serde_json::to_vec(&answer.as_ref().map_or_else(Reply::Fault, Reply::Ok))?;
-    line.push(b'\n');
-    output.write_all(&line)?;
-    output.flush()
 }

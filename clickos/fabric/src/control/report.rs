@@ -17,7 +17,8 @@ pub fn stats(network: &mut Network, threads: usize) -> Value {
     for (number, link) in plan.links.iter().enumerate() {
         let wires = [2 * number, 2 * number + 1].map(|way| worker.wire(way));
         links.push(wires.map(|wire| {
-            [wire.counts().packets, wire.counts().bytes, wire.held() as u64, wire.counts().marked]
+            let (counts, queued) = (wire.counts(), wire.queued(worker.now()));
+            [counts.packets, counts.bytes, wire.held() as u64, counts.marked, queued as u64]
         }));
         let [there, back] = wires.map(|wire| wire.counts().drops());
         let both = there.into_iter().zip(back).map(|((reason, there), (_, back))| (reason, there + back));
@@ -36,7 +37,10 @@ pub fn stats(network: &mut Network, threads: usize) -> Value {
         }));
     }
     failures.extend(
-        programs.failures.iter().map(|(&node, cause)| json!({"node": plan.nodes[node].name, "cause": cause})),
+        programs
+            .failures
+            .iter()
+            .map(|(&node, cause)| json!({"node": plan.nodes[node].name, "cause": cause, "runs_on": true})),
     );
     let drops = merged(drops);
     let overload_drops: u64 = drops

@@ -43,7 +43,7 @@ pub enum Message {
     /// A configuration that a client has sent is ready to take over.
     Prepared(Box<Prepared>, AnswerTo),
     Program(News),
-    /// The process that the lab belongs to has gone.
+    /// The process that the lab belongs to has gone, or a signal has come.
     Orphaned,
 }
 
@@ -86,11 +86,7 @@ impl Service {
         loop {
             let message = if is_real { self.run_real(inbox) } else { self.run_virtual(&inbox.messages) };
             match message {
-                Some(last @ (Message::Asked(_, Request::Stop, _) | Message::Orphaned)) => {
-                    self.lab.network.worker.finish();
-                    self.lab.network.end_all_programs();
-                    return last;
-                }
+                Some(last @ (Message::Asked(_, Request::Stop, _) | Message::Orphaned)) => return last,
                 Some(Message::Asked(client, request, answer_to)) => self.handle(client, request, answer_to),
                 Some(Message::Left(client)) => self.forget(client),
                 Some(Message::Prepared(prepared, answer_to)) => {
@@ -102,6 +98,14 @@ impl Service {
             self.lab.poll();
             self.answer_waiters();
         }
+    }
+
+    /// Completes the lab's files and ends its programs, for a process that is about to end.
+    pub fn finish(mut self) {
+        self.lab.network.worker.finish();
+        self.lab.network.end_all_programs();
+        // Freeing ten thousand nodes one by one would only delay that.
+        std::mem::forget(self);
     }
 
     /// Follows the machine's clock until there is a message, or a waiter may be due its answer.
@@ -275,10 +279,14 @@ impl Service {
         let running = self.lab.network.worker.captures().running.iter();
         let wanted = stopped.iter().chain(running.filter(|capture| capture.is_planned && stop.is_none()));
         let receipts: Vec<_> = wanted.map(|capture| (capture.tap.link, capture.spool.receipt())).collect();
-        thread::spawn(move || {
+        let client = answer_to.clone();
+        let tally = move || {
             let tallies = receipts.iter().map(|(link, receipt)| json!([link, receipt.tally()])).collect();
-            drop(answer_to.send(Ok(tallies)));
-        });
+            drop(client.send(Ok(tallies)));
+        };
+        if let Err(error) = thread::Builder::new().spawn(tally) {
+            drop(answer_to.send(Err(failure(error))));
+        }
     }
 
     fn apply(&mut self, plan: String, revision: u32, amendment: Amendment) -> Result<Value, Fault> {
@@ -299,7 +307,14 @@ impl Service {
         let Lab { network, traffic, swapped_in, crew, .. } = &mut self.lab;
         Ok(match request {
             Request::Status => {
-                json!({"protocol": PROTOCOL, "about": self.about, "pid": std::process::id(), "time_ns": network.worker.wall()})
+                let failed = network.worker.captures().running.iter().filter(|one| one.spool.has_failed());
+                json!({
+                    "protocol": PROTOCOL,
+                    "about": self.about,
+                    "pid": std::process::id(),
+                    "time_ns": network.worker.wall(),
+                    "failed_captures": Value::from_iter(failed.map(|capture| capture.id)),
+                })
             }
             Request::Plan { known } => {
                 json!((known != Some(self.revision)).then_some((&self.plan, self.revision)))

@@ -3,19 +3,23 @@
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::{UnixListener, UnixStream};
-use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, Stdio};
+use std::process::Stdio;
+use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use keeper::{Line, Network, Report, Setup};
+use rustix::process::Pid;
 
-use super::Program;
+use super::program::{Program, THREAD_STACK};
+use crate::offspring;
 
 /// The lab stands still while it waits for a keeper, which may have hundreds of others before it.
 const PATIENCE: Duration = Duration::from_secs(60);
 
 pub struct Keeper {
-    process: Child,
+    pub id: u32,
+    /// It ends after the keeper and all its programs.
+    watcher: JoinHandle<()>,
     line: Line,
     /// The last that it was sent.
     network: Network,
@@ -33,26 +37,30 @@ pub struct Devices {
 }
 
 impl Keeper {
-    pub fn spawn(setup: &Setup, listener: &UnixListener) -> io::Result<Self> {
+    /// `on_end` is called with its id, on another thread.
+    pub fn spawn(
+        setup: &Setup,
+        listener: &UnixListener,
+        on_end: impl FnOnce(u32) + Send + 'static,
+    ) -> io::Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_read_timeout(Some(PATIENCE))?;
         ours.set_write_timeout(Some(PATIENCE))?;
         let line = Line::new(ours);
         line.send(setup, &[listener.as_fd()])?;
-        // By this path it is the same program even if another has been installed since. The name is for `ps`.
-        let mut command = Command::new("/proc/self/exe");
-        command
-            .arg0("clicknetd")
-            .args(["keep", &setup.name])
+        let mut process = offspring::command("keep")
+            .arg(&setup.name)
             .stdin(OwnedFd::from(theirs))
-            .stdout(Stdio::null());
-        // So that it can clear up when the fabric's group is killed.
-        let process = command.process_group(0).spawn()?;
-        Ok(Self { process, line, network: Network::default(), unanswered: 1, tap_count: 0, run: None })
-    }
-
-    pub fn id(&self) -> u32 {
-        self.process.id()
+            .stdout(Stdio::null())
+            .spawn()?;
+        let id = process.id();
+        let watcher = thread::Builder::new().stack_size(THREAD_STACK).spawn(move || {
+            if process.wait().is_ok_and(|status| status.code().is_none()) {
+                keeper::end_orphans(Pid::from_child(&process));
+            }
+            on_end(id);
+        })?;
+        Ok(Self { id, watcher, line, network: Network::default(), unanswered: 1, tap_count: 0, run: None })
     }
 
     pub fn order(&mut self, network: Network) {
@@ -88,9 +96,9 @@ impl Keeper {
     }
 
     /// It then ends its programs, and itself.
-    pub fn hang_up(self) -> Child {
+    pub fn hang_up(self) -> JoinHandle<()> {
         // Before `run` goes, whose program would be killed without warning.
         drop(self.line);
-        self.process
+        self.watcher
     }
 }

@@ -8,12 +8,12 @@ mod program;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::process::Child;
 use std::sync::Arc;
+use std::thread::JoinHandle;
 
 use elements::machine::{PORTALS, SOCKETS};
 use keeper::{Isolation, Setup};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::process::{Resource, Rlimit, getpid, getrlimit, set_child_subreaper, setrlimit};
 
 use crate::fault::Fault;
 use crate::lab::Network;
@@ -26,6 +26,7 @@ pub use program::{Courier, News, Program, Purpose};
 
 /// On a linux node this portal is for test traffic, and the next ones are its interfaces.
 const PROBES: usize = 0;
+const KILLED: &str = "its programs were killed";
 
 /// What a lab needs to run programs. A check has none.
 struct Setting {
@@ -41,8 +42,8 @@ pub struct Programs {
     /// By node.
     keepers: BTreeMap<usize, Keeper>,
     /// Keepers that have been told to end.
-    ending: Vec<Child>,
-    /// By node, why its `run` has failed.
+    ending: Vec<JoinHandle<()>>,
+    /// By node, why its programs have failed.
     pub failures: BTreeMap<usize, String>,
 }
 
@@ -56,6 +57,8 @@ impl Programs {
         // Each linux node takes several descriptors, and each socket of a program one.
         let limit = getrlimit(Resource::Nofile);
         let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+        // So that the programs of a keeper that is killed can still be found.
+        let _ = set_child_subreaper(Some(getpid()));
         let setting = Setting {
             folder: Folder::within(lab_folder),
             library,
@@ -67,11 +70,11 @@ impl Programs {
 
     /// The process of which all of the node's programs descend.
     pub fn keeper_id(&self, node: usize) -> Option<u32> {
-        self.keepers.get(&node).map(Keeper::id)
+        self.keepers.get(&node).map(|keeper| keeper.id)
     }
 
     fn end(&mut self, node: usize) {
-        self.ending.retain_mut(|keeper| matches!(keeper.try_wait(), Ok(None)));
+        self.ending.retain(|keeper| !keeper.is_finished());
         self.ending.extend(self.keepers.remove(&node).map(Keeper::hang_up));
     }
 }
@@ -172,7 +175,8 @@ impl Network {
     fn spawn_keeper(&mut self, node: usize) -> Result<(), String> {
         let (plan, cause) = (self.plan.clone(), |error| driver::files::cause(&error));
         let planned = &plan.nodes[node];
-        let Setting { folder, library, open_files, .. } = self.setting()?;
+        let Setting { folder, library, open_files, courier } = self.setting()?;
+        let courier = courier.clone();
         let listener = folder.prepare(&plan).and_then(|()| folder.listen(node)).map_err(cause)?;
         let isolation = match planned.kind {
             Kind::Linux => Isolation::Namespaces(planned.sandbox.clone()),
@@ -188,7 +192,8 @@ impl Network {
             let requests = folder.bind_stack(node).map_err(cause)?;
             self.add_portal(node, 0, Stack::new(requests, &self.briefing, node).map_err(cause)?)?;
         }
-        let mut keeper = Keeper::spawn(&setup, &listener).map_err(cause)?;
+        let mut keeper = Keeper::spawn(&setup, &listener, move |id| courier(News::KeeperEnded(node, id)))
+            .map_err(cause)?;
         if planned.kind == Kind::Linux {
             keeper.order(kernel::network(&self.briefing, node));
         }
@@ -270,20 +275,32 @@ impl Network {
     /// Returns when nothing is left of any.
     pub fn end_all_programs(&mut self) {
         (0..self.plan.nodes.len()).for_each(|node| self.end_programs(node));
-        self.programs.ending.drain(..).for_each(|mut keeper| drop(keeper.wait()));
+        self.programs.ending.drain(..).for_each(|keeper| drop(keeper.join()));
         self.programs.setting = None;
     }
 
     /// A node's `run` has ended.
     pub fn note_end_of_run(&mut self, node: usize) {
         let exit = self.programs.keepers.get(&node).and_then(|keeper| keeper.run.as_ref()?.outcome().exit);
-        let cause = match exit {
-            None | Some(Some(0)) => return,
-            Some(Some(status)) => format!("its `run` ended with status {status}"),
-            Some(None) => "its programs were killed".into(),
-        };
-        self.worker.add_to_log(node, cause.clone());
-        self.programs.failures.insert(node, cause);
+        match exit {
+            None | Some(Some(0)) => {}
+            Some(Some(status)) => self.note_failure(node, format!("its `run` ended with status {status}")),
+            Some(None) => self.note_failure(node, KILLED.into()),
+        }
+    }
+
+    /// Unless it was told to end, it has been killed. The next program that is started gets another.
+    pub fn note_end_of_keeper(&mut self, node: usize, id: u32) {
+        if self.programs.keeper_id(node) == Some(id) {
+            self.end_programs(node);
+            self.note_failure(node, KILLED.into());
+        }
+    }
+
+    fn note_failure(&mut self, node: usize, cause: String) {
+        if self.programs.failures.insert(node, cause.clone()).is_none_or(|known| known != cause) {
+            self.worker.add_to_log(node, cause);
+        }
     }
 
     /// Has the portals that are due hand their packets to their nodes.

@@ -19,7 +19,7 @@ use crate::traffic::EntryId;
 const CHUNK: usize = 4096;
 /// Of each stream of an `exec`, the first so many bytes are kept.
 const MAX_OUTPUT: usize = 16 << 20;
-const THREAD_STACK: usize = 128 << 10;
+pub const THREAD_STACK: usize = 128 << 10;
 
 #[derive(Clone, Copy)]
 pub enum Purpose {
@@ -33,6 +33,8 @@ pub enum News {
     /// Lines for a node's log. The program waits until the sender is dropped, so it cannot outrun the worker.
     Lines(usize, String, mpsc::Sender<()>),
     Ended(usize, Purpose),
+    /// With the node, and the id of the process.
+    KeeperEnded(usize, u32),
 }
 
 /// Takes news to the worker.
