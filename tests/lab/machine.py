@@ -53,3 +53,7 @@ def marked_processes(mark):
         with suppress(OSError):
             found += [int(environment.parent.name)] * (mark.encode() in environment.read_bytes())
     return found
+
+
+def cgroups():
+    return set(Path("/sys/fs/cgroup").glob("**/clicknet-*"))

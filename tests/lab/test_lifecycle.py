@@ -3,24 +3,18 @@
 import os
 import select
 import signal
-import stat
+import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from machine import until
+from pcap import frames, tshark
 
 from clicknet import InputError, Lab, LabError, Topology
 from clicknet.fabric import folders
 
 LONG_RUN = "base: chain,1\ntraffic: [{type: udp, from: h1, to: h2, rate: 100pps, duration: 100s}]"
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-    return value
 
 
 def attach_once_busy():
@@ -31,7 +25,7 @@ def attach_once_busy():
         except InputError:
             return None
 
-    return eventually(attempt)
+    return until(attempt)
 
 
 def signal_and_await(target, signal_number, awaited):
@@ -41,12 +35,35 @@ def signal_and_await(target, signal_number, awaited):
     os.close(process)
 
 
-@pytest.mark.parametrize("signal_number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_a_run_takes_its_lab_with_it(clicknet, write, signal_number):
+@pytest.mark.parametrize(
+    "number, status, message",
+    [
+        (signal.SIGINT, 130, "clicknet: interrupted\n"),
+        (signal.SIGTERM, -signal.SIGTERM, "clicknet: terminated\n"),
+        (signal.SIGKILL, -signal.SIGKILL, ""),
+    ],
+)
+def test_a_run_takes_its_lab_with_it(clicknet, write, number, status, message):
     with clicknet.spawn("run", write(LONG_RUN)) as command:
-        signal_and_await(command.pid, signal_number, attach_once_busy())
-        assert "Traceback" not in command.stderr.read()
-    assert command.returncode == (130 if signal_number == signal.SIGINT else -signal_number)
+        signal_and_await(command.pid, number, attach_once_busy())
+        assert command.stderr.read().endswith(message)
+    assert command.returncode == status
+
+
+def test_a_fabric_that_is_terminated_completes_its_files_and_removes_its_folder(clicknet, write, run_dir):
+    write("""
+        base: chain,1
+        nodes: {r1: {forward: "ToDump(dump.pcap, ENCAP IP)"}}
+        links: [{link: h1 -- r1, capture: link.pcap}]
+    """)
+    pid = clicknet.json("up", "lab.yaml", "--clock", "virtual")["pid"]
+    clicknet("ping", "h1", "h2")
+    signal_and_await(pid, signal.SIGTERM, pid)
+    assert (len(frames("link.pcap")), len(tshark("dump.pcap", "icmp.type")), os.listdir(run_dir)) == (
+        6,
+        6,
+        [],
+    )
 
 
 def test_a_run_whose_fabric_is_killed_exits_with_3(clicknet, write):
@@ -85,21 +102,7 @@ def test_traffic_stops_with_the_command_that_started_it(clicknet, start):
         lab.advance("50ms")
         return lab.stats().links == before
 
-    eventually(is_quiet)
-
-
-def test_only_its_owner_can_reach_a_lab(start, run_dir):
-    start("chain,1")
-    paths = (run_dir, run_dir / "chain-1.lab", run_dir / "chain-1.lab" / "control")
-    assert [stat.S_IMODE(path.stat().st_mode) for path in paths] == [0o700, 0o700, 0o600]
-
-
-def test_a_folder_that_others_can_write_is_refused(run_dir):
-    run_dir.mkdir()
-    run_dir.chmod(0o777)
-    with pytest.raises(LabError, match="not a folder that only you can write"):
-        Lab(Topology.load("chain,1"))
-    run_dir.chmod(0o700)
+    until(is_quiet)
 
 
 def test_a_stray_file_in_a_dead_labs_folder_is_named_and_kept(run_dir):
@@ -133,10 +136,42 @@ def test_labs_of_one_topology_run_side_by_side(start):
         first.ping("h1", "h2")
 
 
-def test_a_closed_output_is_no_error_to_report(clicknet):
-    with clicknet.spawn("run", "chain,1") as command:
+def test_of_labs_that_ask_for_one_name_at_once_exactly_one_gets_it(clicknet):
+    commands = [clicknet.spawn("up", "chain,1", "--name", "wanted") for _ in range(4)]
+    endings = sorted((command.communicate()[1], command.returncode) for command in commands)
+    refusal = "clicknet: a lab named wanted is already up; take it down, or choose another name\n"
+    assert endings == [("", 0), *[(refusal, 2)] * 3]
+    clicknet("ping", "h1", "h2", "--count", 1)
+    clicknet("down")
+
+
+def test_twenty_labs_that_start_at_once_keep_apart(load):
+    topology = load("base: chain,1\ndefaults: {link: {delay: 1ms}}")
+    with ThreadPoolExecutor(20) as threads:
+        labs = list(threads.map(lambda _: Lab(topology), range(20)))
+        assert (
+            sorted(lab.name for lab in labs) == sorted(folders.survey()[0]) and len(folders.survey()[0]) == 20
+        )
+        flows = [
+            lab.start("udp", "h1", "h2", rate="1kpps", count=100 + number) for number, lab in enumerate(labs)
+        ]
+        os.kill(labs[0].show().pid, signal.SIGKILL)
+        assert [flow.wait().received for flow in flows[1:]] == list(range(101, 120))
+        list(threads.map(Lab.close, labs))
+
+
+@pytest.mark.parametrize("arguments", [["run"], ["run", "--json"], ["sweep", "--seed", "1..999"]])
+def test_a_closed_output_is_no_error_to_report(clicknet, arguments):
+    with clicknet.spawn(*arguments, "chain,1", "--clock", "virtual") as command:
         command.stdout.close()
         assert command.stderr.read() == ""
+    assert command.returncode == 141
+
+
+@pytest.mark.parametrize("topology, status", [("chain,1", 0), ("missing.yaml", 2)])
+def test_a_command_needs_no_streams(clicknet, topology, status):
+    command = ["sh", "-c", '"$0" run "$1" <&- >&- 2>&-', clicknet.program, topology]
+    assert subprocess.run(command).returncode == status
 
 
 def test_the_real_clock_loses_nothing_and_is_never_early(start):

@@ -35,7 +35,10 @@ def test_everything_that_needs_xen(request):
     files = {name: Path(path) for name, path in given.items() if path and Path(path).exists()}
     files |= {"FAULTY_IMAGE": faulty_image(), "TOPOLOGIES": CHECKOUT / "topologies"}
     files["TUTORIAL"] = request.getfixturevalue("tutorial").pack()
-    copies = [word for path in [CHECKOUT / "tests/xen/dom0", *files.values()] for word in ("--copy", path)]
+    tests = [
+        CHECKOUT / "tests" / name for name in ("xen/dom0", "lab/kills.py", "lab/machine.py", "lab/pcap.py")
+    ]
+    copies = [word for path in [*tests, *files.values()] for word in ("--copy", path)]
     settings = [f"{name}=/work/{path.name}" for name, path in files.items()]
     settings.append(f"XEN_FULL_SIZE={os.environ.get('XEN_FULL_SIZE', '')}")
     # The lab must pass on a status that is neither of the usual two, and keep the two streams apart.

@@ -6,7 +6,7 @@ import uuid
 from pathlib import Path
 
 import pytest
-from machine import marked_processes, needs, output, until
+from machine import cgroups, marked_processes, needs, output, until
 
 from clicknet import Lab
 
@@ -41,10 +41,6 @@ def test_floods_and_spinning_leave_the_others_answering(real, write):
     assert "Directory listing" in output(lab["a"], "curl -sS b")
     assert lab.ping("b", "a", count=20, interval="10ms").received == 20
     assert lab.stats().failures == []
-
-
-def cgroups():
-    return set(Path("/sys/fs/cgroup").glob("**/clicknet-*"))
 
 
 def namespaces_in_use():
@@ -102,3 +98,16 @@ def test_nothing_is_left_and_another_lab_is_untouched(real, write, clicknet, mon
     assert [lab["lab"] for lab in clicknet.json("ls")] == ["other"]
     assert (cgroups(), Path("/proc/self/mountinfo").read_text(), os.listdir("/sys/class/net")) == before
     assert (other.pingall().received, other.stats().failures) == (2, [])
+
+
+@pytest.mark.parametrize("kind", ["host", "linux"])
+def test_a_keeper_that_is_killed_is_a_failure_and_its_programs_end(real, monkeypatch, kind):
+    monkeypatch.setenv("LAB_MARK", mark := uuid.uuid4().hex)
+    lab = real(f"nodes: {{a: {kind}, b: host}}\nlinks: [a -- b]")
+    output(lab["a"], "(setsid sleep 100 >&- 2>&- &); sleep 100 >&- 2>&- &")
+    fabric = lab.show().pid
+    os.kill(lab._view.request("usage")[0][1], signal.SIGKILL)
+    failures = until(lambda: lab.stats().failures)
+    assert failures == [{"node": "a", "cause": "its programs were killed", "runs_on": True}]
+    assert marked_processes(mark) == [fabric]
+    assert output(lab["a"], "echo again") == "again\n" and lab.ping("b", "a", count=1).received == 1

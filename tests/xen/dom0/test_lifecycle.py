@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 
+import kills
 import pytest
 from dom0 import IS_FULL_SIZE, clicknet, domains, save, shell, start, until
 
@@ -71,6 +72,27 @@ def test_guests_end_with_the_program_that_started_them():
         assert len(domains()) == 3
         process.kill()
     until(lambda: not domains() and not os.listdir("/tmp/clicknet-0"))
+
+
+def test_kills_at_random_moments_leave_nothing(tmp_path):
+    def destroy_a_guest(chance):
+        names = [name for name in domains() if name.startswith("lab.")]
+        # It may have gone since.
+        return names and subprocess.run(["xl", "destroy", chance.choice(names)], capture_output=True)
+
+    def only_the_other_lab_is_left():
+        return set(domains()) == {"other.h1", "other.h2"}
+
+    blows = {"domain": destroy_a_guest}
+    kills.try_many(tmp_path, 20 if IS_FULL_SIZE else 1, "xen", blows, only_the_other_lab_is_left)
+
+
+@pytest.mark.parametrize("builder", ["direct", "xl"])
+def test_a_labs_name_reaches_xen_as_text(tmp_path, builder):
+    name = 'a 9 0 0"; memory=9 #é\\'
+    with Lab(Topology.load(save(tmp_path, nodes={"h": "host"})), backend="xen", builder=builder, name=name):
+        listed, _, mebibytes, *_ = shell("xl", "list").splitlines()[-1].rsplit(None, 5)
+        assert (listed, mebibytes) == (f"{name}.h", "5")
 
 
 def test_a_faulty_configuration_is_found_before_any_guest_is_built(tmp_path):
