@@ -30,7 +30,6 @@ def test_run_reports_the_documented_fields(clicknet, write):
         "overloaded": False,
         "ok": True,
         "failed": [],
-        "met": [{"field": "latency", "expected": "< 5ms", "actual": 2002}],
     }
     assert result == {
         **{

@@ -86,8 +86,16 @@ def test_a_frame_over_the_mtu_is_dropped_where_no_router_can_split_it(start):
 def test_jumbo_frames_cross_where_the_mtu_allows(start):
     lab = start("base: chain,1\ndefaults: {link: {mtu: 9000}}")
     assert lab.perf("h1", "h2", count=5, size=9018).received == 5
-    counts = lab.stats().links[1].forward
-    assert counts == {"packets": 5, "bytes": 5 * 9018, "held": 0, "marked": 0, "queued": 0}
+    assert lab.stats().links[1].forward == {"packets": 5, "bytes": 5 * 9018, "held": 0, "marked": 0}
+
+
+def test_stats_tell_what_waits_from_what_is_in_flight(start):
+    lab = start("nodes: {a: host, b: host}\nlinks: [{endpoints: [a, b], rate: 1Mbit, delay: 1s}]")
+    # Each takes 10 ms, so after 45 ms five have left the queue.
+    lab.start("udp", "a", "b", count=20, size=1230, rate="1Gbit")
+    lab.advance("45ms")
+    (link,) = lab.stats().links
+    assert (link.forward.held, link.queued) == (20, {"forward": 15, "reverse": 0})
 
 
 def test_a_nodes_own_queue_fills_behind_a_slow_link(start):

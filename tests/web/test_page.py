@@ -90,13 +90,18 @@ class Page:
 def open_page(browser, start, serve):
     """Starts a lab and opens its page, which may raise no error and load nothing from elsewhere."""
     faults = []
+
+    def note_error(line):
+        if line.type == "error" and "status of 400" not in line.text:
+            faults.append(line.text)
+
     with browser.new_context(viewport={"width": 1360, "height": 800}) as context:
 
         def open_page(text, clock="real"):
             lab = start(text, clock=clock)
             address, page = serve(lab)[1], context.new_page()
             page.on("pageerror", faults.append)
-            page.on("console", lambda line: "status of 400" in line.text or faults.append(line.text))
+            page.on("console", note_error)
             page.on("request", lambda request: request.url.startswith(address) or faults.append(request.url))
             page.goto(address)
             expect(page.get_by_text("Select a node or a link.")).to_be_visible()

@@ -90,18 +90,14 @@ class Lab:
         }
         self._stops_on_close, self._is_unused, self._is_down = not detached, True, False
         self.name, lock = daemon.claim_name(settings.name, exactly=name is not None or detached)
-        self._process: subprocess.Popen[bytes] | None
-        self._process = daemon.start(
-            plan,
-            self.name,
-            lock,
-            self._about,
-            detached,
-            launch,
-            threads,
-            partial(record, self.name, topology),
-        )
-        self._view = View(Connection(self.name), plan)
+        recording = partial(record, self.name, topology)
+        process = daemon.start(plan, self.name, lock, self._about, detached, launch, threads, recording)
+        self._process: subprocess.Popen[bytes] | None = process
+        try:
+            self._view = View(Connection(self.name), plan)
+        except BaseException:
+            daemon.abandon(process, self.name)
+            raise
         with ExitStack() as on_failure:
             on_failure.callback(self.down)
             await_ready(self._view, range(len(plan["nodes"])))

@@ -17,12 +17,10 @@ def record(lab: str, topology: Topology) -> None:
 
     folder = folders.path_of(lab)
     draft = os.path.join(folder, folders.TOPOLOGY_DRAFT)
-    try:
+    with folders.writing_in(lab):
         with open(draft, "wb") as file:
             pickle.dump(topology, file)
         os.replace(draft, os.path.join(folder, folders.TOPOLOGY))
-    except OSError as error:
-        raise LabError(f"cannot write in {folder}: {error.strerror}") from None
 
 
 def present_topology(view: View) -> Topology:

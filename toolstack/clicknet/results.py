@@ -1,5 +1,6 @@
 """Results, in the form that `--json` prints."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from clicknet.expect import judge, observe, parse_expectation
@@ -15,6 +16,9 @@ VERSION = 1
 
 class Result(dict[str, Any]):
     """A dictionary whose keys are attributes too. `from` is `from_`."""
+
+    # For the report of a traffic entry: the expectations that held, in the form of `failed`.
+    _met: Sequence["Result"] = ()
 
     def __getattr__(self, name: str) -> Any:
         try:
@@ -36,7 +40,7 @@ def as_result(fields: dict[str, Any]) -> Result:
 def _nested(value: Any) -> Any:
     if isinstance(value, list):
         return [_nested(item) for item in value]
-    return as_result(value) if isinstance(value, dict) else value
+    return as_result(value) if type(value) is dict else value
 
 
 def traffic_result(entry: Traffic, ended: dict[str, Any], overloaded: bool) -> Result:
@@ -58,10 +62,12 @@ def traffic_result(entry: Traffic, ended: dict[str, Any], overloaded: bool) -> R
     for field, cause in (ended["cut_short"] or {}).items():
         limit = f"an end within {format_time(entry.time_limit_ns)}" if entry.time_limit_ns else "an end"
         failed.append({"field": field, "expected": limit if field == "timeout" else "none", "actual": cause})
-    verdict = {"overloaded": overloaded, "ok": not failed, "failed": failed, "met": met}
-    return as_result(
+    verdict = {"overloaded": overloaded, "ok": not failed, "failed": failed}
+    result = as_result(
         {key: value for key, value in given.items() if value is not None} | ended["figures"] | verdict
     )
+    result._met = _nested(met)
+    return result
 
 
 def event_result(event: Event, ended: dict[str, Any]) -> dict[str, Any]:
@@ -95,8 +101,13 @@ def health_between(before: dict[str, Any] | None, after: dict[str, Any]) -> dict
 
 def link_counters(plan: Plan, stats: dict[str, Any]) -> list[dict[str, Any]]:
     def way(counts: list[int]) -> dict[str, int]:
-        # A lab that an earlier release has started gives fewer.
-        return dict(zip(("packets", "bytes", "held", "marked", "queued"), counts, strict=False))
+        return dict(zip(("packets", "bytes", "held", "marked"), counts, strict=False))
+
+    def queued(ways: list[list[int]]) -> dict[str, int]:
+        # A lab that the first release has started does not say.
+        return {
+            name: counts[4] for name, counts in zip(("forward", "reverse"), ways, strict=True) if counts[4:]
+        }
 
     return [
         {
@@ -104,6 +115,7 @@ def link_counters(plan: Plan, stats: dict[str, Any]) -> list[dict[str, Any]]:
             "endpoints": endpoints(plan, link["ends"]),
             "forward": way(stats["links"][index][0]),
             "reverse": way(stats["links"][index][1]),
+            "queued": queued(stats["links"][index]),
         }
         for index, link in present_links(plan).items()
     ]

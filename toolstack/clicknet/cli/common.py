@@ -23,7 +23,7 @@ def load_topology(options: Namespace) -> Topology:
 
 
 def omissions(topology: Topology) -> list[str]:
-    return [str(Problem(place, f"not carried over: {what}")) for place, what in topology._contents.omissions]
+    return [str(Problem(place, f"not carried over: {what}")) for place, what in topology.omissions]
 
 
 def warn_of_omissions(topology: Topology) -> None:

@@ -112,12 +112,17 @@ def start(
             meanwhile()
             _await_start(process, log, partial(launch.build, name, [lock]) if launch else None)
     except BaseException:
-        if process is not None:
-            process.kill()
-            reap(process)
-        folders.release(name)
+        abandon(process, name)
         raise
     return process
+
+
+def abandon(process: subprocess.Popen[bytes] | None, name: str) -> None:
+    """Removes a lab whose start has failed."""
+    if process is not None:
+        process.kill()
+        reap(process)
+    folders.release(name)
 
 
 def try_guests(plan: Plan, guests: Sequence[Guest], build: Build) -> None:

@@ -66,7 +66,7 @@ def verdict(result: Result) -> Markup:
         "node": ("", len(result.failures)),
     }
     if result.ok:
-        met = sum(len(entry.get("met", ())) for entry in result.traffic)
+        met = sum(len(entry._met) for entry in result.traffic)
         summary = f"{count(met, 'expectation')} met." if met else "The run ended. It had no expectations."
     else:
         failed = (count(number, one, several) for one, (several, number) in faults.items() if number)
@@ -87,21 +87,20 @@ def _banner(word: str, text: str) -> Markup:
 
 
 def expectations(entries: Sequence[Result]) -> Markup:
-    def rows(key: str, outcome: str) -> list[tuple[str, ...]]:
+    def rows(have_failed: bool, outcome: str) -> list[tuple[str, ...]]:
         return [
             (
                 outcome,
                 title(entry),
                 one.field,
                 shorten(one.expected, 400),
-                wording.actual_of(one) + " (overloaded)" * (key == "failed" and entry.overloaded),
+                wording.actual_of(one) + " (overloaded)" * (have_failed and entry.overloaded),
             )
             for entry in entries
-            # A result of an earlier release has no `met`.
-            for one in entry.get(key, ())
+            for one in (entry.failed if have_failed else entry._met)
         ]
 
-    both = rows("failed", _FAILED) + rows("met", tag("b", "met", class_="good"))
+    both = rows(True, _FAILED) + rows(False, tag("b", "met", class_="good"))
     return table(("", "traffic", "field", "expected", "actual"), both)
 
 

@@ -103,7 +103,7 @@ function addSample(link, counts, time, seconds) {
     time,
     bits,
     bps,
-    queued: WAYS.map((way) => counts[way].queued),
+    queued: WAYS.map((way) => counts.queued[way]),
     drops: [link.dropRate],
   });
   if (link.samples.length > MOST_SAMPLES) link.samples.shift();
