@@ -129,3 +129,19 @@ def test_an_ordinary_command_imports_none_of_the_large_libraries(clicknet, monke
     imported = set(clicknet("run", "chain,1", "--clock", "virtual", "--json").stderr.split())
     assert "clicknet.lab" in imported
     assert imported & {"aiohttp", "argcomplete", "numpy", "prometheus_client", "tabulate", "yaml"} == set()
+
+
+def test_what_a_reader_leaves_out_is_told_once_on_standard_error(clicknet, write):
+    file = write("topology:\n  nodes:\n    a: {kind: linux, image: alpine, binds: ['x:/x']}\n", "a.clab.yml")
+    warnings = clicknet.json("check", file)["warnings"]
+    assert warnings and all(line.startswith("a.clab.yml:3: not carried over: ") for line in warnings)
+    for command in (["check"], ["graph"], ["convert"], ["sweep"], ["run", "--clock", "virtual"]):
+        assert clicknet(*command, file).stderr.splitlines() == warnings, command
+
+
+def test_a_full_disk_does_not_lose_the_printed_result(clicknet, write):
+    os.mkdir("out")
+    os.symlink("/dev/full", "out/result.json")
+    ended = clicknet("run", "chain,1", "--clock", "virtual", "--out", "out", status=3)
+    assert ended.stderr == "clicknet: out/result.json: cannot write it: no space left on device\n"
+    assert "pingall" in ended.stdout

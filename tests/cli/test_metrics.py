@@ -3,8 +3,12 @@
 import http.client
 import json
 import os
+import pty
+import re
 import signal
 import socket
+import subprocess
+import termios
 import time
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -164,3 +168,20 @@ def test_a_watch_that_is_piped_prints_plain_text_or_json_lines(spawn, lab):
     assert report["links"][0]["name"] == "h1 -- r1"
     lines.send_signal(signal.SIGINT)
     assert (lines.communicate(timeout=60)[1], lines.returncode) == ("", 0)
+
+
+def test_a_watch_on_a_terminal_is_cut_to_the_window(clicknet, lab):
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (4, 20))
+    command = [clicknet.program, "stats", "--watch", "--interval", "20ms"]
+    with subprocess.Popen(command, stdout=terminal, env=os.environ | {"TERM": "xterm"}) as watch:
+        os.close(terminal)
+        try:
+            shown = b""
+            while b"\x1b[J" not in shown:
+                shown += os.read(screen, 4096)
+        finally:
+            watch.kill()
+            os.close(screen)
+    page = re.sub(r"\x1b\[\??\d*\w|\r", "", shown.partition(b"\x1b[J")[0].decode())
+    assert page == "demo 1.0 at 1s\nthe virtual clock st\n\n"

@@ -1,16 +1,18 @@
 """What commands share: reading their options, and printing what they made."""
 
+import errno
 import json
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from clicknet.cli import status
-from clicknet.errors import Problem
+from clicknet.errors import InputError, LabError, Place, Problem
 from clicknet.topology import Topology
-from clicknet.topology.files import input_error, write_atomically
+from clicknet.topology.files import write_atomically
 
 
 def load_topology(options: Namespace) -> Topology:
@@ -47,16 +49,26 @@ def write_output(path: str | None, text: str) -> int:
     if path is None or path == "-":
         sys.stdout.buffer.write(text.encode())
         return status.SUCCESS
-    try:
+    with naming_failures(path):
         # Such as /dev/null or a pipe, which cannot be replaced.
         if os.path.exists(path) and not os.path.isfile(path):
             with open(path, "w", encoding="utf-8") as file:
                 file.write(text)
         else:
             write_atomically(path, text)
-    except (OSError, ValueError) as error:
-        raise input_error(path, 0, f"cannot write it: {cause_of(error)}") from None
     return status.SUCCESS
+
+
+@contextmanager
+def naming_failures(path: str) -> Iterator[None]:
+    """For writing to `path`. A full disk is the machine's fault, and anything else that of the path."""
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        problem = Problem(Place(path), f"cannot write it: {cause_of(error)}")
+        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+            raise LabError(str(problem)) from None
+        raise InputError([problem]) from None
 
 
 def cause_of(error: Exception) -> str:

@@ -12,6 +12,7 @@ from clicknet.errors import ClicknetError
 from clicknet.fabric import folders
 from clicknet.lab import Lab
 from clicknet.topology import Topology
+from clicknet.topology.formats import ns2
 from clicknet.units import format_time
 from clicknet.xen import machine
 from clicknet.xen.direct import Direct
@@ -37,7 +38,7 @@ def _examine() -> dict[str, Any]:
     advisory.append(_try("xen back end", _ping_across_guests))
     if machine.runs_xen():
         advisory.append(_try("direct builder", _use_direct_builder))
-    advisory.append(_netmap())
+    advisory += [_netmap(), _try("ns-2 scripts", _read_script), _try("topohub", _read_topohub)]
     return {"ok": all(check["ok"] for check in required), "checks": required + advisory}
 
 
@@ -83,6 +84,16 @@ def _netmap() -> dict[str, Any]:
     is_there = os.access("/dev/netmap", os.R_OK | os.W_OK)
     lack = "`engine: vale` and `netmap:` need /dev/netmap; load the netmap module, and be root"
     return _check("netmap", is_there, "/dev/netmap" if is_there else lack)
+
+
+def _read_script() -> str:
+    ns2.read("[new Simulator] node", "a .tcl file")
+    return "tclsh evaluates one"
+
+
+def _read_topohub() -> str:
+    Topology.load("topohub:topozoo/Abilene")
+    return "its networks load"
 
 
 def _keep_time() -> str:

@@ -1,6 +1,5 @@
 """The manual of the element classes, from their declarations: for a terminal, and as the pages in docs/."""
 
-import difflib
 import itertools
 import json
 import re
@@ -13,6 +12,7 @@ from typing import Any
 from clicknet import installed
 from clicknet.cli.common import print_report
 from clicknet.errors import InputError, LabError
+from clicknet.topology.reader import Problems
 
 Class = dict[str, Any]
 _WIDTH = 100
@@ -36,9 +36,8 @@ def find(name: str) -> Class:
     known = {element["name"].lower(): element for element in classes()}
     if name.lower() in known:
         return known[name.lower()]
-    near = [known[match]["name"] for match in difflib.get_close_matches(name.lower(), known, n=1)]
-    hint = f"did you mean {near[0]!r}?" if near else "`clicknet elements` lists them"
-    raise InputError(f"no element class {name!r}; {hint}")
+    hint = Problems().suggestion(name, [element["name"] for element in known.values()])
+    raise InputError(f"no element class {name!r}{hint or '; `clicknet elements` lists them'}")
 
 
 def index(elements: list[Class]) -> str:

@@ -6,13 +6,22 @@ import sys
 from argparse import Namespace
 
 from clicknet.cli import render, status
-from clicknet.cli.common import lab_choices, load_topology, omissions, print_report, write_output
+from clicknet.cli.common import (
+    lab_choices,
+    load_topology,
+    naming_failures,
+    omissions,
+    print_report,
+    write_output,
+)
 from clicknet.cli.faults import with_click_faults
 from clicknet.cli.progress import progress_line
 from clicknet.fabric import daemon
 from clicknet.lab import Lab
 from clicknet.plan import make_plan
 from clicknet.plan.rip import beyond_reach
+from clicknet.results import Result
+from clicknet.topology import Topology
 from clicknet.wording import overload
 from clicknet.xen.guests import place_nodes
 
@@ -28,19 +37,26 @@ def run(options: Namespace) -> int:
     with Lab(topology, **lab_choices(options)) as lab, progress_line() as progress:
         result = lab.run(progress, series=options.out, interval=options.interval)
         log = lab.logs()
-    if options.out is not None:
-        from clicknet.report.page import write_report
-
-        # Before anything is printed, so that a closed pipe loses no file.
-        write_output(os.path.join(options.out, "result.json"), json.dumps(result, indent=2) + "\n")
-        write_output(os.path.join(options.out, "nodes.log"), render.log(log))
-        write_report(options.out, topology, result)
-    sys.stderr.write(render.log(log, only_tail=True))
-    expectations = sum(len(entry.expect) for entry in topology.traffic)
-    print_report(options, result, lambda result: render.run(result, expectations))
-    if options.json and result.overloaded:
-        print(overload(result.lag_us), file=sys.stderr)
+    # The files come first, so that a closed pipe loses none; and a full disk does not lose what is printed.
+    try:
+        if options.out is not None:
+            _write_results(options.out, topology, result, log)
+    finally:
+        sys.stderr.write(render.log(log, only_tail=True))
+        expectations = sum(len(entry.expect) for entry in topology.traffic)
+        print_report(options, result, lambda result: render.run(result, expectations))
+        if options.json and result.overloaded:
+            print(overload(result.lag_us), file=sys.stderr)
     return status.of_run(result)
+
+
+def _write_results(folder: str, topology: Topology, result: Result, log: Result) -> None:
+    from clicknet.report.page import write_report
+
+    write_output(os.path.join(folder, "result.json"), json.dumps(result, indent=2) + "\n")
+    write_output(os.path.join(folder, "nodes.log"), render.log(log))
+    with naming_failures(os.path.join(folder, "report.html")):
+        write_report(folder, topology, result)
 
 
 @with_click_faults
