@@ -8,7 +8,7 @@ import pytest
 
 
 @pytest.fixture
-def users_pytest(write):
+def users_pytest(write, run_dir):
     def users_pytest(text):
         write(text, "project/test_own.py")
         command = [sys.executable, "-m", "pytest", "-p", "pytest_clicknet", "--disable-plugin-autoload"]
