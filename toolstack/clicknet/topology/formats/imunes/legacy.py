@@ -41,8 +41,10 @@ def read_legacy(text: str, file: str) -> Item:
         object_id, brace, body = rest.partition("{")
         if not (brace and body.endswith("}")):
             raise input_error(*place, f"not an IMUNES file: expected `node n0 {{ ... }}`, not {kind[:40]!r}")
+        if kind in ("canvas", "option", "image"):
+            continue
         object_id, fields = object_id.strip(), _Entries()
-        for key, value, at in _statements(body[:-1], place) if kind not in ("canvas", "option") else ():
+        for key, value, at in _statements(body[:-1], place):
             value = value[1:-1] if value.startswith("{") and value.endswith("}") else value
             if key == "network-config":
                 _read_configuration(value, at, fields)
@@ -51,11 +53,10 @@ def read_legacy(text: str, file: str) -> Item:
             else:
                 key = {"nodes": "peers", "ifaces": "peers_ifaces"}.get(key, key)
                 fields[key.replace("-", "_")] = Item(value, at)
-        if kind not in ("canvas", "option"):
-            objects = _mapping(root, _OBJECTS.get(kind, kind), place)
-            if object_id in objects:
-                raise input_error(*place, f"there is already a {kind} {object_id!r}")
-            objects[object_id] = Item(fields, place)
+        objects = _mapping(root, _OBJECTS.get(kind, kind), place)
+        if object_id in objects:
+            raise input_error(*place, f"there is already a {kind} {object_id!r}")
+        objects[object_id] = Item(fields, place)
     _name_interfaces(_mapping(root, "links", Place(file, 1)), towards)
     return Item(root, Place(file, 1))
 
@@ -87,8 +88,10 @@ def _read_configuration(text: str, place: Place, node: _Entries) -> None:
     for number, line in enumerate(text.split("\n"), place.line):
         at, words = Place(place.file, number), line.split()
         command, pair = " ".join(words[:-1]), " ".join(words[:2])
-        if words in ([], ["!"]):
-            interface, is_in_section = (None, False) if words else (interface, is_in_section)
+        if not words:
+            continue
+        if words == ["!"]:
+            interface, is_in_section = None, False
         elif words[0] == "interface":
             interface = _mapping(_mapping(node, "ifaces", at), words[-1], at)
         elif pair in _ROUTES:
