@@ -82,8 +82,10 @@ def fuzz(format, arguments, folder):
 
     with atheris.instrument_imports(include=["clicknet"]):
         from clicknet.topology import names
+        from clicknet.topology.formats.ns2 import interpreter
 
-        # Large labs would take all the time.
+        # Large labs and endless scripts would take all the time.
+        interpreter.MAX_SECONDS = 1
         names.MAX_NODES = 200
         for module in ("generators", "base"):
             sys.modules[f"clicknet.topology.{module}"].MAX_NODES = names.MAX_NODES
