@@ -6,9 +6,9 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from clicknet.errors import InputError, Place, Problem
-from clicknet.metrics.rates import PREAMBLE_AND_GAP
 from clicknet.playing import Samples
 from clicknet.tables import Table
+from clicknet.topology.link_settings import PREAMBLE_AND_GAP
 from clicknet.traffic import Traffic
 from clicknet.view import View
 

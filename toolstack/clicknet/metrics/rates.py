@@ -2,9 +2,7 @@
 
 from clicknet.metrics.families import directions, drops
 from clicknet.results import Result, as_result
-
-# What a link's rate counts beside each frame.
-PREAMBLE_AND_GAP = 20
+from clicknet.topology.link_settings import PREAMBLE_AND_GAP
 
 
 def rates(before: Result, after: Result) -> Result:

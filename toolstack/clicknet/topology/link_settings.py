@@ -11,6 +11,8 @@ from clicknet.topology.reader import Reader
 
 DEFAULT_MTU = 1500
 MAX_MTU = 9000
+# What a link's rate counts beside each frame.
+PREAMBLE_AND_GAP = 20
 
 # One direction of a link, by the fabric's fields. A field that is not set is left out.
 Way = dict[str, Any]

@@ -14,9 +14,8 @@ from clicknet.topology.formats.ns2.quantities import (
     number,
     seconds,
 )
+from clicknet.topology.link_settings import PREAMBLE_AND_GAP
 
-# An ns packet's size is all that it takes of a link. A frame here takes this much more than its `size`.
-_PREAMBLE_AND_GAP = 20
 _SMALLEST_FRAME, _LARGEST_FRAME = 64, 1518
 _LEAST_WINDOW = 9000
 _ENDLESS_FLOW_SECONDS = 1
@@ -149,7 +148,7 @@ class Source(Agent):
 
     def _udp_keys(self, agent: Agent, pattern: str) -> Keys:
         size, rate = self.read("packetSize_", number), self.read("rate_", bits_per_second)
-        largest = min(agent.read("packetSize_", number), _LARGEST_FRAME + _PREAMBLE_AND_GAP)
+        largest = min(agent.read("packetSize_", number), _LARGEST_FRAME + PREAMBLE_AND_GAP)
         if min(size, largest) < 1:
             raise ValueError("packetSize_ must be at least 1")
         pieces = math.ceil(size / largest)
@@ -157,7 +156,7 @@ class Source(Agent):
             self.script.omit(f"packets of {size:g} bytes, which each go as {pieces} equal ones")
         frame = _frame_size(self.script, size / pieces)
         # Where the size had to change, the packets in a second stay the same.
-        on_the_wire = pieces * (frame + _PREAMBLE_AND_GAP)
+        on_the_wire = pieces * (frame + PREAMBLE_AND_GAP)
         keys: Keys = {"type": "udp", "rate": as_rate(rate * on_the_wire / size), "size": frame}
         if pattern == "CBR":
             self._interval, self._most = 8 * size / rate / pieces, self.read("maxpkts_", number) * pieces
@@ -182,8 +181,9 @@ def describe_flows(flows: list[Flow], draft: Draft, names: dict[Node, str]) -> N
 
 
 def _frame_size(script: Script, packet_size: float) -> int:
-    wanted = round(packet_size) - _PREAMBLE_AND_GAP
+    # An ns packet's size is all that it takes of a link.
+    wanted = round(packet_size) - PREAMBLE_AND_GAP
     size = min(max(wanted, _SMALLEST_FRAME), _LARGEST_FRAME)
     if size != wanted:
-        script.omit(f"a packet size of {packet_size:g} bytes, which becomes {size + _PREAMBLE_AND_GAP}")
+        script.omit(f"a packet size of {packet_size:g} bytes, which becomes {size + PREAMBLE_AND_GAP}")
     return size

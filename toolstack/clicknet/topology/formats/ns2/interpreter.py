@@ -17,6 +17,7 @@ from clicknet.topology.files import input_error
 
 MAX_COMMANDS = 50_000_000
 MAX_SECONDS = 120
+MAX_SILENT_SECONDS = 10
 MAX_MEMORY = 1 << 30
 # All that a script says to us, which bounds what we keep of it.
 MAX_MESSAGE_BYTES = 256 << 20
@@ -24,7 +25,7 @@ MAX_MESSAGE_BYTES = 256 << 20
 _HERE = Path(__file__).parent
 _LIMITS = {
     "command count limit exceeded": "the script is still going after {commands:,} commands",
-    "time limit exceeded": "the script is still going after {seconds} s",
+    "time limit exceeded": "the script is still going after {seconds} s, or {silent} s since it last called ns",
 }
 
 # Takes the script's line, a question and its arguments. A ValueError becomes an error in the script.
@@ -39,7 +40,8 @@ def evaluate(text: str, file: str, answer: Answerer) -> int:
     with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".tcl") as script:
         script.write(text)
         script.flush()
-        arguments = [_HERE / "sandbox.tcl", _HERE / "prelude.tcl", script.name, MAX_COMMANDS, MAX_SECONDS]
+        arguments: list[object] = [_HERE / "sandbox.tcl", _HERE / "prelude.tcl", script.name]
+        arguments += [MAX_COMMANDS, MAX_SECONDS, MAX_SILENT_SECONDS]
         pipe = subprocess.PIPE
         with subprocess.Popen([tclsh, *map(str, arguments)], stdin=pipe, stdout=pipe, stderr=pipe) as process:
             try:
@@ -67,7 +69,9 @@ def _converse(process: subprocess.Popen[bytes], text: str, file: str, answer: An
         if question == "fail":
             message, trace, *_ = *arguments, "", ""
             at = refusal[0] if message == refusal[1] else _failing_line(text, trace, line)
-            limit_message = _LIMITS.get(message, "").format(commands=MAX_COMMANDS, seconds=MAX_SECONDS)
+            limit_message = _LIMITS.get(message, "").format(
+                commands=MAX_COMMANDS, seconds=MAX_SECONDS, silent=MAX_SILENT_SECONDS
+            )
             raise input_error(file, at, limit_message or " ".join(message[:300].split()) + _hint(text, at))
         try:
             value = answer(line, question, arguments)

@@ -11,12 +11,19 @@ proc ask {args} {
     if {[gets stdin answer] < 0} exit
     lassign [lmap word $answer {encoding convertfrom utf-8 [binary decode hex [string range $word 1 end]]}] \
         failed value
+    allow_time
     if {$failed ne ""} {error $value}
     return $value
 }
 
+# A loop that never asks anything need not be given all the time.
+proc allow_time {} {
+    $::safe limit time -seconds [expr {min($::deadline, [clock seconds] + $::silent_seconds)}]
+}
+
 fconfigure stdout -buffering line
-lassign $argv prelude script commands seconds
+lassign $argv prelude script commands seconds silent_seconds
+set deadline [expr {[clock seconds] + $seconds}]
 # The other end first sets this process's limits.
 gets stdin
 
@@ -30,7 +37,7 @@ $safe alias ::ns2::ask ask
 $safe eval [list set ::ns2::script [file normalize $script]]
 $safe invokehidden source $prelude
 $safe limit commands -value $commands
-$safe limit time -seconds [expr {[clock seconds] + $seconds}]
+allow_time
 
 if {[catch {$safe invokehidden source -encoding utf-8 $script} message details] == 1} {
     send 0 fail $message [dict get $details -errorinfo]
