@@ -60,9 +60,9 @@ def _serve(lab: Lab, options: Namespace) -> None:
     from clicknet.metrics import prometheus
 
     host, port = options.listen
-    token = (
-        _token_in(options.token_file) if options.token_file else None if options.no_token else _new_token()
-    )
+    token = None
+    if not options.no_token:
+        token = _token_in(options.token_file) if options.token_file else _new_token()
     try:
         server = prometheus.Server(lab, host, port, token)
     except (OSError, UnicodeError) as error:
