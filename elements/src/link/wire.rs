@@ -232,7 +232,8 @@ impl Wire {
     #[inline]
     pub fn commit(&mut self, credited: bool, pool: &mut Pool) {
         if self.is_plain && self.line.is_empty() {
-            self.ready.add(&mut self.arrivals.frames, self.arrivals.bytes, self.arrivals.earliest);
+            let bytes = core::mem::take(&mut self.arrivals.bytes);
+            self.ready.add(&mut self.arrivals.frames, bytes, self.arrivals.earliest);
         } else {
             self.admit_arrivals(credited, pool);
         }

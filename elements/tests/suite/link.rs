@@ -276,3 +276,11 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_second_commit_adds_no_bytes() {
+    let mut link = Bench::new(0, 0, QueueLimit::Packets(10));
+    link.send(&FRAME, [0, 0]);
+    link.wire.commit(false, &mut link.pool);
+    assert_eq!((link.arrivals().len(), link.wire.counts().bytes), (2, 2 * (FRAME.len() as u64 + 4)));
+}
