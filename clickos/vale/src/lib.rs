@@ -8,11 +8,13 @@
 extern crate alloc;
 
 mod learning;
+mod stations;
 mod switch;
 
 use click::{Nanos, NodeInfo, Packet};
 
 pub use learning::Learning;
+pub use stations::{Station, Stations};
 pub use switch::{FILTERED, Switch};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,15 +2,12 @@
 
 use alloc::format;
 use alloc::string::String;
-use alloc::vec::Vec;
 use core::any::Any;
 use core::cell::{Cell, RefCell};
 
 use click::args::Interval;
-use click::{
-    Batch, CompactSort, Context, Element, Mac, Nanos, Packet, Ports, Reason, SECOND, Setup, element,
-};
-use hashbrown::HashTable;
+use click::{Batch, Context, Element, Mac, Nanos, Packet, Ports, Reason, SECOND, Setup, element};
+use vale::{Station, Stations};
 
 use crate::headers::{EthernetHeader, View};
 use crate::ip::BAD_HEADER;
@@ -33,7 +30,7 @@ macro_rules! ether_switch {
                 new: |setup| EtherSwitch::new(setup, $listeners, timeout, capacity),
                 handlers: {
                     /// A line for each station, in the order of their addresses: its address and its port.
-                    read table: |switch, _| switch.table.borrow().lines();
+                    read table: |switch, _| super::lines(switch.table.borrow().list(|_| true));
                     /// The TIMEOUT argument, in seconds.
                     read timeout: |switch, _| switch.timeout.get() / SECOND;
                     /// Sets the TIMEOUT argument.
@@ -60,61 +57,6 @@ fn whole_seconds(Interval(time): Interval) -> Nanos {
     time.saturating_add(SECOND / 2) / SECOND * SECOND
 }
 
-#[derive(Clone, Copy)]
-struct Station {
-    mac: Mac,
-    port: u32,
-    heard: Nanos,
-}
-
-impl Station {
-    fn is_fresh(&self, now: Nanos, timeout: Nanos) -> bool {
-        now.saturating_sub(self.heard) < timeout
-    }
-}
-
-fn hash(Mac([a, b, c, d, e, f]): Mac) -> u64 {
-    click::scramble(u64::from_le_bytes([a, b, c, d, e, f, 0, 0]))
-}
-
-/// A silent station is forgotten when a frame comes for it, or when the table is full.
-struct Table {
-    stations: HashTable<Station>,
-    capacity: usize,
-    next_sweep: Nanos,
-}
-
-impl Table {
-    fn learn(&mut self, heard: Station, timeout: Nanos) {
-        if let Some(known) = self.stations.find_mut(hash(heard.mac), |station| station.mac == heard.mac) {
-            *known = heard;
-            return;
-        }
-        if self.stations.len() >= self.capacity && heard.heard >= self.next_sweep {
-            self.stations.retain(|station| station.is_fresh(heard.heard, timeout));
-            self.next_sweep = heard.heard.saturating_add(SECOND);
-        }
-        if self.stations.len() < self.capacity {
-            self.stations.insert_unique(hash(heard.mac), heard, |station| hash(station.mac));
-        }
-    }
-
-    fn port_of(&mut self, mac: Mac, now: Nanos, timeout: Nanos) -> Option<usize> {
-        let entry = self.stations.find_entry(hash(mac), |station| station.mac == mac).ok()?;
-        if entry.get().is_fresh(now, timeout) {
-            return Some(entry.get().port as usize);
-        }
-        entry.remove();
-        None
-    }
-
-    fn lines(&self) -> String {
-        let mut stations: Vec<_> = self.stations.iter().map(|station| (station.mac, station.port)).collect();
-        stations.compact_sort();
-        stations.into_iter().map(|(mac, port)| format!("{mac} {port}\n")).collect()
-    }
-}
-
 #[derive(Clone, Copy, PartialEq)]
 enum Way {
     Port(usize),
@@ -125,7 +67,7 @@ enum Way {
 }
 
 struct EtherSwitch {
-    table: RefCell<Table>,
+    table: RefCell<Stations>,
     timeout: Cell<Nanos>,
     has_listener: bool,
 }
@@ -137,7 +79,7 @@ impl EtherSwitch {
             return Err(format!("{inputs} inputs need {} outputs, not {outputs}", inputs + listeners));
         }
         Ok(Self {
-            table: Table { stations: HashTable::new(), capacity, next_sweep: 0 }.into(),
+            table: Stations::new(capacity).into(),
             timeout: whole_seconds(timeout).into(),
             has_listener: listeners > 0,
         })
@@ -152,9 +94,13 @@ impl EtherSwitch {
         let mut table = self.table.borrow_mut();
         table.learn(Station { mac: Mac(header.source), port: input as u32, heard: now }, timeout);
         let destination = Some(Mac(header.destination)).filter(|mac| !mac.is_group());
-        match destination.and_then(|mac| table.port_of(mac, now, timeout)) {
+        match destination.and_then(|mac| table.find(mac)) {
             None => Way::Flood,
-            Some(port) if port != input => Way::Port(port),
+            Some(station) if !station.is_fresh(now, timeout) => {
+                table.forget(station.mac);
+                Way::Flood
+            }
+            Some(Station { port, .. }) if port as usize != input => Way::Port(port as usize),
             Some(_) if frame.flooded() => Way::Ignore,
             Some(_) => Way::Drop(Reason(&"filtered")),
         }
@@ -206,9 +152,7 @@ impl Element for EtherSwitch {
 
     fn take_state(&self, cx: &mut Context, old: &dyn Any) {
         if let Some(old) = old.downcast_ref::<Self>() {
-            let mut stations = core::mem::take(&mut old.table.borrow_mut().stations);
-            stations.retain(|station| (station.port as usize) < cx.inputs());
-            self.table.borrow_mut().stations = stations;
+            self.table.borrow_mut().inherit(&mut old.table.borrow_mut(), cx.inputs());
         }
     }
 }

@@ -8,7 +8,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use click::args::Interval;
-use click::{Class, Nanos, Ports, SECOND, element};
+use click::{Class, Mac, Ports, SECOND, element};
 use vale::{Learning, Repeating, Switch};
 
 pub(crate) static CLASSES: &[&Class] = &[
@@ -41,7 +41,7 @@ element! {
         },
         handlers: {
             /// A line for each station that it has learnt: its address and its port.
-            read table: |switch, cx| table(&switch.forwarding(), cx.now());
+            read table: |switch, cx| lines(switch.forwarding().stations(cx.now()));
         },
     }
 }
@@ -59,6 +59,6 @@ element! {
     }
 }
 
-fn table(learning: &Learning, now: Nanos) -> String {
-    learning.stations(now).into_iter().map(|(mac, port)| format!("{mac} {port}\n")).collect()
+fn lines(stations: Vec<(Mac, u32)>) -> String {
+    stations.into_iter().map(|(mac, port)| format!("{mac} {port}\n")).collect()
 }
