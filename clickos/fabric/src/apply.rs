@@ -14,9 +14,9 @@ use crate::plan::{Kind, Plan};
 #[derive(Deserialize)]
 pub struct Amendment {
     /// The nodes whose configuration or interfaces have changed.
-    reconfigured: Vec<usize>,
+    pub reconfigured: Vec<usize>,
     /// The new nodes that are guests, and their domains, which are booting.
-    guests: Vec<PlannedGuest>,
+    pub guests: Vec<PlannedGuest>,
     domains: Vec<u32>,
 }
 
@@ -24,6 +24,7 @@ impl Lab {
     /// Returns an error, and changes nothing, if a configuration is faulty. Otherwise the plan is the lab's, and the
     /// inner error tells of a node that could not start, and is now stopped.
     pub fn apply(&mut self, plan: Plan, amendment: Amendment) -> Result<Result<(), Fault>, Fault> {
+        self.network.plan.check_successor(&plan, &amendment)?;
         let (old, plan) = (self.network.plan.clone(), Arc::new(plan));
         let nodes = self.network.worker.nodes();
         let cut: Vec<_> = plan.links.iter().map(|link| link.down).collect();

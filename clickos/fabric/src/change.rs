@@ -9,6 +9,7 @@ use crate::compile;
 use crate::fault::Fault;
 use crate::lab::{Lab, Network, carriers};
 use crate::plan::{Kind, WayId};
+use crate::soundness::check_way;
 
 #[derive(Clone, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -98,8 +99,10 @@ impl Network {
 
     fn amend_way(&mut self, way: WayId, changes: Map<String, Value>) -> Result<(), Fault> {
         if !changes.is_empty() {
-            let settings = amended(self.worker.wire(way).settings(), changes);
-            self.worker.configure_way(way, settings.map_err(|problem| Fault::Lab(problem.to_string()))?);
+            let settings = amended(self.worker.wire(way).settings(), changes)
+                .map_err(|problem| Fault::Lab(problem.to_string()))?;
+            check_way(&settings)?;
+            self.worker.configure_way(way, settings);
         }
         Ok(())
     }

@@ -83,6 +83,7 @@ impl Lab {
     /// Configures every node in this process, also those that are to run elsewhere: that finds their faults before
     /// any guest is built.
     pub fn new(plan: Plan, options: &Options, registry: &Registry) -> Result<Self, Fault> {
+        plan.check()?;
         let plan = Arc::new(plan);
         let clock = Clock::start(options.clock, !options.guests.is_empty());
         let cut: Vec<_> = plan.links.iter().map(|link| link.down).collect();

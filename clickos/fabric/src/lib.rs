@@ -20,6 +20,7 @@ mod plan;
 mod portal;
 mod programs;
 mod routing;
+mod soundness;
 mod stack;
 mod swap;
 mod traffic;

@@ -245,6 +245,9 @@ impl Service {
     }
 
     fn handle(&mut self, client: ClientId, request: Request, answer_to: AnswerTo) {
+        if let Err(fault) = self.lab.network.plan.check_request(&request) {
+            return drop(answer_to.send(Err(fault)));
+        }
         let goal = match request {
             Request::Wait { entries } => Goal::Entries(entries),
             Request::Advance { until_ns } => Goal::Time(until_ns.max(self.lab.network.worker.now())),

@@ -68,7 +68,7 @@ impl Routes {
             .iter()
             .map(|members| members.iter().find(|end| plan.nodes[end.node].is_router()))
             .map(|router| router.filter(|_| plan.routing != Routing::None))
-            .map(|router| router.map(|&end| plan.interface(end).addresses[0].address))
+            .map(|router| Some(plan.interface(*router?).addresses.first()?.address))
             .collect();
 
         let mut nodes = Vec::with_capacity(plan.nodes.len());

@@ -11,7 +11,7 @@ mod read;
 mod rfc2544;
 mod series;
 mod shares;
-mod spec;
+pub mod spec;
 mod tcp;
 mod totals;
 mod traceroute;
@@ -100,6 +100,7 @@ fn job(network: &mut Network, kind: &Kind) -> Result<Box<dyn Job>, String> {
 
 /// The jobs for all of `specs`, or the faults of all.
 pub fn check(network: &mut Network, specs: &[Spec]) -> Result<Vec<Box<dyn Job>>, Fault> {
+    network.plan.check_traffic(specs)?;
     let mut jobs = Vec::new();
     let mut problems = Vec::new();
     for (index, spec) in specs.iter().enumerate() {
