@@ -9,7 +9,7 @@ use crate::support::trace::Time;
 use crate::support::window::{Origin, Window};
 
 const OUTSIDE: Reason = Reason(&"outside_time");
-/// For one packet. A handler that extends the interval by nothing would be called for ever.
+/// For one packet, which may be years after the last.
 const MAX_CALLS: usize = 1 << 20;
 
 element! {
@@ -101,10 +101,14 @@ impl TimeFilter {
             if !self.window.has_ended_by(time) || !self.is_armed.replace(false) {
                 break;
             }
+            let end = self.window.end.time.get();
             match self.call_at(cx, time) {
                 Some(call) => call.make(cx),
                 None if self.stop => cx.request_stop(),
                 None => {}
+            }
+            if self.window.end.time.get() <= end {
+                break;
             }
         }
     }

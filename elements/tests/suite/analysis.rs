@@ -37,6 +37,15 @@ fn an_end_call_may_let_the_packet_pass() {
 }
 
 #[test]
+fn an_end_call_that_extends_nothing_is_made_once_a_packet() {
+    let filter =
+        "{ s :: Script(TYPE PASSIVE, init n 0, set n $(add $n 1), write f.extend_interval 0, return $n);
+                    input -> f :: TimeFilter(1, 2, END_CALL s.run) -> output }";
+    let (passed, mut router) = replay("timestamp", "1|8|9", filter, "ts_sec");
+    assert_eq!((&*passed, &*router.read("e/s.get n").unwrap()), ("1", "2"));
+}
+
+#[test]
 fn timestamps_can_become_negative() {
     assert_eq!(
         replay("timestamp", "0|1|2.5", "AdjustTimestamp(-1.25)", "timestamp").0,

@@ -11,10 +11,18 @@ use crate::{Class, Trait};
 /// How many elements past its outputs' own the search for a meeting visits before it assumes one.
 const MEETING_SEARCH: usize = 2048;
 
-/// Fills in what `vertices` need to know of each other. Returns whether the router must work in lockstep.
-pub(super) fn annotate(vertices: &mut [Vertex], classes: &[&Class], connections: &[Connection]) -> bool {
+/// How many connections may be followed from all sources to their queues, and from all tasks to what they pull.
+pub(super) const MAX_FOLLOWED: usize = 20_000_000;
+
+/// Fills in what `vertices` need to know of each other. Returns whether the router must work in lockstep, or the
+/// element at which `MAX_FOLLOWED` was passed.
+pub(super) fn annotate(
+    vertices: &mut [Vertex],
+    classes: &[&Class],
+    connections: &[Connection],
+) -> Result<bool, usize> {
     let cyclic = on_cycles(vertices.len(), connections);
-    let mut lockstep = false;
+    let (mut lockstep, mut followed) = (false, 0);
     for index in 0..vertices.len() {
         let outputs_meet = outputs_meet(vertices, index);
         let vertex = &mut vertices[index];
@@ -26,18 +34,21 @@ pub(super) fn annotate(vertices: &mut [Vertex], classes: &[&Class], connections:
         // What such an element pushes aside would overtake the earlier packets of the batch being pulled.
         lockstep |= pulls_in && pulls_out && outputs_meet;
         if pulls_in && !pulls_out {
-            for source in pulled_by(vertices, index) {
+            for source in pulled_by(vertices, index, &mut followed) {
                 vertices[source].pullers.push(index as u32);
             }
         }
         if classes[index].has(Trait::WaitsForRoom) {
-            for queue in queues_after(vertices, index) {
+            for queue in queues_after(vertices, index, &mut followed) {
                 vertices[queue].pushers.push(index as u32);
                 vertices[index].queues.push(queue as u32);
             }
         }
+        if followed > MAX_FOLLOWED {
+            return Err(index);
+        }
     }
-    lockstep
+    Ok(lockstep)
 }
 
 /// Marks the elements that lie on a cycle or between two, by peeling off all others from both ends.
@@ -89,8 +100,8 @@ fn outputs_meet(vertices: &[Vertex], start: usize) -> bool {
 }
 
 /// The elements that a pull by `puller` can reach.
-fn pulled_by(vertices: &[Vertex], puller: usize) -> BTreeSet<usize> {
-    reachable(puller, |index| {
+fn pulled_by(vertices: &[Vertex], puller: usize, followed: &mut usize) -> BTreeSet<usize> {
+    reachable(puller, followed, |index| {
         let vertex = &vertices[index];
         vertex
             .inputs
@@ -102,19 +113,25 @@ fn pulled_by(vertices: &[Vertex], puller: usize) -> BTreeSet<usize> {
 }
 
 /// The elements that store what `source` pushes.
-fn queues_after(vertices: &[Vertex], source: usize) -> Vec<usize> {
+fn queues_after(vertices: &[Vertex], source: usize, followed: &mut usize) -> Vec<usize> {
     let stores = |index: usize| vertices[index].output_pulls.contains(&true);
-    let pushed_to = reachable(source, |index| {
-        vertices[index].outputs.iter().filter(move |_| !stores(index)).map(|peer| peer.element as usize)
+    let pushed_to = reachable(source, followed, |index| {
+        let outputs = if stores(index) { &[][..] } else { &vertices[index].outputs };
+        outputs.iter().map(|peer| peer.element as usize)
     });
     pushed_to.into_iter().filter(|&index| stores(index)).collect()
 }
 
-fn reachable<I: Iterator<Item = usize>>(start: usize, next: impl Fn(usize) -> I) -> BTreeSet<usize> {
+fn reachable<I: Iterator<Item = usize>>(
+    start: usize,
+    followed: &mut usize,
+    next: impl Fn(usize) -> I,
+) -> BTreeSet<usize> {
     let mut reached = BTreeSet::new();
     let mut frontier = vec![start];
     while let Some(index) = frontier.pop() {
-        frontier.extend(next(index).filter(|&neighbour| reached.insert(neighbour)));
+        frontier
+            .extend(next(index).inspect(|_| *followed += 1).filter(|&neighbour| reached.insert(neighbour)));
     }
     reached
 }

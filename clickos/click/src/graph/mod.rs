@@ -79,7 +79,11 @@ impl Graph {
             .map(|(element, class)| Vertex::new(Arguments::new(&element.config, class.args)))
             .collect();
         wiring::connect(&config, &classes, &mut vertices)?;
-        let lockstep = analysis::annotate(&mut vertices, &classes, &config.connections);
+        let lockstep = analysis::annotate(&mut vertices, &classes, &config.connections).map_err(|index| {
+            let (element, limit) = (&config.elements[index], analysis::MAX_FOLLOWED);
+            let problem = format!("the configuration is too large: the limit is {limit} steps to find the queues of its sources and tasks");
+            alloc::vec![fault(element, &element.at, &problem)]
+        })?;
         let mut by_name: Vec<_> = (0..vertices.len() as u32).collect();
         by_name.compact_sort_by_key(|&index| &config.elements[index as usize].name);
         let is_queue =

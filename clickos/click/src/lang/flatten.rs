@@ -6,7 +6,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use super::diagnostic::{Report, Stop, plural};
-use super::limits::{Budget, MAX_DEPTH, Resource};
+use super::limits::{Budget, MAX_DEPTH, Resource, commas};
 use super::tree::{Body, Class, Compound, Ends, Node, NodeKind, Tree};
 use super::variables::{Frame, expand};
 use super::wiring::{Terminal, Wiring};
@@ -135,6 +135,7 @@ impl<'t> Flattener<'t> {
         };
         self.spend(Resource::Text, prefix.len() + node.name.len(), &node.at)?;
         let config = self.expand(config, frame, &node.at)?;
+        self.spend(Resource::Arguments, commas(&config), &node.at)?;
         let choice = self.choose(node, class, &config)?;
         if let Choice::Primitive(class) = choice {
             self.spend(Resource::Text, class.len(), &node.at)?;

@@ -12,6 +12,7 @@ pub const MAX_PORT: u32 = 65_535;
 
 const MAX_ELEMENTS: usize = 1_000_000;
 const MAX_CONNECTIONS: usize = 2_000_000;
+const MAX_ARGUMENTS: usize = 4_000_000;
 const MAX_TEXT_BYTES: usize = 128 << 20;
 const MAX_STEPS: usize = 20_000_000;
 
@@ -21,15 +22,21 @@ pub enum Resource {
     /// Elements, compounds and groups included.
     Elements,
     Connections,
-    /// Bytes of names and configuration strings, and of the variables' values on the way to them.
+    /// Counted by their commas, before they are split: each then takes far more memory than its text.
+    Arguments,
+    /// Bytes of libraries, of names and configuration strings, and of the variables' values on the way to them.
     Text,
     /// Work that leaves no output: ports listed, overloads tried, paths followed through compounds.
     Steps,
 }
 
+pub fn commas(config: &str) -> usize {
+    config.bytes().filter(|&byte| byte == b',').count()
+}
+
 /// What has been used of each [`Resource`].
 #[derive(Default)]
-pub struct Budget([usize; 4]);
+pub struct Budget([usize; 5]);
 
 impl Budget {
     /// Uses `amount` more of `resource`; over the limit, reports that at `at` and stops.
@@ -43,6 +50,7 @@ impl Budget {
         let (limit, unit) = match resource {
             Resource::Elements => (MAX_ELEMENTS, "elements"),
             Resource::Connections => (MAX_CONNECTIONS, "connections"),
+            Resource::Arguments => (MAX_ARGUMENTS, "arguments"),
             Resource::Text => (MAX_TEXT_BYTES, "bytes of expanded text"),
             Resource::Steps => (MAX_STEPS, "steps to resolve its ports, variables and compounds"),
         };

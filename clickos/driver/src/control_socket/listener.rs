@@ -126,6 +126,7 @@ fn accept(socket: &OwnedFd, clients: &Clients, caller: &Caller, spec: &SocketSpe
         }
         let mut known = clients.lock().unwrap_or_else(PoisonError::into_inner);
         if known.len() >= MAX_CLIENTS {
+            let _ = write!(&*client, "530 Too many clients: the limit is {MAX_CLIENTS}\r\n");
             continue;
         }
         let (clients, caller, connection) = (clients.clone(), caller.clone(), client.clone());

@@ -7,6 +7,7 @@ use alloc::vec::Vec;
 use super::{Parsed, Parser};
 use crate::lang::diagnostic::Stop;
 use crate::lang::lexer::{Lexer, variable_length};
+use crate::lang::limits::{Resource, commas};
 use crate::lang::tree::Definition;
 use crate::text::{first_word, split_args, split_words, unquote};
 
@@ -61,7 +62,9 @@ impl Parser<'_, '_> {
         if !self.lexer.is("(") {
             return Err(self.expected(&format!("'(' after {keyword}")));
         }
-        let mut arguments = split_args(self.config_string()?);
+        let config = self.config_string()?;
+        self.spend(Resource::Arguments, commas(config))?;
+        let mut arguments = split_args(config);
         arguments.retain(|argument| !argument.is_empty());
         Ok(arguments)
     }
@@ -74,6 +77,7 @@ impl Parser<'_, '_> {
             Ok(library) => library,
             Err(reason) => return Ok(self.error(format!("cannot read library '{name}': {reason}"))?),
         };
+        self.spend(Resource::Text, text.len())?;
         if !self.state.libraries.insert(path.clone()) {
             return Ok(());
         }
