@@ -24,7 +24,7 @@ use std::process::ExitCode;
 
 pub use caller::{Call, Caller, Handlers};
 use click::{Registry, text};
-pub use control_socket::ControlSockets;
+pub use control_socket::{ControlSockets, Session};
 pub use libraries::Libraries;
 use loader::Loader;
 pub use machine::Tunnels;

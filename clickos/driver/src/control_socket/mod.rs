@@ -11,6 +11,7 @@ use click::Graph;
 use click::lang::Diagnostic;
 use elements::machine::SocketSpec;
 use listener::Listener;
+pub use session::Session;
 
 use crate::caller::Handlers;
 use crate::{Call, Caller};
