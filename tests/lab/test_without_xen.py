@@ -1,9 +1,11 @@
 """What the Xen back end and netmap do on any machine. `tests/xen` has the rest."""
 
+import ctypes
 import os
-import re
+from ctypes.util import find_library
 
 import pytest
+from machine import lack
 
 from clicknet import LabError
 from clicknet.xen import machine
@@ -51,16 +53,25 @@ def test_too_little_memory_matters_only_to_a_guest(clicknet, write):
     )
 
 
+def read_as_xl(text, *keys):
+    """With xl's own parser."""
+    xlu = ctypes.CDLL(find_library("xlutil") or lack("libxen-dev is not installed"))
+    xlu.xlu_cfg_init.restype = ctypes.c_void_p
+    config = ctypes.c_void_p(xlu.xlu_cfg_init(ctypes.c_void_p.in_dll(ctypes.CDLL(None), "stderr"), b"xl.cfg"))
+    assert xlu.xlu_cfg_readdata(config, text.encode(), len(text.encode())) == 0
+    values = {key: ctypes.c_char_p() for key in keys}
+    for key, value in values.items():
+        assert xlu.xlu_cfg_get_string(config, key.encode(), ctypes.byref(value), 0) == 0
+    return [value.value.decode() for value in values.values()]
+
+
 def test_config_xl_describes_a_node_and_keeps_a_path_as_text(clicknet, start, tmp_path, monkeypatch):
     image = tmp_path / 'é"\n\\image'
     image.touch()
     monkeypatch.setenv("CLICKNET_IMAGE", str(image))
     start("nodes: {h: {memory: 9MB, cpu: 30%, pin: 1}, s: switch}\nlinks: [h -- s]")
-    settings = {}
-    # Its syntax is Python's, with bytes for strings.
-    exec(re.sub(r'= "', '= b"', clicknet("config", "h", "--xl").stdout), {}, settings)
-    assert settings["kernel"] == os.fsencode(image)
-    assert [settings[key] for key in ("name", "memory", "cap", "cpus")] == [b"lab.h", 9, 30, b"1"]
+    settings = read_as_xl(clicknet("config", "h", "--xl").stdout, "kernel", "name", "memory", "cap", "cpus")
+    assert settings == [str(image), "lab.h", "9", "30", "1"]
     assert "has no domain" in clicknet("config", "s", "--xl", status=2).stderr
 
 

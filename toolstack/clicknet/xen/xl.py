@@ -15,6 +15,8 @@ from clicknet.xen.guests import Guest
 
 # Name, id, memory, processors, state, time, UUID. Another toolstack's names may hold spaces.
 _LISTED = re.compile(r"(?m) (\d+) +\d+ +\d+ +([-rbpscd]{6}) +(\S+) +([0-9a-f-]{36})\b")
+# xl takes every other byte as it is, and misreads numeric escapes.
+_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r"})
 
 
 def configuration(image: str, guest: Guest, domain_name: str, uuid: str | None = None) -> str:
@@ -53,8 +55,7 @@ def _vif(interface: PlannedInterface) -> str:
 def _literal(value: object) -> str:
     if isinstance(value, int):
         return str(value)
-    text = re.sub(rb"[^ !#-\[\]-~]", lambda byte: b"\\x%02x" % byte[0][0], os.fsencode(str(value)))
-    return f'"{text.decode()}"'
+    return f'"{str(value).translate(_ESCAPES)}"'
 
 
 class Xl:
@@ -82,7 +83,7 @@ class Xl:
     def make(self, image: str, orders: Sequence[Order], ids: IO[bytes], locks: Sequence[int]) -> None:
         for guest, name, uuid, _ in orders:
             # It reads only plain files.
-            with open(os.memfd_create("xl.cfg"), "w") as file:
+            with open(os.memfd_create("xl.cfg"), "w", encoding="utf-8", errors="surrogateescape") as file:
                 file.write(configuration(image, guest, name, uuid))
                 file.flush()
                 # With -e no process stays behind to watch the domain.
