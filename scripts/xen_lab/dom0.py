@@ -17,6 +17,7 @@ from xen_lab import LabUnavailable, host
 _PACKAGES = (
     *("xenstore-utils", "busybox-static", "bash", "coreutils", "util-linux", "kmod", "iproute2", "grep"),
     *("sed", "mawk", "perl-base", "python3", "python3-yaml", "python3-pytest", "libgcc-s1", "libstdc++6"),
+    "python3-numpy",
 )
 _MODULES = (
     *("xen-evtchn", "xen-gntdev", "xen-gntalloc", "xen-privcmd", "xenfs", "xen-netback"),
@@ -67,6 +68,9 @@ def _build(scratch: Path) -> Path:
     _copy_modules(boot, root)
     for folder in _UNUSED:
         shutil.rmtree(root / folder, ignore_errors=True)
+    # NumPy's own tests would only slow the boot.
+    for tests in list(root.glob("usr/lib/python3/dist-packages/numpy/**/tests")):
+        shutil.rmtree(tests, ignore_errors=True)
     for folder in ("proc", "sys", "dev", "run", "tmp", "root", "var/log/xen", "var/lib/xen"):
         (root / folder).mkdir(parents=True, exist_ok=True)
     host.compile_python(root, "usr/lib")
