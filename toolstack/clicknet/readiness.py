@@ -1,5 +1,7 @@
 """Waits until the `ready` commands of nodes succeed."""
 
+import math
+import sys
 import time
 from collections.abc import Iterable
 
@@ -8,6 +10,7 @@ from clicknet.playing import wait_for
 from clicknet.view import View
 
 _SECONDS_TO_BE_READY = 60
+_SECONDS_OF_SILENCE = 5
 _SECONDS_BETWEEN_TRIES = 0.02
 _LINES_SHOWN = 10
 
@@ -16,7 +19,7 @@ def await_ready(view: View, nodes: Iterable[int]) -> None:
     """Raises LabError if one never does, or the `run` of any of these nodes fails meanwhile."""
     planned, nodes = view.plan()["nodes"], list(nodes)
     waiting = [node for node in nodes if "ready" in planned[node]]
-    deadline = time.monotonic() + _SECONDS_TO_BE_READY
+    deadline, notice = (time.monotonic() + span for span in (_SECONDS_TO_BE_READY, _SECONDS_OF_SILENCE))
     names = {planned[node]["name"]: node for node in nodes} if waiting else {}
     while waiting:
         limit_ns = int(max(deadline - time.monotonic(), 1) * 1e9)
@@ -36,11 +39,17 @@ def await_ready(view: View, nodes: Iterable[int]) -> None:
             if failure["node"] in names:
                 log = [line["text"] for line in view.request("logs", node=names[failure["node"]])["lines"]]
                 raise LabError(f"{failure['node']} cannot start: {failure['cause']}{_last_of(log[:-1])}")
+        node, last = planned[waiting[0]], unready[waiting[0]]
+        output = _last_of(f"{last['stdout'] or ''}{last['stderr'] or ''}".splitlines())
         if time.monotonic() > deadline:
-            node, last = planned[waiting[0]], unready[waiting[0]]
-            output = f"{last['stdout'] or ''}{last['stderr'] or ''}".splitlines()
             cause = f"`{node['ready']['text']}` has not succeeded in {_SECONDS_TO_BE_READY}s"
-            raise LabError(f"{node['name']} is not ready: {cause}{_last_of(output)}")
+            raise LabError(f"{node['name']} is not ready: {cause}{output}")
+        # Even a program that is missing may yet come, as when `run` builds it.
+        if time.monotonic() > notice:
+            print(
+                f"clicknet: waiting for `{node['ready']['text']}` on {node['name']}{output}", file=sys.stderr
+            )
+            notice = math.inf
         time.sleep(_SECONDS_BETWEEN_TRIES)
 
 

@@ -155,3 +155,9 @@ def test_the_stack_stops_in_gdb_as_the_manual_says(real, checkout, clicknet):
         pytest.skip("this user may not attach a debugger")
     assert re.search(r"#0 .*stack::connection::Connection>?::receive", ended.stdout), ended
     assert "Directory listing" in Path("page").read_text()
+
+
+def test_a_long_wait_for_ready_says_what_it_is_for(real, monkeypatch, capsys):
+    monkeypatch.setattr("clicknet.readiness._SECONDS_OF_SILENCE", 0)
+    real("nodes: {h: {ready: 'echo not yet; echo >>tries; test $(wc -l <tries) = 3'}}")
+    assert re.fullmatch(r"clicknet: waiting for `echo .*` on h\n  \| not yet\n", capsys.readouterr().err)
