@@ -25,15 +25,15 @@ from clicknet.fabric import folders
 
 # One of its programs has left its session and its parent.
 PROGRAMS = "(setsid sleep 100 &); sleep 100"
-# By victim: what is in its command line, and its signal.
+# By victim: what is in its command line, unless it is the command, and its signal.
 PROCESSES = {
-    "command, Ctrl-C": ("-m clicknet", signal.SIGINT),
-    "fabric, SIGKILL": ("clicknetd serve", signal.SIGKILL),
+    "command, Ctrl-C": (None, signal.SIGINT),
+    "fabric, SIGKILL": (" serve /", signal.SIGKILL),
     "keeper": ("clicknetd keep", signal.SIGKILL),
-    "command, SIGKILL": ("-m clicknet", signal.SIGKILL),
+    "command, SIGKILL": (None, signal.SIGKILL),
     "program": ("^sleep 100", signal.SIGKILL),
-    "command, SIGTERM": ("-m clicknet", signal.SIGTERM),
-    "fabric, SIGTERM": ("clicknetd serve", signal.SIGTERM),
+    "command, SIGTERM": (None, signal.SIGTERM),
+    "fabric, SIGTERM": (" serve /", signal.SIGTERM),
 }
 PHASES = ("start", "run", "stop")
 CAUSES = (
@@ -82,8 +82,8 @@ class Run:
 
     def signal(self, pattern, number, chance):
         """Whether there was such a process."""
-        found = []
-        for pid in marked_processes(self.mark):
+        found = [] if pattern else [self.command.pid]
+        for pid in marked_processes(self.mark) if pattern else ():
             with suppress(OSError):
                 found += [pid] * bool(
                     re.search(pattern, Path(f"/proc/{pid}/cmdline").read_text().replace("\0", " "))
@@ -129,6 +129,7 @@ def try_many(folder, count, backend, blows=None, is_clean=lambda: True):
     """`blows` has further victims: each a function that takes the chance, and says whether it has struck."""
     victims, tally, before = [*(blows or {}), *PROCESSES], Counter(), cgroups()
     lengths = phase_lengths(folder / "unharmed", backend)
+    stale = 0
     with Lab(Topology.load("single,2"), backend=backend, name="other") as other:
         for seed in range(count):
             chance, victim = random.Random(seed), victims[seed % len(victims)]
@@ -142,7 +143,7 @@ def try_many(folder, count, backend, blows=None, is_clean=lambda: True):
             until(lambda run=run: not marked_processes(run.mark), 120)
             # That clears away a folder which a kill has left, as any next command does.
             running, dead = folders.survey()
-            tally["folders left for the next command"] += len(dead)
+            stale += len(dead)
             assert (running, os.listdir(folders.root())) == (["other"], ["other.lab"]) and is_clean()
             assert all(
                 Path("/proc", path.name.removeprefix("clicknet-")).exists() for path in cgroups() - before
@@ -152,4 +153,6 @@ def try_many(folder, count, backend, blows=None, is_clean=lambda: True):
             with Lab(Topology.load("single,2"), name="lab") as successor:
                 assert successor.ping("h1", "h2", count=1).received == 1
             shutil.rmtree(run.folder)
-    print(*sorted(map(str, tally.items())), sep="\n")
+    print(*sorted(tally.items()), f"{stale} folders were left for the next command", sep="\n")
+    if count >= 10 * len(victims):
+        assert {victim for victim, status in tally if status} >= set(victims), "some blows never land"

@@ -46,6 +46,7 @@ def test_a_fabric_that_is_killed_in_the_middle_of_a_write_leaves_whole_records(s
         until(lambda mark=mark: not marked_processes(mark))
         assert 24 + len(frames("fast.pcap")) * (16 + 1514) == os.path.getsize("fast.pcap")
         lab.close()
+    assert len(tshark("fast.pcap", "frame.number")) == len(frames("fast.pcap"))
 
 
 @pytest.fixture

@@ -18,10 +18,6 @@ class _Terminated(KeyboardInterrupt):
     """Ends a command in order, as Ctrl-C does. Its argument is the signal."""
 
 
-def _terminate(number: int, _: object) -> None:
-    raise _Terminated(number)
-
-
 def _prepare_process() -> None:
     # A command is short and makes no cycles, and collecting takes over half the time of planning a large lab.
     gc.disable()
@@ -38,14 +34,27 @@ def _prepare_process() -> None:
 @contextmanager
 def _ending_in_order() -> Iterator[None]:
     """A signal that is ignored, as under nohup, stays so."""
-    caught = [one for one in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(one) == signal.SIG_DFL]
-    for number in caught:
-        signal.signal(number, _terminate)
+    endings: list[KeyboardInterrupt] = []
+
+    def end(number: int, _: object) -> None:
+        endings.append(KeyboardInterrupt() if number == signal.SIGINT else _Terminated(number))
+        raise endings[-1]
+
+    before = {
+        number: signal.signal(number, end)
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+        if signal.getsignal(number) != signal.SIG_IGN
+    }
     try:
         yield
+    except Exception:
+        # An import that is cut short may turn it into another error.
+        if endings:
+            raise endings[0] from None
+        raise
     finally:
-        for number in caught:
-            signal.signal(number, signal.SIG_DFL)
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 def _complain(line: object) -> None:
