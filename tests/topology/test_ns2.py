@@ -307,7 +307,7 @@ def test_errors_name_the_line(errors, script, error):
     ("limit", "value", "script", "error"),
     [
         ("MAX_COMMANDS", 5000, "proc f {} {$::ns after 1 f}; f; $ns run", "still going after 5,000 commands"),
-        ("MAX_SILENT_SECONDS", 1, "while 1 {}", "1 s since it last called ns"),
+        ("MAX_SILENT_SECONDS", 1, "while 1 {}", "1 s without calling ns"),
         ("MAX_SECONDS", 1, "while 1 {catch {while 1 {}}}", "1 s"),
         ("MAX_MEMORY", 128 << 20, "set s x; while 1 {append s $s}", "a script may take 128 MiB"),
         ("MAX_MESSAGE_BYTES", 1 << 20, "while 1 {puts [string repeat x 9999]}", "more than 1 MiB"),

@@ -25,7 +25,7 @@ MAX_MESSAGE_BYTES = 256 << 20
 _HERE = Path(__file__).parent
 _LIMITS = {
     "command count limit exceeded": "the script is still going after {commands:,} commands",
-    "time limit exceeded": "the script is still going after {seconds} s, or {silent} s since it last called ns",
+    "time limit exceeded": "the script is still going after {seconds} s, or {silent} s without calling ns",
 }
 
 # Takes the script's line, a question and its arguments. A ValueError becomes an error in the script.
