@@ -32,7 +32,7 @@ type Buffers = Vec<NonNull<Header>>;
 pub(super) struct Home {
     /// The buffers of packets that were plainly dropped: a stack that the pool empties all at once.
     dropped: AtomicPtr<Header>,
-    /// How many there have ever been.
+    /// How many have come since `take_strays`.
     strays: AtomicUsize,
     /// By class, bundles of free buffers.
     depots: [SegQueue<Bundle>; CAPACITIES.len()],
@@ -156,6 +156,7 @@ impl Pool {
         self.max_slabs += branch.max_slabs;
         self.refusals += branch.refusals;
         self.branches -= 1;
+        self.forget_strays();
     }
 
     /// Whether it is a branch, or has any out.
@@ -368,6 +369,7 @@ impl Pool {
 
     #[cold]
     fn take_dropped(&mut self) {
+        self.forget_strays();
         let mut next = self.home().dropped.swap(ptr::null_mut(), Ordering::Acquire);
         while let Some(mut buffer) = NonNull::new(next) {
             // SAFETY: the swap made every buffer of the chain ours alone.
@@ -378,10 +380,16 @@ impl Pool {
         }
     }
 
-    /// How many packets of this pool and its branches have been plainly dropped, as in a panic's unwinding.
-    #[inline]
-    pub fn strays(&self) -> usize {
-        self.home().strays.load(Ordering::Relaxed)
+    /// How many packets have been plainly dropped, as in a panic's unwinding, since the last call or `exchange`.
+    /// While the pool is shared an `exchange` leaves the count, which another thread may be about to take.
+    pub fn take_strays(&mut self) -> usize {
+        self.home().strays.swap(0, Ordering::Relaxed)
+    }
+
+    fn forget_strays(&mut self) {
+        if !self.is_shared() {
+            self.take_strays();
+        }
     }
 
     /// How many of this pool's buffers are out.

@@ -195,7 +195,7 @@ impl Node {
         ))
     }
 
-    /// A panic in `work` fails this node, and no other. The packets that were on its way count as dropped.
+    /// A panic in `work` fails this node, and no other.
     #[inline]
     fn guard<R>(
         &mut self,
@@ -203,13 +203,8 @@ impl Node {
         tools: &mut Tools,
         work: impl FnOnce(&mut Self, &mut Tools) -> R,
     ) -> Option<R> {
-        let strays = tools.pool.strays();
         let outcome = catch_unwind(AssertUnwindSafe(|| work(self, tools)));
-        let fail = |panic: Box<dyn Any + Send>| {
-            self.drops.count(DOWN, tools.pool.strays() - strays);
-            self.fail(number, tools, describe(&*panic));
-        };
-        outcome.map_err(fail).ok()
+        outcome.map_err(|panic| self.fail(number, tools, describe(&*panic))).ok()
     }
 
     /// Calls the router, unless the node has failed or now does.
@@ -303,8 +298,10 @@ impl Node {
         self.drops.count(DOWN, held_before - tools.pool.in_use());
     }
 
+    /// The packets that a panic has unwound count as dropped too.
     #[cold]
     pub(super) fn fail(&mut self, number: usize, tools: &mut Tools, cause: String) {
+        self.drops.count(DOWN, tools.pool.take_strays());
         if tools.pool.is_shared() {
             tools.wrecks.extend(self.router.take().map(|router| (number, router)));
             self.drops.discard(DOWN, &mut tools.batch, &mut tools.pool);
