@@ -123,6 +123,22 @@ def test_bad_messages_are_refused_and_the_lab_goes_on(start):
 
         for line in (b"", b"\xff", b"{", b"[" * 100_000, b'{"op":"nothing"}', b'{"op":"routes","node":-1}'):
             assert "clicknetd: " in fault(line)
+        ping = {
+            "type": "ping",
+            "from": 0,
+            "to": {"node": 1},
+            "count": 1,
+            "interval_ns": 1,
+            "size": 64,
+            "ttl": 9,
+        }
+        for request in (
+            {"op": "routes", "node": 3},
+            {"op": "links", "links": [2]},
+            {"op": "play", "traffic": [ping | {"after": 1}]},
+            {"op": "play", "traffic": [ping], "sample_ns": 0},
+        ):
+            assert "has an impossible" in fault(json.dumps(request).encode())
         assert "such as its plan, has at most 1 GiB" in fault(*[bytes(1 << 20)] * 1025)
         assert "missing field" in fault(b"{}")
     assert lab.ping("h1", "h2").received == 3

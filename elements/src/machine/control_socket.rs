@@ -10,7 +10,8 @@ element! {
     ///
     /// Whoever connects can do all that the configuration's owner can, so a Unix socket is open to its owner alone,
     /// and a TCP one to this machine alone; in a lab, to the lab's owner and root. There the socket is on the machine
-    /// that runs the lab, also for a Xen guest. Clients stay connected over a hot swap that keeps the arguments. There is no LLRPC.
+    /// that runs the lab, also for a Xen guest. Clients stay connected over a hot swap that keeps the arguments.
+    /// There is no LLRPC.
     pub static CONTROL_SOCKET = "ControlSocket" for ControlSocket {
         inputs: Ports::NONE,
         outputs: Ports::NONE,

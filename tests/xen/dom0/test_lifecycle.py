@@ -74,6 +74,7 @@ def test_guests_end_with_the_program_that_started_them():
     until(lambda: not domains() and not os.listdir("/tmp/clicknet-0"))
 
 
+@pytest.mark.skipif(not IS_FULL_SIZE, reason="it takes minutes; XEN_FULL_SIZE=1 asks for it")
 def test_kills_at_random_moments_leave_nothing(tmp_path):
     def destroy_a_guest(chance):
         names = [name for name in domains() if name.startswith("lab.")]
@@ -84,7 +85,7 @@ def test_kills_at_random_moments_leave_nothing(tmp_path):
         return set(domains()) == {"other.h1", "other.h2"}
 
     blows = {"domain": destroy_a_guest}
-    kills.try_many(tmp_path, 20 if IS_FULL_SIZE else 1, "xen", blows, only_the_other_lab_is_left)
+    kills.try_many(tmp_path, 20, "xen", blows, only_the_other_lab_is_left)
 
 
 @pytest.mark.parametrize("builder", ["direct", "xl"])
