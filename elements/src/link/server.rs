@@ -13,6 +13,10 @@ use crate::support::chance::exponential;
 
 /// After a long silence only this many phantom frames are played, by when the queue has forgotten its past.
 const PHANTOM_MEMORY: u64 = 50_000;
+/// Phantoms come at most this many times as fast as the link sends. More would only be dropped, one by one.
+const MAX_PHANTOM_LOAD: u64 = 1000;
+/// No phantom joins a queue of this length. They take no buffers, so nothing else would bound its memory.
+const LONGEST_QUEUE: u64 = 1 << 20;
 
 /// Full frames at random times, which go through the queue and come out nowhere.
 struct Phantom {
@@ -67,8 +71,9 @@ impl Server {
     }
 
     fn start_phantom(&mut self, settings: &WireSettings, now: Nanos) {
-        let mean_gap = FineTime::per_byte(settings.phantom_bps) * wire_bytes(FULL_SIZE);
-        if settings.phantom_bps == 0 || settings.mean_bps() == 0 {
+        let bps = settings.phantom_bps.min(settings.mean_bps().saturating_mul(MAX_PHANTOM_LOAD));
+        let mean_gap = FineTime::per_byte(bps) * wire_bytes(FULL_SIZE);
+        if bps == 0 {
             self.phantom = None;
         } else if self.phantom.as_ref().is_none_or(|phantom| phantom.mean_gap != mean_gap) {
             let next = FineTime::from_nanos(now) + mean_gap.scaled(exponential(&mut self.phantom_gaps));
@@ -112,7 +117,13 @@ impl Server {
     }
 
     fn next_phantom(&mut self, until: Nanos) -> Option<Nanos> {
-        let phantom = self.phantom.as_mut().filter(|phantom| phantom.next.nanos() <= until)?;
+        let phantom = self.phantom.as_mut()?;
+        if self.backlog.load().items >= LONGEST_QUEUE {
+            phantom.next = phantom.next.max(self.medium.free_at());
+        }
+        if phantom.next.nanos() > until {
+            return None;
+        }
         if self.backlog.frames() == 0 {
             phantom.next = phantom.next.max(FineTime::from_nanos(until) - phantom.mean_gap * PHANTOM_MEMORY);
         }

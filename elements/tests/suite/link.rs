@@ -284,3 +284,18 @@ fn a_second_commit_adds_no_bytes() {
     link.wire.commit(false, &mut link.pool);
     assert_eq!((link.arrivals().len(), link.wire.counts().bytes), (2, 2 * (FRAME.len() as u64 + 4)));
 }
+
+#[test]
+fn a_flood_of_phantoms_takes_bounded_time_and_room() {
+    let queue = QueueLimit::Packets(u64::MAX);
+    let settings =
+        WireSettings { rate_bps: GIGABIT, phantom_bps: u64::MAX, queue, ..WireSettings::default() };
+    let mut link = Bench { wire: Wire::new(settings, 1, 0), pool: Pool::new(1 << 20) };
+    // The first frame waits for over half a second, so all the phantoms before the second are played.
+    link.send(&FRAME, [MILLISECOND, 100 * MILLISECOND]);
+    // Each takes 12,304 ns.
+    let mut arrived = Batch::default();
+    link.wire.take(13_100 * MILLISECOND, &mut arrived, &mut link.pool);
+    let wait = arrived[1].due() - 100 * MILLISECOND;
+    assert!(wait.abs_diff(12_304 << 20) < 30 * MICROSECOND, "{wait}");
+}

@@ -65,7 +65,7 @@ impl Item {
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Load {
-    items: u64,
+    pub items: u64,
     bytes: u64,
     /// The items that are no phantoms.
     frames: usize,
