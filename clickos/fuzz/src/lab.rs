@@ -110,3 +110,28 @@ fn converse(mut session: Value) -> Result<(), String> {
 pub fn sessions() -> Vec<Vec<u8>> {
     vec![Vec::new(), vec![0, 100, 1], vec![1, 0, 0, 2, 0, 9]]
 }
+
+#[test]
+fn what_panicked_a_lab_is_refused() {
+    for (place, value, what) in [
+        ("/plan/nodes/0/config", json!(99), "configuration"),
+        ("/plan/nodes/0/interfaces", json!([]), "port"),
+        ("/plan/links/1/ends", SESSION["plan"]["links"][0]["ends"].clone(), "port"),
+        ("/plan/links/0/segment", json!(u64::MAX), "segment"),
+        ("/plan/links/0/cost", json!(u64::MAX), "cost"),
+        ("/requests/0/traffic/1/after", json!(99), "`after`"),
+        ("/requests/0/traffic/1/to", json!({"node": 99}), "node"),
+        ("/requests/0/sample_ns", json!(0), "interval"),
+        ("/requests/2/change/link/link", json!(99), "link"),
+        ("/requests/5/plan/links", json!([]), "plan"),
+        ("/requests/10/node", json!(99), "node"),
+    ] {
+        let mut session = SESSION.clone();
+        *session.pointer_mut(place).expect(place) = value;
+        assert_eq!(
+            converse(session),
+            Err(format!("clicknetd: a message has an impossible {what}")),
+            "{place}"
+        );
+    }
+}

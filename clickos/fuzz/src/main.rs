@@ -11,7 +11,7 @@ fuzz_target!(init: { LazyLock::force(&CAMPAIGN); }, |input: &[u8]| CAMPAIGN.run(
 
 fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
     CAMPAIGN
-        .mutate(&mut data[..max_size.max(size)], size, seed)
+        .mutate(data, size, seed)
         .filter(|&len| len <= max_size)
         .unwrap_or_else(|| fuzzer_mutate(data, size, max_size))
 });
