@@ -79,7 +79,9 @@ def test_events_stay_with_a_parallel_link_whose_number_changes(load):
         "nodes: {a: router, b: router}\nlinks: [a -- b, a -- b, a -- b]\n"
         "events: [{at: 0s, link: b -- a (3), reverse: {delay: 2ms}}]"
     )
-    topology.remove_link("a:eth0")
+    with pytest.raises(InputError, match=r"give one of the names 'a -- b \(1\)', 'a -- b \(2\)'"):
+        topology.remove_link("a", "b")
+    topology.remove_link(topology.links[0].name)
     with Lab(topology, clock="virtual") as lab:
         lab.run()
         assert [(link.name, link.endpoints[0], link.settings.forward) for link in lab.show().links] == [

@@ -18,8 +18,10 @@ def test_an_example_meets_its_expectations(clicknet, example):
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
-def test_the_python_in_the_manual_runs(page, monkeypatch, capsys):
-    monkeypatch.chdir(ROOT)
-    (program,) = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+def test_the_python_in_the_manual_runs(page, monkeypatch, capsys, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "topologies").symlink_to(ROOT / "topologies")
+    program = "".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL))
+    assert "print" in program
     exec(program, {})
     assert capsys.readouterr().out.splitlines() == re.findall(r"print\(.*\)  # (.*)", program)

@@ -310,17 +310,7 @@ class Lab:
 
     def _find_link(self, a: str, b: str | None) -> Found:
         resolver = self._view.resolver()
-        links, directory = resolver.links, resolver.directory(Problems())
-        if b is None and a in links.named:
-            return Found(links.named[a], False)
-        found = (
-            links.find(str(a), directory, Place())
-            if b is None
-            else links.between(str(a), str(b), directory, Place())
-        )
-        directory.problems.raise_any()
-        assert found is not None
-        return found
+        return resolver.links.find_or_raise(a, b, resolver.directory(Problems()))
 
 
 def _as_topology(given: Topology | _Describes) -> Topology:

@@ -20,11 +20,9 @@ def remove_node(topology: Topology, name: str) -> None:
     removal.take_out({at for at, link in enumerate(topology.links) if name in link.endpoints}, name)
 
 
-def remove_link(topology: Topology, name: str) -> None:
+def remove_link(topology: Topology, a: str, b: str | None) -> None:
     removal = _Removal(topology)
-    found = removal.resolver.links.find(name, removal.directory, Place())
-    removal.directory.problems.raise_any()
-    assert found is not None
+    found = removal.resolver.links.find_or_raise(a, b, removal.directory)
     removal.take_out({found.link}, None)
 
 

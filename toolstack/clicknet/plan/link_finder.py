@@ -27,6 +27,20 @@ class LinkFinder:
             for side, (node, port) in enumerate(link["ends"]):
                 self._at.setdefault(node, []).append((port, Found(index, bool(side)), link["ends"][1 - side]))
 
+    def find_or_raise(self, a: str, b: str | None, directory: Directory) -> Found:
+        """By two ends, or by one text, for which a link's exact name wins. Raises InputError."""
+        if b is None and a in self.named:
+            return Found(self.named[a], False)
+        place = Place()
+        found = (
+            self.find(str(a), directory, place)
+            if b is None
+            else self.between(str(a), str(b), directory, place)
+        )
+        directory.problems.raise_any()
+        assert found is not None
+        return found
+
     def find(self, text: str, directory: Directory, place: Place) -> Found | None:
         """From `NAME`, `a:eth1`, `a -- b`, `a:eth1 -- b` or `a -- b (2)`."""
         pair = re.fullmatch(r"(.+?)\s+--\s+(.+?)(?:\s*\(([1-9][0-9]{0,8})\))?", text)
@@ -56,10 +70,15 @@ class LinkFinder:
         if len(found) == 1:
             return found[0]
         where = f"on {a}" if b is None else f"between {a} and {b}"
-        names = ", ".join(repr(self._links[link]["name"]) for link, _ in found)
+        names = ", ".join(repr(_unmistakable(self._links[link]["name"])) for link, _ in found)
         several = f"{a} and {b} have several links; give one of the names {names}, or a port such as {a}:eth0"
         directory.problems.add(place, several if found else f"there is no link {where}")
         return None
+
+
+def _unmistakable(name: str) -> str:
+    """The first of several links is named by its nodes alone, which in a file stand for them all."""
+    return f"{name} (1)" if " -- " in name and not name.endswith(")") else name
 
 
 def _end(text: str, directory: Directory, place: Place) -> list[int] | None:

@@ -70,7 +70,7 @@ class Topology:
         """Removes the link between two nodes or ports, or the one named `a`. The others keep their ports."""
         from clicknet.removal import remove_link
 
-        remove_link(self, a if b is None else f"{a} -- {b}")
+        remove_link(self, a, b)
 
     def move_node(self, name: str, position: Sequence[float]) -> None:
         """Sets where a node is drawn."""
