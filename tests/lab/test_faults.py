@@ -107,7 +107,8 @@ def test_a_run_folder_that_is_full_at_any_step_is_named_and_left_empty(on_small_
     script = f"for n in $(seq 11); do mount -o remount,nr_inodes=$n disk; {attempt}; done"
     *failures, success = on_small_disk("size=1m", script).stdout.split("3\n")
     assert len(failures) >= 5 and set(success.split()) == {"0"}
-    assert all(re.fullmatch(r"clicknet: .*No space left on device\n", failure) for failure in failures)
+    for failure in failures:
+        assert re.fullmatch(r"clicknet: .*No space left on device\n", failure)
 
 
 def test_bad_messages_are_refused_and_the_lab_goes_on(start):

@@ -23,6 +23,8 @@ DOMAINS = "domains"
 _PROGRAMS = "programs"
 _CGROUPS = "cgroups"
 _SECONDS_TO_END = 10
+# A process that a killed fabric was just starting shares its lock for a moment.
+_SECONDS_TO_LET_GO = 1
 
 
 def root() -> str:
@@ -108,8 +110,12 @@ def survey() -> tuple[list[str], list[str]]:
 
 def release(name: str) -> None:
     """Removes the folder and the domains of a lab whose process has ended."""
-    with _alone():
-        _remove_if_stale(path_of(name))
+    path, deadline = path_of(name), time.monotonic() + _SECONDS_TO_LET_GO
+    while True:
+        with _alone():
+            if _remove_if_stale(path) or not os.path.exists(path) or time.monotonic() > deadline:
+                return
+        time.sleep(0.01)
 
 
 @contextmanager
