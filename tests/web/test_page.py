@@ -9,6 +9,7 @@ from contextlib import ExitStack, closing
 from urllib.parse import urlsplit
 
 import pytest
+from machine import can_have_linux_nodes
 from pcap import frames
 from playwright.sync_api import expect
 
@@ -139,9 +140,9 @@ def test_traffic_is_seen_and_stops_when_its_link_is_cut(open_page):
 
 def test_an_edited_lab_is_saved_and_runs(open_page, clicknet, tmp_path):
     lab, page = open_page(LAB + "traffic: [{type: ping, from: h1, to: h2}]", "virtual")
-    page.submit("Add a node", name="s1", kind="switch", neighbour="r2")
+    page.submit("Add a node", name="s1", kind="switch", neighbours="r2")
     expect(page.panel.get_by_role("heading", level=2)).to_have_text("s1")
-    page.submit("Add a node", name="h3", kind="host", neighbour="")
+    page.submit("Add a node", name="h3", kind="host", neighbours="")
     expect(page.panel.get_by_role("heading", level=2)).to_have_text("h3")
     page.submit("Add a link", a="h3", b="nowhere")
     expect(page.notice).to_contain_text("unknown node 'nowhere'")
@@ -185,6 +186,22 @@ def test_an_edited_lab_is_saved_and_runs(open_page, clicknet, tmp_path):
     assert topology.nodes["h1"].position[1] > 0.3 and topology.nodes["r1"].position == (1, 0)
     (pingall,) = clicknet.json("run", saved, "--clock", "virtual")["traffic"]
     assert (pingall["received"], pingall["loss"]) == (12, 0) and pingall["latency_us"]["max"] > 7000
+
+
+def test_a_click_node_is_put_between_two_others(open_page):
+    lab, page = open_page("nodes: {a: host, b: host}", "virtual")
+    page.submit("Add a node", name="box", kind="click", neighbours="a")
+    expect(page.notice).to_contain_text("the node has only eth0")
+    page.submit("Add a node", neighbours="a, b")
+    expect(page.panel.get_by_role("heading", level=2)).to_have_text("box")
+    assert lab.ping("a", "b").received == 3
+
+
+@pytest.mark.skipif(not can_have_linux_nodes(), reason="this machine cannot have linux nodes")
+def test_a_linux_node_shows_the_kernels_routes(open_page):
+    _, page = open_page("base: chain,1\nnodes: {h2: linux}")
+    page.find("h2")
+    expect(page.panel.get_by_label("Routes")).to_contain_text("via 10.0.1.1 dev eth0")
 
 
 def test_a_node_shows_its_addresses_routes_and_live_click_graph(open_page):

@@ -66,8 +66,9 @@ def build(folder: str, debug: bool, has_image: bool) -> dict[str, str]:
 
 def _cargo(*arguments: str, cwd: Path) -> str | None:
     """Cargo's output, or None after it has explained a failure."""
+    # Rustup's comes first, as in scripts/setup, since a distribution's is often too old.
     usual = Path(os.environ.get("CARGO_HOME", Path.home() / ".cargo"), "bin")
-    cargo = shutil.which("cargo") or shutil.which("cargo", path=usual)
+    cargo = shutil.which("cargo", path=usual) or shutil.which("cargo")
     if cargo is None:
         raise LabError("building elements needs Rust's cargo; see https://rustup.rs")
     ended = subprocess.run([cargo, *arguments], cwd=cwd, stdout=subprocess.PIPE, encoding="utf-8")

@@ -56,10 +56,10 @@ class Editor:
     def move_node(self, name: str, x: float, y: float) -> None:
         self._moved[name] = x, y
 
-    def add_node(self, name: str, keys: dict[str, Any], neighbour: str | None) -> str:
+    def add_node(self, name: str, keys: dict[str, Any], neighbours: list[str]) -> str:
         def add(topology: Topology) -> None:
             topology.add_node(name, **keys)
-            if neighbour:
+            for neighbour in neighbours:
                 topology.add_link(name, neighbour)
 
         return self._edit(add)

@@ -50,8 +50,8 @@ function setUpHeader(lab, map) {
 function setUpEditing(lab) {
   const [nodeForm, linkForm] = [byId("add-node"), byId("add-link")];
   showFieldsFor(nodeForm.elements.kind);
-  onSubmit(nodeForm, async ({ name, neighbour = null, ...keys }) => {
-    await lab.change("add_node", { name, keys, neighbour });
+  onSubmit(nodeForm, async ({ name, neighbours = "", ...keys }) => {
+    await lab.change("add_node", { name, keys, neighbours: neighbours.match(/[^\s,]+/g) ?? [] });
     nodeForm.elements.name.value = "";
     lab.select(lab.nodes.get(name) ?? null);
   });
