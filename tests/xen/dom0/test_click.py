@@ -14,8 +14,12 @@ MIDDLEBOXES = sorted(
 
 @pytest.mark.parametrize("path", MIDDLEBOXES, ids=lambda path: path.stem)
 def test_a_middlebox_meets_its_expectations(path):
-    with Lab(Topology.load(path), backend="xen") as lab:
-        result = lab.run()
+    # A run says when the emulated machine was starved for so long that packets were lost, and is then void.
+    for _ in range(3):
+        with Lab(Topology.load(path), backend="xen") as lab:
+            result = lab.run()
+        if all(drop.reason != "overload" for drop in result.drops):
+            break
     assert result.traffic and [entry for entry in result.traffic if not entry.ok] == []
 
 

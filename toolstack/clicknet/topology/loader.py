@@ -18,6 +18,8 @@ from clicknet.topology.nodes import Text, read_params
 from clicknet.topology.reader import Problems, Reader
 
 VERSION = 1
+# Without the last choice, which never matches, Python before 3.11.5 (Debian 12's) loses its place after `*+`.
+_START_OF_GML = r'(?i)(?:\s|#.*+|\w++ ++(?:"[^"]*+"|[0-9.]++)|(?!))*+graph\s*+\['
 MAX_ENTRIES = 1_000_000
 _MAX_PARAM_LENGTH = 65_536
 _SETTINGS = ("name", "seed", "routing", "reroute", "ecmp", "rip", "arp", "ipv6", "pool")
@@ -125,7 +127,7 @@ def _read_graph(text: str, path: str) -> Base | None:
     """The base in a graph file, which is known by its contents or else by its suffix."""
     suffix = os.path.splitext(path)[1].lower()
     is_xml = re.match(r"\s*<[?!\w]", text) is not None
-    starts_as_gml = re.match(r'(?i)(?:\s|#.*+|\w++ ++(?:"[^"]*+"|[0-9.]++))*+graph\s*+\[', text) is not None
+    starts_as_gml = re.match(_START_OF_GML, text) is not None
     if not (is_xml or starts_as_gml or suffix in (".gml", ".graphml")):
         return None
     from clicknet.topology.gml import read_gml
