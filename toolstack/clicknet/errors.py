@@ -46,3 +46,8 @@ class LabError(ClicknetError):
 def quoted(lines: Iterable[str]) -> str:
     """What a guest or a program has printed, to follow a message about it."""
     return "".join(f"\n  | {line}" for line in lines)
+
+
+def cause_of(error: Exception) -> str:
+    """Without the number and the path of an OSError."""
+    return str(getattr(error, "strerror", None) or error).lower()

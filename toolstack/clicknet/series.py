@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from clicknet.errors import InputError, Place, Problem
+from clicknet.errors import InputError, Place, Problem, cause_of
 from clicknet.playing import Samples
 from clicknet.tables import Table
 from clicknet.topology.link_settings import PREAMBLE_AND_GAP
@@ -22,7 +22,7 @@ def make_folder(path: str) -> None:
         os.makedirs(path, exist_ok=True)
         cause = None if os.access(path, os.W_OK | os.X_OK) else "permission denied"
     except OSError as error:
-        cause = (error.strerror or str(error)).lower()
+        cause = cause_of(error)
     if cause:
         raise InputError([Problem(Place(path), f"cannot write results there: {cause}")])
 

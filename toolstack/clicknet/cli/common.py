@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from clicknet.cli import status
-from clicknet.errors import InputError, LabError, Place, Problem
+from clicknet.errors import InputError, LabError, Place, Problem, cause_of
 from clicknet.topology import Topology
 from clicknet.topology.files import write_atomically
 
@@ -69,8 +69,3 @@ def naming_failures(path: str) -> Iterator[None]:
         if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
             raise LabError(str(problem)) from None
         raise InputError([problem]) from None
-
-
-def cause_of(error: Exception) -> str:
-    """Without the number and the path of an OSError."""
-    return str(getattr(error, "strerror", None) or error).lower()

@@ -9,9 +9,9 @@ from argparse import Namespace
 from contextlib import suppress
 
 from clicknet.cli import status
-from clicknet.cli.common import cause_of, write_output
+from clicknet.cli.common import write_output
 from clicknet.cli.repeating import every, until_interrupted
-from clicknet.errors import InputError
+from clicknet.errors import InputError, cause_of
 from clicknet.lab import Lab
 from clicknet.metrics import graphite
 from clicknet.topology.files import input_error, read_text

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from clicknet.drawing.markup import shorten
-from clicknet.topology.link_settings import Ways, written
+from clicknet.topology.link_settings import Ways, both_written, written
 from clicknet.topology.links import Link
 from clicknet.topology.nodes import Node
 from clicknet.units import format_rate, format_time
@@ -28,9 +28,7 @@ def link_caption(link: Link) -> str:
 
 def settings_of(ways: Ways) -> dict[str, str]:
     """By the keys of the topology file, with dots for nesting: `reverse.qdisc.type`."""
-    forward, reverse = written(ways.forward), written(ways.reverse)
-    differences = {key: value for key, value in reverse.items() if forward.get(key) != value}
-    return dict(_flattened("", forward | {"reverse": differences}))
+    return dict(_flattened("", both_written(written(ways.forward), written(ways.reverse))))
 
 
 def _flattened(prefix: str, keys: Mapping[str, object]) -> Iterator[tuple[str, str]]:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 
-from clicknet.errors import Place, Problem
+from clicknet.errors import Place, Problem, cause_of
 from clicknet.topology import files, loader
 from clicknet.topology.contents import Contents
 from clicknet.topology.document import from_python
@@ -108,8 +108,7 @@ class Topology:
         try:
             files.write_atomically(file, to_yaml(self._contents, os.path.dirname(files.absolute(file))))
         except (OSError, ValueError) as error:
-            cause = (getattr(error, "strerror", None) or str(error)).lower()
-            raise files.input_error(file, 0, f"cannot write this file: {cause}") from None
+            raise files.input_error(file, 0, f"cannot write this file: {cause_of(error)}") from None
 
     @property
     def nodes(self) -> Mapping[str, Node]:

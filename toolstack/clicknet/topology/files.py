@@ -6,7 +6,7 @@ import os
 import re
 import stat
 
-from clicknet.errors import InputError, Place, Problem
+from clicknet.errors import InputError, Place, Problem, cause_of
 
 MAX_FILE_BYTES = 256 << 20
 # These bound the memory that parsing takes. Words lie between spaces or commas, and each [, { or < is one.
@@ -32,7 +32,7 @@ def read_text(path: str) -> str:
         with open(path, "rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
-        raise ValueError((error.strerror or str(error)).lower()) from None
+        raise ValueError(cause_of(error)) from None
     if len(data) > MAX_FILE_BYTES:
         raise ValueError(f"it is larger than {MAX_FILE_BYTES >> 20} MiB")
     text = _decode(data)

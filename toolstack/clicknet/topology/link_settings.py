@@ -108,6 +108,11 @@ def written(way: Way) -> dict[str, object]:
     return {key: write(way[field]) for key, (field, _, _, write) in SETTINGS.items() if field in way}
 
 
+def both_written(forward: dict[str, object], reverse: dict[str, object]) -> dict[str, object]:
+    """The keys of a link, from those of its two directions: under `reverse` goes only what differs."""
+    return forward | {"reverse": {key: value for key, value in reverse.items() if forward.get(key) != value}}
+
+
 def _read_way(reader: Reader, keys: dict[str, Item]) -> Way:
     way, problems_before = {}, len(reader.problems)
     for key, item in keys.items():

@@ -11,7 +11,7 @@ from clicknet.topology.addresses import format_mac
 from clicknet.topology.contents import DEFAULT_POOL, Contents
 from clicknet.topology.events import Event
 from clicknet.topology.guest import MEBIBYTE
-from clicknet.topology.link_settings import Way, Ways, written
+from clicknet.topology.link_settings import Way, Ways, both_written, written
 from clicknet.topology.links import Link
 from clicknet.topology.loader import VERSION
 from clicknet.topology.names import printable
@@ -151,8 +151,7 @@ def _link(link: Link, folder: str) -> object:
 
 
 def _ways(ways: Ways, folder: str) -> dict[str, object]:
-    forward, reverse = _way(ways.forward, folder), _way(ways.reverse, folder)
-    return forward | {"reverse": {key: value for key, value in reverse.items() if forward.get(key) != value}}
+    return both_written(_way(ways.forward, folder), _way(ways.reverse, folder))
 
 
 def _way(way: Way, folder: str) -> dict[str, object]:
