@@ -86,6 +86,11 @@ pub fn unquote(text: &str) -> Vec<u8> {
     out
 }
 
+/// As [`unquote`], for what should be text.
+pub fn unquoted(text: &str) -> String {
+    String::from_utf8_lossy(&unquote(text)).into_owned()
+}
+
 /// `bytes` as one double-quoted word of printable ASCII, which [`unquote`] reads back.
 pub fn quote(bytes: &[u8]) -> String {
     let mut out = String::from('"');

@@ -172,7 +172,7 @@ impl HeaderField {
 
 impl FromArg for HeaderField {
     fn from_arg(text: &str, _: &Scope) -> Result<Self, String> {
-        match Self::parse(&String::from_utf8_lossy(&text::unquote(text))) {
+        match Self::parse(&text::unquoted(text)) {
             Some(field) if field.offset % 32 + field.len <= 32 => Ok(field),
             Some(_) => Err(format!("'{text}' does not lie within one 32-bit word")),
             None => Err(format!("expected a field such as 'ip src/8' or 'tcp[13]', not '{text}'")),

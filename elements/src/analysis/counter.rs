@@ -11,6 +11,7 @@ use hashbrown::HashTable;
 
 use super::capacity_or_default;
 use crate::basic::HandlerCall;
+use crate::support::show;
 use crate::support::trace::{AGGREGATE, EXTRA_LENGTH, EXTRA_PACKETS};
 
 element! {
@@ -279,7 +280,10 @@ impl AggregateCounter {
             let record: Vec<u8> = match style {
                 Style::Text => format!("{aggregate} {count}\n").into(),
                 Style::Addresses => format!("{} {count}\n", Ipv4Addr::from_bits(aggregate)).into(),
-                Style::Fractions => format!("{aggregate} {}\n", fraction(count, self.total.get())).into(),
+                Style::Fractions => {
+                    format!("{aggregate} {}\n", show::significant(count as f64 / self.total.get() as f64))
+                        .into()
+                }
                 Style::Packed => {
                     [aggregate, count.try_into().unwrap_or(u32::MAX)].map(u32::to_le_bytes).concat()
                 }
@@ -288,11 +292,6 @@ impl AggregateCounter {
         }
         file.flush()
     }
-}
-
-/// With twelve significant digits.
-fn fraction(part: u64, whole: u64) -> f64 {
-    format!("{:.11e}", part as f64 / whole as f64).parse().unwrap_or_default()
 }
 
 impl Element for AggregateCounter {

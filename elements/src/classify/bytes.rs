@@ -10,6 +10,7 @@ use click::{Batch, Context, Effect, Element, Ports, element};
 
 use super::rule::{Condition, Layer};
 use super::sorter::Sorter;
+use crate::support::settings;
 
 element! {
     /// Sends each packet to the output of the first pattern that its bytes match, and drops it if none does.
@@ -48,9 +49,7 @@ impl Element for Classifier {
     }
 
     fn reconfigure(&self, _: &mut Context, fresh: &dyn Any) -> Result<(), String> {
-        if let Some(Self(fresh)) = fresh.downcast_ref() {
-            self.0.take_rules(fresh);
-        }
+        self.0.take_rules(&settings::fresh::<Self>(fresh)?.0);
         Ok(())
     }
 }

@@ -8,9 +8,10 @@ use core::any::Any;
 use click::args::{Raw, Scope};
 use click::{Access, Batch, Context, Element, Ports, Setup, element, text, value};
 
-use super::ip_parser::{parse_pattern, unquoted};
+use super::ip_parser::parse_pattern;
 use super::rule::{Action, Rule};
 use super::sorter::Sorter;
+use crate::support::{numbered, settings};
 
 element! {
     /// Sends each IP packet to the output of the first pattern that it matches, and drops it if none does. The IP
@@ -85,16 +86,10 @@ struct IpFilter {
 }
 
 impl IpFilter {
-    fn pattern_number(&self, handler: &str) -> Option<usize> {
-        let number = handler.strip_prefix("pattern")?.parse().ok()?;
-        (number < self.pattern_handlers && handler == format!("pattern{number}")).then_some(number)
-    }
-
-    /// The patterns, and the number of the one that `handler` is for.
-    fn patterns(&self, cx: &Context, handler: &str) -> Result<(Vec<String>, usize), String> {
+    fn patterns(&self, cx: &Context) -> Vec<String> {
         let mut patterns = text::split_args(&cx.config());
         patterns.resize(self.pattern_handlers, String::new());
-        Ok((patterns, self.pattern_number(handler).ok_or("no such pattern")?))
+        patterns
     }
 }
 
@@ -104,16 +99,15 @@ impl Element for IpFilter {
     }
 
     fn extra_handlers(&self) -> Vec<(String, Access)> {
-        let both = Access { read: true, write: true };
-        (0..self.pattern_handlers).map(|number| (format!("pattern{number}"), both)).collect()
+        numbered::handlers("pattern", self.pattern_handlers)
     }
 
     fn read_extra(&self, cx: &mut Context, name: &str, _: &str) -> Result<String, String> {
-        self.patterns(cx, name).map(|(mut patterns, number)| patterns.swap_remove(number))
+        Ok(self.patterns(cx).swap_remove(numbered::port(name)))
     }
 
     fn write_extra(&self, cx: &mut Context, name: &str, value: &str) -> Result<(), String> {
-        let (mut patterns, number) = self.patterns(cx, name)?;
+        let (mut patterns, number) = (self.patterns(cx), numbered::port(name));
         patterns.splice(number..=number, text::split_args(&format!("{value}\n,")));
         let config = patterns.join(", ");
         let patterns: Vec<_> = patterns.into_iter().map(Raw).collect();
@@ -123,11 +117,14 @@ impl Element for IpFilter {
     }
 
     fn reconfigure(&self, _: &mut Context, fresh: &dyn Any) -> Result<(), String> {
-        if let Some(fresh) = fresh.downcast_ref::<Self>() {
-            self.sorter.take_rules(&fresh.sorter);
-        }
+        self.sorter.take_rules(&settings::fresh::<Self>(fresh)?.sorter);
         Ok(())
     }
+}
+
+/// Quotes mean nothing in a rule.
+fn unquoted(rule: &str) -> String {
+    text::unquoted(rule).trim().into()
 }
 
 fn classifier(patterns: &[Raw], outputs: usize, scope: &Scope) -> Result<Sorter, String> {

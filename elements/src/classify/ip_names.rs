@@ -2,9 +2,6 @@
 
 use crate::headers::names::{self, Names};
 
-pub const DCCP: u8 = 33;
-pub const SCTP: u8 = 132;
-
 /// Only a name says what a primitive is about, so numbers are not read here.
 fn lookup(names: Names, name: &str) -> Option<u8> {
     names.parse(name).filter(|_| name.starts_with(char::is_alphabetic))

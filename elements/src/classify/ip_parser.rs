@@ -6,7 +6,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use click::args::Scope;
-use click::{text, value};
+use click::value;
 
 use super::ip_primitive::{Comparison, Field, Protocol, Qualifiers, Relation, Side, Subject};
 use super::rule::{Condition, Layer};
@@ -17,11 +17,6 @@ const MAX_NESTING: usize = 64;
 /// Longer symbols come before their own prefixes.
 const SYMBOLS: [&str; 17] =
     ["&&", "||", "==", "!=", "<=", ">=", "&", "|", "=", "!", "<", ">", "(", ")", "[", "]", "?"];
-
-/// Quotes mean nothing in a rule.
-pub fn unquoted(rule: &str) -> String {
-    String::from_utf8_lossy(&text::unquote(rule)).trim().into()
-}
 
 pub fn parse_pattern(pattern: &str, scope: &Scope) -> Result<Condition, String> {
     if matches!(pattern, "" | "-" | "any" | "all") {

@@ -8,7 +8,7 @@ use core::net::Ipv4Addr;
 use click::args::{FromArg, Scope};
 use click::{Mac, Prefix, value};
 
-use super::ip_names::{self, DCCP, SCTP};
+use super::ip_names;
 use super::rule::{Condition, Layer};
 use crate::headers::Ipv4Header;
 use crate::info::named_port;
@@ -16,6 +16,8 @@ use crate::info::named_port;
 const ICMP: Protocol = Protocol::Only(Ipv4Header::ICMP);
 const TCP: Protocol = Protocol::Only(Ipv4Header::TCP);
 const UDP: Protocol = Protocol::Only(Ipv4Header::UDP);
+const DCCP: Protocol = Protocol::Only(Ipv4Header::DCCP);
+const SCTP: Protocol = Protocol::Only(Ipv4Header::SCTP);
 
 /// Some bits of a header, all in one aligned word.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -276,9 +278,7 @@ impl Qualifiers {
     fn required_protocol(&self) -> Result<Option<Protocol>, &'static str> {
         match (self.subject, self.protocol) {
             (Some(Subject::Port), None) => Ok(Some(Protocol::TcpOrUdp)),
-            (Some(Subject::Port), Some(TCP | UDP | Protocol::TcpOrUdp | Protocol::Only(DCCP | SCTP))) => {
-                Ok(self.protocol)
-            }
+            (Some(Subject::Port), Some(TCP | UDP | Protocol::TcpOrUdp | DCCP | SCTP)) => Ok(self.protocol),
             (Some(Subject::Port), _) => Err("that protocol has no ports"),
             (Some(Subject::IcmpType), None | Some(ICMP)) => Ok(Some(ICMP)),
             (Some(Subject::IcmpType), _) => Err("only ICMP has 'type'"),

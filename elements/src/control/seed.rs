@@ -5,6 +5,8 @@ use core::cell::Cell;
 use click::args::{FromArg, Raw};
 use click::{Context, Element, Ports, element};
 
+use crate::support::settings;
+
 element! {
     /// Makes the router's random choices depend on SEED alone, and not on the seed of its lab or run. Scripts then
     /// draw the numbers that they do in Click; other elements have streams of their own.
@@ -46,7 +48,7 @@ impl RandomSeed {
 
 impl Element for RandomSeed {
     fn reconfigure(&self, _: &mut Context, fresh: &dyn Any) -> Result<(), String> {
-        self.seed.set(fresh.downcast_ref::<Self>().and_then(|fresh| fresh.seed.get()));
+        self.seed.swap(&settings::fresh::<Self>(fresh)?.seed);
         Ok(())
     }
 }

@@ -3,16 +3,15 @@ use alloc::format;
 use alloc::string::String;
 use core::any::Any;
 
-use click::{Context, MAX_PACKET, Ports, Reason, element};
+use click::{Context, MAX_PACKET, Ports, element};
 
 use super::pcap::{Capture, Item};
 use super::reader::Reader;
 use super::replay::{Record, Replay, Settings, Trace};
 use crate::basic::HandlerCall;
+use crate::ip::NOT_IP;
 use crate::support::trace::{EXTRA_LENGTH, Time};
 use crate::support::window::{Origin, Window};
-
-const NOT_IP: Reason = Reason(&"not_ip");
 
 element! {
     /// Reads the packets of a pcap or pcapng file, such as tcpdump, Wireshark and ToDump write. Output 0 pushes them

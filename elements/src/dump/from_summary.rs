@@ -82,8 +82,7 @@ element! {
                 trace.set_columns(&names).map_err(|problem| format!("FIELDS: {problem}"))?;
             }
             if let Some(Raw(flow)) = flowid {
-                let flow = String::from_utf8_lossy(&text::unquote(&flow)).into_owned();
-                trace.set_flow(&flow).map_err(|problem| format!("FLOWID: {problem}"))?;
+                trace.set_flow(&text::unquoted(&flow)).map_err(|problem| format!("FLOWID: {problem}"))?;
             }
             let settings = Settings { stop, timing, active, sample, burst, end_call: None, window: None };
             Replay::new(setup, filename, Box::new(trace), settings)

@@ -8,16 +8,14 @@ use click::Packet;
 use click::args::{FromArg, Scope};
 
 use crate::headers::{EthernetHeader, Ipv4Header, View};
-
-const IPV6: u16 = 0x86dd;
-const IPV6_HEADER_LEN: usize = 40;
+use crate::ip6::header::Ipv6Header;
 
 /// Where the IP header starts in a frame, if the frame carries one.
 type Finder = fn(&[u8]) -> Option<usize>;
 
 /// Of several names for a number, the first is shown. Of several numbers for a name, the first is written.
 static TYPES: &[(u16, &str, Option<Finder>)] = &[
-    (1, "ETHER", Some(in_ethernet)),
+    (1, "ETHER", Some(EthernetHeader::ip_offset)),
     (101, "IP", Some(|_| Some(0))),
     (12, "IP", Some(|_| Some(0))),
     (228, "IP", Some(|_| Some(0))),
@@ -69,7 +67,7 @@ impl LinkType {
                 packet.mark_network(start, len);
                 packet.annotations_mut().set_dst_ip(destination);
             }
-            6 if ip.len() >= IPV6_HEADER_LEN => packet.mark_network(start, IPV6_HEADER_LEN),
+            6 if ip.len() >= Ipv6Header::LEN => packet.mark_network(start, Ipv6Header::LEN),
             _ => return None,
         }
         Some(())
@@ -81,11 +79,7 @@ fn word(frame: &[u8], at: usize) -> Option<u16> {
 }
 
 fn after_type(frame: &[u8], at: usize) -> Option<usize> {
-    matches!(word(frame, at)?, EthernetHeader::IPV4 | IPV6).then_some(at + 2)
-}
-
-fn in_ethernet(frame: &[u8]) -> Option<usize> {
-    after_type(frame, if word(frame, 12)? == EthernetHeader::VLAN { 16 } else { 12 })
+    matches!(word(frame, at)?, EthernetHeader::IPV4 | EthernetHeader::IPV6).then_some(at + 2)
 }
 
 /// RFC 1042.

@@ -17,8 +17,9 @@ use super::arp_table::{ArpTable, Station, UNRESOLVED};
 use super::frame::encapsulate;
 use crate::headers::{ArpFrame, ArpMessage, EthernetHeader, View};
 use crate::info::address_or_prefix;
-use crate::ip::{broadcast_address, same_class};
+use crate::ip::broadcast_address;
 use crate::support::runs::push_runs;
+use crate::support::settings;
 
 element! {
     /// Puts IP packets in Ethernet frames for the station that their destination annotation names, found by ARP.
@@ -144,10 +145,6 @@ pub struct ArpQuerier {
     counts: Counts,
 }
 
-fn header(source: Mac, destination: Mac) -> EthernetHeader {
-    EthernetHeader { destination: destination.0, source: source.0, ethertype: EthernetHeader::IPV4.into() }
-}
-
 /// The node's interface that has the address `ip`, and its subnet there. If several have it, `mac` decides.
 fn own_interface(node: &NodeInfo, ip: Ipv4Addr, mac: Mac) -> Option<(&Interface, Prefix)> {
     let subnet = |interface: &Interface| interface.addresses.iter().copied().find(|own| own.address == ip);
@@ -186,7 +183,7 @@ impl ArpQuerier {
         let neighbours = interface.map_or_else(Arc::default, |(interface, _)| interface.neighbours.clone());
         Ok(Self {
             next_hop: Cell::new(Ipv4Addr::UNSPECIFIED),
-            header: Cell::new(header(mac, Mac::BROADCAST)),
+            header: Cell::new(EthernetHeader::new(EthernetHeader::IPV4, mac, Mac::BROADCAST)),
             fresh_until: Cell::new(0),
             ip: Cell::new(subnet.address),
             mac: Cell::new(mac),
@@ -232,7 +229,7 @@ impl ArpQuerier {
             return false;
         };
         self.next_hop.set(address);
-        self.header.set(header(self.mac.get(), known.mac));
+        self.header.set(EthernetHeader::new(EthernetHeader::IPV4, self.mac.get(), known.mac));
         // Others may change a shared table at any time.
         self.fresh_until.set(if self.shared_table.is_some() { 0 } else { known.fresh_until });
         true
@@ -260,7 +257,8 @@ impl ArpQuerier {
                 let poll = self.query(cx, &packet, address, to);
                 self.send_query(cx, poll);
             }
-            match encapsulate(cx, &mut packet, header(self.mac.get(), mac)) {
+            match encapsulate(cx, &mut packet, EthernetHeader::new(EthernetHeader::IPV4, self.mac.get(), mac))
+            {
                 Ok(()) => cx.push_one(0, packet),
                 Err(reason) => self.refuse(cx, packet, reason),
             }
@@ -336,7 +334,8 @@ impl ArpQuerier {
         let mut frames = cx.pool().batch();
         for mut packet in self.change(cx, |cache, _| cache.release(address)) {
             packet.set_due(packet.due().max(due));
-            match encapsulate(cx, &mut packet, header(self.mac.get(), mac)) {
+            match encapsulate(cx, &mut packet, EthernetHeader::new(EthernetHeader::IPV4, self.mac.get(), mac))
+            {
                 Ok(()) => frames.push(packet),
                 Err(reason) => self.refuse(cx, packet, reason),
             }
@@ -393,7 +392,7 @@ impl Element for ArpQuerier {
     }
 
     fn reconfigure(&self, cx: &mut Context, fresh: &dyn Any) -> Result<(), String> {
-        let fresh: &Self = same_class(fresh)?;
+        let fresh = settings::fresh::<Self>(fresh)?;
         if fresh.shared_table != self.shared_table {
             return Err("TABLE cannot be changed while it runs".into());
         }

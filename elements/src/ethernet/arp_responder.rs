@@ -10,7 +10,7 @@ use click::{Context, Element, Mac, Packet, Ports, Prefix, Verdict, element, text
 
 use crate::headers::{ArpFrame, ArpMessage, View};
 use crate::info::address_or_prefix;
-use crate::ip::same_class;
+use crate::support::settings;
 
 element! {
     /// Answers ARP requests, for the node's own addresses or as a proxy for others.
@@ -161,7 +161,7 @@ impl Element for ArpResponder {
     }
 
     fn reconfigure(&self, cx: &mut Context, fresh: &dyn Any) -> Result<(), String> {
-        let fresh: &Self = same_class(fresh)?;
+        let fresh = settings::fresh::<Self>(fresh)?;
         self.entries.swap(&fresh.entries);
         fresh.warn_of_repeats(cx);
         Ok(())

@@ -9,7 +9,7 @@ use click::args::{FromArg, Interval, Scope};
 use click::{Batch, Context, Element, Mac, Ports, Reason, SECOND, element, text};
 
 use super::arp_cache::{ArpCache, Policy};
-use crate::ip::same_class;
+use crate::support::settings;
 
 element! {
     /// Holds IP and Ethernet addresses, and the packets that wait for one, for any ARPQuerier that names it as TABLE.
@@ -97,7 +97,7 @@ impl ArpTable {
 
 impl Element for ArpTable {
     fn reconfigure(&self, _: &mut Context, fresh: &dyn Any) -> Result<(), String> {
-        self.cache.borrow_mut().policy = same_class::<Self>(fresh)?.cache.borrow().policy;
+        self.cache.borrow_mut().policy = settings::fresh::<Self>(fresh)?.cache.borrow().policy;
         Ok(())
     }
 

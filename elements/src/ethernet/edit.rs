@@ -9,7 +9,8 @@ use click::{Context, Element, Mac, Packet, Ports, Verdict, element};
 
 use crate::headers::{EthernetHeader, View};
 use crate::ip::args::Place;
-use crate::ip::{BAD_HEADER, TOO_SHORT, same_class};
+use crate::ip::{BAD_HEADER, TOO_SHORT};
+use crate::support::settings;
 
 element! {
     /// Swaps the source and destination of Ethernet frames.
@@ -72,7 +73,7 @@ impl Element for EtherRewrite {
     }
 
     fn reconfigure(&self, _: &mut Context, fresh: &dyn Any) -> Result<(), String> {
-        let fresh: &Self = same_class(fresh)?;
+        let fresh = settings::fresh::<Self>(fresh)?;
         self.source.swap(&fresh.source);
         self.destination.swap(&fresh.destination);
         Ok(())

@@ -7,8 +7,9 @@ use core::cell::Cell;
 use click::{Context, Element, Mac, Packet, Ports, Reason, Verdict, element};
 
 use crate::headers::{EthernetHeader, View};
+use crate::ip::BAD_HEADER;
 use crate::ip::args::rewrite;
-use crate::ip::{BAD_HEADER, same_class};
+use crate::support::settings;
 
 element! {
     /// Puts a fixed Ethernet header before each packet. For IP, ARPQuerier finds the destination itself.
@@ -56,11 +57,7 @@ impl EtherEncap {
 
     #[inline]
     fn header(&self) -> EthernetHeader {
-        EthernetHeader {
-            destination: self.destination.get().0,
-            source: self.source.get().0,
-            ethertype: self.ethertype.get().into(),
-        }
+        EthernetHeader::new(self.ethertype.get(), self.source.get(), self.destination.get())
     }
 }
 
@@ -92,7 +89,7 @@ impl Element for EtherEncap {
     }
 
     fn reconfigure(&self, _: &mut Context, fresh: &dyn Any) -> Result<(), String> {
-        let fresh: &Self = same_class(fresh)?;
+        let fresh = settings::fresh::<Self>(fresh)?;
         self.ethertype.swap(&fresh.ethertype);
         self.source.swap(&fresh.source);
         self.destination.swap(&fresh.destination);
@@ -116,7 +113,7 @@ element! {
             /// The destination address, by default 2:2:2:2:2:2.
             optional dst: Mac = Mac([2; 6]);
         },
-        new: |_| Ok(EnsureEther(EtherEncap::new(ethertype, src, dst).header())),
+        new: |_| Ok(EnsureEther(EthernetHeader::new(ethertype, src, dst))),
     }
 }
 

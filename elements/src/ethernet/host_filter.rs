@@ -5,7 +5,8 @@ use core::cell::Cell;
 use click::{Context, Effect, Element, Mac, Packet, PacketType, Ports, Reason, Verdict, element};
 
 use crate::headers::{EthernetHeader, View};
-use crate::ip::{BAD_HEADER, same_class};
+use crate::ip::BAD_HEADER;
+use crate::support::settings;
 
 element! {
     /// Passes the frames that an Ethernet card would: those for its address, broadcasts and multicasts.
@@ -96,7 +97,7 @@ impl Element for HostEtherFilter {
     }
 
     fn reconfigure(&self, _: &mut Context, fresh: &dyn Any) -> Result<(), String> {
-        let fresh: &Self = same_class(fresh)?;
+        let fresh = settings::fresh::<Self>(fresh)?;
         self.address.swap(&fresh.address);
         self.drop_own.swap(&fresh.drop_own);
         self.drop_other.swap(&fresh.drop_other);

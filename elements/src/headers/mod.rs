@@ -9,6 +9,7 @@ pub(crate) mod options;
 use core::net::Ipv4Addr;
 
 pub use arp::{ArpFrame, ArpMessage};
+use click::Mac;
 pub use flow::{FlowKey, transport_of};
 use zerocopy::network_endian::{U16, U32};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
@@ -44,6 +45,11 @@ impl EthernetHeader {
     pub const ARP: u16 = 0x0806;
     pub const VLAN: u16 = 0x8100;
     pub const IPV6: u16 = 0x86dd;
+
+    #[inline]
+    pub fn new(ethertype: u16, source: Mac, destination: Mac) -> Self {
+        Self { destination: destination.0, source: source.0, ethertype: ethertype.into() }
+    }
 
     #[inline(always)]
     pub fn write(&self, frame: &mut [u8; Self::LEN]) {
@@ -81,6 +87,10 @@ impl Ipv4Header {
     pub const ICMP: u8 = 1;
     pub const TCP: u8 = 6;
     pub const UDP: u8 = 17;
+    pub const DCCP: u8 = 33;
+    pub const ESP: u8 = 50;
+    pub const SCTP: u8 = 132;
+    pub const UDP_LITE: u8 = 136;
 
     pub const DONT_FRAGMENT: u16 = 0x4000;
     pub const MORE_FRAGMENTS: u16 = 0x2000;

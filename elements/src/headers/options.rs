@@ -5,11 +5,11 @@ use core::ops::Range;
 use super::{Ipv4Header, View};
 
 pub const END: u8 = 0;
-const NO_OPERATION: u8 = 1;
+pub const NO_OPERATION: u8 = 1;
 pub const RECORD_ROUTE: u8 = 7;
 pub const TIMESTAMP: u8 = 68;
-const LOOSE_SOURCE_ROUTE: u8 = 131;
-const STRICT_SOURCE_ROUTE: u8 = 137;
+pub const LOOSE_SOURCE_ROUTE: u8 = 131;
+pub const STRICT_SOURCE_ROUTE: u8 = 137;
 /// Set in the type of an option that every fragment carries.
 pub const COPIED: u8 = 0x80;
 

@@ -9,9 +9,10 @@ use core::net::Ipv4Addr;
 
 use click::{Annotations, Context, Effect, Element, Packet, Ports, Verdict, element};
 
-use super::{NOT_IP, same_class};
+use super::NOT_IP;
 use crate::headers::{Ipv4Header, TcpHeader, UdpHeader, View};
 use crate::support::annotation::Annotation;
+use crate::support::settings;
 
 element! {
     /// Copies an IP address from the packet to its destination annotation.
@@ -103,7 +104,7 @@ impl Element for SetIpAddress {
     }
 
     fn reconfigure(&self, _: &mut Context, fresh: &dyn Any) -> Result<(), String> {
-        let fresh: &Self = same_class(fresh)?;
+        let fresh = settings::fresh::<Self>(fresh)?;
         self.address.swap(&fresh.address);
         self.annotation.swap(&fresh.annotation);
         Ok(())

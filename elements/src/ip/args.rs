@@ -4,6 +4,7 @@ use alloc::format;
 use alloc::string::String;
 use core::cell::Cell;
 use core::fmt;
+use core::net::Ipv4Addr;
 
 use click::Context;
 use click::args::{FromArg, Raw, Scope};
@@ -33,6 +34,25 @@ impl FromArg for UdpPort {
 impl fmt::Display for UdpPort {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(formatter)
+    }
+}
+
+/// An address, or none for the packet's destination annotation.
+#[derive(Clone, Copy)]
+pub struct Destination<Address = Ipv4Addr>(pub Option<Address>);
+
+impl<Address: FromArg> FromArg for Destination<Address> {
+    fn from_arg(text: &str, scope: &Scope) -> Result<Self, String> {
+        if text == "DST_ANNO" { Ok(Self(None)) } else { FromArg::from_arg(text, scope).map(Self) }
+    }
+}
+
+impl fmt::Display for Destination {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            Some(address) => address.fmt(formatter),
+            None => formatter.write_str("DST_ANNO"),
+        }
     }
 }
 

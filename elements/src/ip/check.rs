@@ -5,10 +5,10 @@ use alloc::format;
 use alloc::vec::Vec;
 use core::net::Ipv4Addr;
 
-use click::{Context, Effect, Element, Packet, Ports, Prefix, Reason, Setup, Verdict, element};
+use click::{Context, Effect, Element, Packet, Ports, Prefix, Setup, Verdict, element};
 
 use super::faults::{Catalogue, Faults};
-use super::{BAD_CHECKSUM, BAD_HEADER};
+use super::{BAD_CHECKSUM, BAD_HEADER, BAD_SOURCE};
 use crate::headers::{Ipv4Header, View, checksum};
 
 macro_rules! header_check {
@@ -81,7 +81,7 @@ static CATALOGUE: Catalogue = Catalogue {
         ("bad IP header length", BAD_HEADER),
         ("bad IP length", BAD_HEADER),
         ("bad IP checksum", BAD_CHECKSUM),
-        ("bad source address", Reason(&"bad_source")),
+        ("bad source address", BAD_SOURCE),
     ],
 };
 

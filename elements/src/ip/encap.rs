@@ -4,16 +4,15 @@ use alloc::format;
 use alloc::string::String;
 use core::any::Any;
 use core::cell::Cell;
-use core::fmt;
 use core::net::Ipv4Addr;
 
 use click::args::{FromArg, Scope};
 use click::{Context, Element, Packet, Ports, Reason, Verdict, element, reason};
 use zerocopy::IntoBytes;
 
-use super::args::{Protocol, UdpPort, rewrite};
-use super::same_class;
+use super::args::{Destination, Protocol, UdpPort, rewrite};
 use crate::headers::{Ipv4Header, UdpHeader, View, checksum};
+use crate::support::settings;
 
 element! {
     /// Puts an IP header before each packet, marks it, and sets the destination annotation.
@@ -105,25 +104,6 @@ element! {
 
 const DEFAULT_TTL: u8 = 250;
 
-/// An address, or none for the packet's destination annotation.
-#[derive(Clone, Copy)]
-pub struct Destination(pub Option<Ipv4Addr>);
-
-impl FromArg for Destination {
-    fn from_arg(text: &str, scope: &Scope) -> Result<Self, String> {
-        if text == "DST_ANNO" { Ok(Self(None)) } else { FromArg::from_arg(text, scope).map(Self) }
-    }
-}
-
-impl fmt::Display for Destination {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0 {
-            Some(address) => address.fmt(formatter),
-            None => formatter.write_str("DST_ANNO"),
-        }
-    }
-}
-
 /// The two ECN bits.
 struct Ect(u8);
 
@@ -182,7 +162,7 @@ impl IpEncap {
         }
     }
 
-    fn take_settings(&self, fresh: &Self) {
+    pub fn take_settings(&self, fresh: &Self) {
         self.fields.swap(&fresh.fields);
         self.source.swap(&fresh.source);
         self.destination.swap(&fresh.destination);
@@ -214,7 +194,7 @@ impl Element for IpEncap {
     }
 
     fn reconfigure(&self, _: &mut Context, fresh: &dyn Any) -> Result<(), String> {
-        self.take_settings(same_class(fresh)?);
+        self.take_settings(settings::fresh(fresh)?);
         Ok(())
     }
 }
@@ -250,7 +230,7 @@ impl Element for UdpIpEncap {
     }
 
     fn reconfigure(&self, _: &mut Context, fresh: &dyn Any) -> Result<(), String> {
-        let fresh: &Self = same_class(fresh)?;
+        let fresh = settings::fresh::<Self>(fresh)?;
         self.ip.take_settings(&fresh.ip);
         self.source_port.swap(&fresh.source_port);
         self.destination_port.swap(&fresh.destination_port);

@@ -45,10 +45,8 @@ impl IpGwOptions {
     pub fn new(address: Ipv4Addr, others: Vec<Ipv4Addr>) -> Self {
         Self { address, others: others.into(), drops: Tally::default() }
     }
-}
 
-/// Errors are the offset of the byte at fault.
-impl IpGwOptions {
+    /// The error, here and in the next two, is the offset of the byte at fault.
     fn record_route(&self, option: &mut [u8]) -> Result<(), usize> {
         let next = option.get(POINTER).and_then(|&pointer| usize::from(pointer).checked_sub(1));
         let next = next.filter(|&next| next > POINTER).ok_or(POINTER)?;

@@ -5,8 +5,8 @@ use core::net::Ipv4Addr;
 
 use click::{Context, Element, Packet, Ports, Reason, Verdict, element};
 
-use super::args::icmp_type_and_code;
-use super::encap::{Destination, Fields, IpEncap};
+use super::args::{Destination, icmp_type_and_code};
+use super::encap::{Fields, IpEncap};
 use crate::headers::{IcmpHeader, Ipv4Header, View, checksum};
 
 element! {

@@ -11,9 +11,9 @@ use zerocopy::IntoBytes;
 
 use super::args::icmp_type_and_code;
 use super::broadcast::arrived_as_broadcast;
-use super::same_class;
 use crate::headers::options::{self, SourceRoute};
 use crate::headers::{IcmpHeader, Ipv4Header, View, checksum};
+use crate::support::settings;
 
 element! {
     /// Replaces each IP packet with an ICMP error for its sender, which quotes as much of it as fits.
@@ -89,12 +89,12 @@ impl Problem {
             (IcmpHeader::REDIRECT, _) => return None,
             (IcmpHeader::UNREACHABLE, IcmpHeader::NO_NET | IcmpHeader::NO_HOST) => super::NO_ROUTE,
             (IcmpHeader::UNREACHABLE, IcmpHeader::NO_PROTOCOL) => Reason(&"no_protocol"),
-            (IcmpHeader::UNREACHABLE, IcmpHeader::NO_PORT) => Reason(&"no_port"),
+            (IcmpHeader::UNREACHABLE, IcmpHeader::NO_PORT) => super::NO_PORT,
             (IcmpHeader::UNREACHABLE, IcmpHeader::NEEDS_FRAGMENTING) => reason::MTU,
             (IcmpHeader::TIME_EXCEEDED, IcmpHeader::IN_REASSEMBLY) => super::REASSEMBLY,
             (IcmpHeader::TIME_EXCEEDED, _) => super::TTL,
             (IcmpHeader::PARAMETER_PROBLEM, _) => super::BAD_OPTION,
-            _ => Reason(&"icmp_error"),
+            _ => super::OTHER_ERROR,
         })
     }
 }
@@ -152,21 +152,16 @@ impl IcmpError {
         let room = usize::from(self.mtu.get()).saturating_sub(header_len + IcmpHeader::LEN);
         let quote = &offender[..offender.len().min(room)];
         let len = header_len + IcmpHeader::LEN + quote.len();
-        let mut error = cx.packet_from(original, len)?;
 
-        self.last_id.update(|id| id.wrapping_add(1));
         let mut ip = Ipv4Header::new(Ipv4Header::ICMP, self.source.get(), cause.source(), TTL, len as u16);
         ip.version_and_length += (route.len() / 4) as u8;
-        ip.id.set(self.last_id.get());
+        ip.id.set(self.last_id.get().wrapping_add(1));
         let mut icmp = self.icmp_header(original.annotations());
         let sum = checksum::finish(checksum::sum(&icmp) + checksum::sum(quote));
         icmp[2..4].copy_from_slice(&sum.to_be_bytes());
 
-        let mut at = 0;
-        for part in [ip.as_bytes(), &route, &icmp, quote] {
-            error.data_mut()[at..][..part.len()].copy_from_slice(part);
-            at += part.len();
-        }
+        let mut error = compose(cx, original, &[ip.as_bytes(), &route, &icmp, quote])?;
+        self.last_id.set(ip.id.get());
         Ipv4Header::set_checksum(error.data_mut());
         error.mark_network(0, header_len);
         let annotations = error.annotations_mut();
@@ -187,22 +182,41 @@ fn return_route(header: &[u8]) -> Vec<u8> {
     route
 }
 
+/// A packet of these parts, which answers `cause`.
+pub fn compose(cx: &mut Context, cause: &Packet, parts: &[&[u8]]) -> Option<Packet> {
+    let mut error = cx.packet_from(cause, parts.iter().map(|part| part.len()).sum())?;
+    let mut at = 0;
+    for part in parts {
+        error.data_mut()[at..][..part.len()].copy_from_slice(part);
+        at += part.len();
+    }
+    Some(error)
+}
+
+/// Passes on `error`, if there is one, in the place of `packet`. That counts as a drop only if it is `lost_for` a reason.
+pub fn replace_with_error(
+    cx: &mut Context,
+    packet: &mut Packet,
+    error: Option<Packet>,
+    lost_for: Option<Reason>,
+) -> Verdict {
+    let Some(error) = error else { return lost_for.map_or(Verdict::Consume, Verdict::Drop) };
+    let original = core::mem::replace(packet, error);
+    match lost_for {
+        Some(reason) => cx.drop_packet(original, reason),
+        None => cx.consume(original),
+    }
+    Verdict::PASS
+}
+
 impl Element for IcmpError {
     fn process(&self, cx: &mut Context, packet: &mut Packet) -> Verdict {
-        let lost_for = self.problem.get().reason();
-        let Some(error) = self.answer(cx, packet) else {
-            return lost_for.map_or(Verdict::Consume, Verdict::Drop);
-        };
-        let original = core::mem::replace(packet, error);
-        match lost_for {
-            Some(reason) => cx.drop_packet(original, reason),
-            None => cx.consume(original),
-        }
-        Verdict::PASS
+        let error = self.answer(cx, packet);
+        replace_with_error(cx, packet, error, self.problem.get().reason())
     }
 
     fn reconfigure(&self, _: &mut Context, fresh: &dyn Any) -> Result<(), String> {
-        let fresh: &Self = same_class(fresh)?;
+        let fresh = settings::fresh::<Self>(fresh)?;
         self.source.swap(&fresh.source);
         self.problem.swap(&fresh.problem);
         self.bad_addresses.swap(&fresh.bad_addresses);

@@ -2,16 +2,16 @@
 
 mod address;
 pub(crate) mod args;
-mod broadcast;
+pub(crate) mod broadcast;
 mod check;
 mod check_transport;
 mod combo;
-mod encap;
+pub(crate) mod encap;
 pub(crate) mod faults;
 mod fragment;
 mod gateway_options;
 mod icmp_encap;
-mod icmp_error;
+pub(crate) mod icmp_error;
 mod partial;
 mod ping_responder;
 mod ping_source;
@@ -26,8 +26,6 @@ mod summary;
 mod tos;
 mod ttl;
 
-use alloc::string::String;
-use core::any::Any;
 use core::net::Ipv4Addr;
 
 use click::{Class, Packet, Prefix, Reason};
@@ -82,6 +80,11 @@ const REASSEMBLY: Reason = Reason(&"reassembly");
 /// The packet ends before the place that an element was to write.
 pub(crate) const TOO_SHORT: Reason = Reason(&"too_short");
 pub const BAD_HEADER: Reason = Reason(&"bad_header");
+pub(crate) const BAD_SOURCE: Reason = Reason(&"bad_source");
+pub(crate) const NOT_ECHO: Reason = Reason(&"not_echo");
+pub(crate) const NO_PORT: Reason = Reason(&"no_port");
+/// The packet caused an ICMP error that has no reason of its own.
+pub(crate) const OTHER_ERROR: Reason = Reason(&"icmp_error");
 
 /// The marked IP header and its payload without padding, if their lengths and place in the datagram are possible.
 fn datagram(packet: &Packet) -> Option<(Ipv4Header, &[u8])> {
@@ -99,9 +102,4 @@ fn truncate_network(packet: &mut Packet, len: usize) {
 /// A /31 (RFC 3021) or a /32 has none.
 pub(crate) fn broadcast_address(subnet: Prefix) -> Option<Ipv4Addr> {
     (subnet.len < 31).then(|| Ipv4Addr::from_bits(subnet.address.to_bits() | !subnet.mask()))
-}
-
-/// What `Element::reconfigure` is given, as what it is.
-pub(crate) fn same_class<E: Any>(fresh: &dyn Any) -> Result<&E, String> {
-    fresh.downcast_ref().ok_or_else(|| "the new settings are those of another class".into())
 }

@@ -1,4 +1,4 @@
-use click::{Annotations, Context, Element, Packet, Ports, Reason, Verdict, element};
+use click::{Annotations, Context, Element, Packet, Ports, Verdict, element};
 
 use crate::headers::{IcmpHeader, Ipv4Header, View, checksum};
 
@@ -41,7 +41,7 @@ impl Element for PingResponder {
     #[inline]
     fn process(&self, cx: &mut Context, packet: &mut Packet) -> Verdict {
         if turn_round(packet).is_none() {
-            return Verdict::Reject(Reason(&"not_echo"));
+            return Verdict::Reject(super::NOT_ECHO);
         }
         let annotations = packet.annotations_mut();
         annotations.bytes[Annotations::PAINT] = 0;

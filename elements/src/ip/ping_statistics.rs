@@ -6,6 +6,8 @@ use alloc::vec::Vec;
 
 use click::{MICROSECOND, Nanos};
 
+use crate::support::show;
+
 #[derive(Clone, Copy)]
 struct Request {
     sent: Nanos,
@@ -82,5 +84,5 @@ pub fn milliseconds(microseconds: u64) -> String {
 /// `0.0125s`.
 pub fn seconds(microseconds: u64) -> String {
     let decimal = format!("{}.{:06}", microseconds / 1_000_000, microseconds % 1_000_000);
-    format!("{}s", decimal.trim_end_matches('0').trim_end_matches('.'))
+    format!("{}s", show::without_trailing_zeros(&decimal))
 }

@@ -7,6 +7,7 @@ use click::{Annotations, Context, Element, Packet, Ports, Verdict, element, valu
 use super::printer::Printer;
 use super::summary::summary;
 use crate::headers::{Ipv4Header, TcpHeader, UdpHeader, View};
+use crate::support::trace::AGGREGATE;
 
 element! {
     /// Logs a line about each IP packet, in the manner of tcpdump. The IP header must be marked.
@@ -57,9 +58,6 @@ element! {
         },
     }
 }
-
-/// Where Click's annotations keep the aggregate, in four bytes.
-const AGGREGATE: usize = 20;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Format {
@@ -133,9 +131,8 @@ struct Fields {
 }
 
 impl Fields {
-    fn annotations(&self, Annotations { bytes, .. }: &Annotations) -> String {
-        let aggregate = u32::from_ne_bytes(core::array::from_fn(|index| bytes[AGGREGATE + index]));
-        let paint = bytes[Annotations::PAINT];
+    fn annotations(&self, packet: &Packet) -> String {
+        let (aggregate, paint) = (AGGREGATE.of(packet), packet.annotations().bytes[Annotations::PAINT]);
         match (self.aggregate, self.paint) {
             (true, true) => format!("#{aggregate}.{paint}: "),
             (true, false) => format!("#{aggregate}: "),
@@ -177,7 +174,7 @@ impl Element for IpPrint {
 
     fn process(&self, cx: &mut Context, packet: &mut Packet) -> Verdict {
         let Some(start) = self.printer.begin(packet) else { return Verdict::PASS };
-        let start = start + &self.fields.annotations(packet.annotations());
+        let start = start + &self.fields.annotations(packet);
         if let Some(ip) = Ipv4Header::view(packet.network()) {
             self.printer
                 .print(cx, &(start + &self.fields.header(ip) + &summary(packet, ip, self.network_order)));

@@ -8,8 +8,9 @@ use core::cell::{Cell, RefCell};
 use click::args::{FromArg, Raw, Scope};
 use click::{Context, Element, Packet, Ports, Reason, Verdict, element};
 
-use super::{NOT_IP, same_class};
+use super::NOT_IP;
 use crate::headers::{Ipv4Header, View};
+use crate::support::settings;
 use crate::support::tally::Tally;
 
 const ECN: u8 = 0b11;
@@ -98,7 +99,7 @@ impl Element for SetBits {
     }
 
     fn reconfigure(&self, _: &mut Context, fresh: &dyn Any) -> Result<(), String> {
-        let fresh: &Self = same_class(fresh)?;
+        let fresh = settings::fresh::<Self>(fresh)?;
         self.bits.swap(&fresh.bits);
         self.written.swap(&fresh.written);
         Ok(())

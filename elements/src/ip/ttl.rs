@@ -3,6 +3,7 @@ use core::cell::Cell;
 use click::{Context, Effect, Element, Packet, Ports, Verdict, element};
 
 use crate::headers::{Ipv4Header, View};
+use crate::support::tally::Tally;
 
 element! {
     /// Decrements the time to live of IP packets, and updates their checksum.
@@ -31,12 +32,12 @@ element! {
 pub struct DecIpTtl {
     active: Cell<bool>,
     multicast: bool,
-    drops: Cell<u64>,
+    drops: Tally,
 }
 
 impl DecIpTtl {
     pub fn new(active: bool, multicast: bool) -> Self {
-        Self { active: Cell::new(active), multicast, drops: Cell::new(0) }
+        Self { active: Cell::new(active), multicast, drops: Tally::default() }
     }
 }
 
@@ -55,7 +56,7 @@ impl Element for DecIpTtl {
             return Verdict::PASS;
         }
         if ip.ttl <= 1 {
-            self.drops.update(|drops| drops + 1);
+            self.drops.add();
             return Verdict::Reject(super::TTL);
         }
         ip.decrement_ttl();

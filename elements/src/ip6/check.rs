@@ -9,7 +9,7 @@ use click::{Context, Element, Packet, Ports, Reason, Verdict, element, text};
 
 use super::header::Ipv6Header;
 use crate::headers::View;
-use crate::ip::{BAD_HEADER, NOT_IP, TTL};
+use crate::ip::{BAD_HEADER, BAD_SOURCE, NOT_IP, TTL};
 use crate::support::tally::Tally;
 
 element! {
@@ -38,7 +38,7 @@ struct Addresses(Vec<Ipv6Addr>);
 
 impl FromArg for Addresses {
     fn from_arg(text: &str, scope: &Scope) -> Result<Self, String> {
-        Vec::from_arg(&String::from_utf8_lossy(&text::unquote(text)), scope).map(Self)
+        Vec::from_arg(&text::unquoted(text), scope).map(Self)
     }
 }
 
@@ -57,7 +57,7 @@ impl CheckHeader {
         if ip.version() != 6 || len > data.len() {
             Err(BAD_HEADER)
         } else if ip.source == [0xff; 16] || self.bad_sources.contains(&ip.source()) {
-            Err(Reason(&"bad_source"))
+            Err(BAD_SOURCE)
         } else {
             Ok(len)
         }

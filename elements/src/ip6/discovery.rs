@@ -33,7 +33,7 @@ pub fn multicast_mac(group: Ipv6Addr) -> Mac {
 }
 
 pub fn ethernet_header(source: Mac, destination: Mac) -> EthernetHeader {
-    EthernetHeader { destination: destination.0, source: source.0, ethertype: Ipv6Header::ETHERTYPE.into() }
+    EthernetHeader::new(EthernetHeader::IPV6, source, destination)
 }
 
 /// Either message, without its options.
@@ -108,7 +108,7 @@ impl Frame {
     /// The frame that `bytes` start with, if it is of this kind.
     pub fn parse(bytes: &[u8], kind: u8) -> Option<&Self> {
         Self::view(bytes).filter(|frame| {
-            frame.ethernet.ethertype == Ipv6Header::ETHERTYPE
+            frame.ethernet.ethertype == EthernetHeader::IPV6
                 && frame.ip.next_header == Ipv6Header::ICMP
                 && frame.kind == kind
         })

@@ -5,7 +5,7 @@ use core::any::Any;
 use core::cell::Cell;
 use core::net::Ipv6Addr;
 
-use click::args::{FromArg, Raw, Scope};
+use click::args::{FromArg, Raw};
 use click::{Context, Element, Packet, Ports, Reason, Verdict, element, reason};
 use zerocopy::IntoBytes;
 
@@ -13,7 +13,8 @@ use super::address;
 use super::header::Ipv6Header;
 use super::print::Shown;
 use crate::headers::{Ipv4Header, UdpHeader, View};
-use crate::ip::args::{Protocol, UdpPort};
+use crate::ip::args::{Destination, Protocol, UdpPort};
+use crate::support::settings;
 
 element! {
     /// Puts an IPv6 header before each packet, marks it, and sets the destination annotation.
@@ -26,7 +27,7 @@ element! {
             /// The source address.
             required src: Ipv6Addr;
             /// The destination address, or `DST_ANNO` for each packet's destination annotation.
-            required dst: Destination;
+            required dst: Destination<Ipv6Addr>;
             /// The hop limit.
             keyword hlim: u8 = 250;
             /// The traffic class.
@@ -62,7 +63,7 @@ element! {
             /// The source port.
             required sport: UdpPort;
             /// The destination address, or `DST_ANNO` for each packet's destination annotation.
-            required dst: Destination;
+            required dst: Destination<Ipv6Addr>;
             /// The destination port.
             required dport: UdpPort;
         },
@@ -91,20 +92,10 @@ element! {
     }
 }
 
-/// An address, or none for the packet's destination annotation.
-#[derive(Clone, Copy)]
-struct Destination(Option<Ipv6Addr>);
-
-impl FromArg for Destination {
-    fn from_arg(text: &str, scope: &Scope) -> Result<Self, String> {
-        if text == "DST_ANNO" { Ok(Self(None)) } else { FromArg::from_arg(text, scope).map(Self) }
-    }
-}
-
 #[derive(Clone, Copy)]
 struct Fields {
     source: Ipv6Addr,
-    destination: Destination,
+    destination: Destination<Ipv6Addr>,
     next_header: u8,
     hop_limit: u8,
     class: u8,
@@ -114,7 +105,7 @@ struct Fields {
 }
 
 impl Fields {
-    fn new(source: Ipv6Addr, destination: Destination) -> Self {
+    fn new(source: Ipv6Addr, destination: Destination<Ipv6Addr>) -> Self {
         let (next_header, hop_limit) = (Ipv4Header::UDP, u8::MAX);
         Self { source, destination, next_header, hop_limit, class: 0, adds_udp: false, ports: [0; 2] }
     }
@@ -131,11 +122,9 @@ impl Fields {
         header.copy_from_slice(ip.as_bytes());
         if self.adds_udp {
             let [source_port, destination_port] = self.ports.map(Into::into);
-            let mut udp = UdpHeader { source_port, destination_port, len: len.into(), checksum: 0.into() };
+            let udp = UdpHeader { source_port, destination_port, len: len.into(), checksum: 0.into() };
             payload[..UdpHeader::LEN].copy_from_slice(udp.as_bytes());
-            // Zero would say that there is no checksum, which RFC 8200 forbids.
-            udp.checksum.set(Some(ip.checksum(payload)).filter(|&sum| sum != 0).unwrap_or(u16::MAX));
-            payload[..UdpHeader::LEN].copy_from_slice(udp.as_bytes());
+            Ipv6Header::set_checksum(packet.data_mut());
         }
         packet.mark_network(0, Ipv6Header::LEN);
         address::set_destination(packet, destination);
@@ -166,9 +155,7 @@ impl Element for Encap {
     }
 
     fn reconfigure(&self, _: &mut Context, fresh: &dyn Any) -> Result<(), String> {
-        if let Some(fresh) = fresh.downcast_ref::<Self>() {
-            self.0.set(fresh.0.get());
-        }
+        self.0.swap(&settings::fresh::<Self>(fresh)?.0);
         Ok(())
     }
 }

@@ -20,7 +20,6 @@ pub struct Ipv6Header {
 }
 
 impl Ipv6Header {
-    pub const ETHERTYPE: u16 = 0x86dd;
     pub const ICMP: u8 = 58;
 
     // Types of ICMPv6.

@@ -2,12 +2,12 @@
 
 use core::net::Ipv6Addr;
 
-use click::{Annotations, Context, Element, Packet, Ports, Reason, Verdict, element};
+use click::{Annotations, Context, Element, Packet, Ports, Verdict, element};
 
 use super::address;
 use super::header::Ipv6Header;
 use crate::headers::View;
-use crate::ip::NOT_IP;
+use crate::ip::{BAD_CHECKSUM, NOT_ECHO, NOT_IP};
 
 element! {
     /// Checks the checksum of the ICMPv6, TCP or UDP message that directly follows the marked IPv6 header.
@@ -26,7 +26,7 @@ impl Element for CheckChecksum {
     fn process(&self, _: &mut Context, packet: &mut Packet) -> Verdict {
         let Some(ip) = Ipv6Header::view(packet.network()) else { return Verdict::Drop(NOT_IP) };
         if ip.checksum_offset().is_some() && ip.checksum(packet.transport()) != 0 {
-            return Verdict::Reject(Reason(&"bad_checksum"));
+            return Verdict::Reject(BAD_CHECKSUM);
         }
         Verdict::PASS
     }
@@ -78,7 +78,7 @@ impl Element for PingResponder {
         let request =
             Ipv6Header::view_mut(packet.network_mut()).filter(|ip| ip.next_header == Ipv6Header::ICMP);
         let Some(ip) = request.filter(|ip| is_echo && !ip.destination().is_multicast()) else {
-            return Verdict::Reject(Reason(&"not_echo"));
+            return Verdict::Reject(NOT_ECHO);
         };
         (ip.source, ip.destination, ip.hop_limit) = (ip.destination, ip.source, u8::MAX);
         let asker = ip.destination();

@@ -3,13 +3,15 @@
 use alloc::format;
 use core::net::Ipv6Addr;
 
-use click::{Annotations, Context, Element, Packet, PacketType, Ports, Reason, Verdict, element};
+use click::{Annotations, Context, Element, Packet, Ports, Reason, Verdict, element};
 use zerocopy::IntoBytes;
 
 use super::address;
 use super::header::Ipv6Header;
 use crate::headers::{IcmpHeader, View};
-use crate::ip::{NO_ROUTE, NOT_IP, TTL};
+use crate::ip::broadcast::arrived_as_broadcast;
+use crate::ip::icmp_error::{compose, replace_with_error};
+use crate::ip::{NO_PORT, NO_ROUTE, NOT_IP, OTHER_ERROR, TTL};
 
 element! {
     /// Turns each IPv6 packet into an ICMPv6 error or redirect for its sender.
@@ -84,8 +86,7 @@ fn icmp_type(mut next_header: u8, mut payload: &[u8]) -> Option<u8> {
 impl IcmpError {
     /// RFC 4443, section 2.4 (e).
     fn may_answer(&self, ip: &Ipv6Header, packet: &Packet) -> bool {
-        let is_for_many = ip.destination().is_multicast()
-            || matches!(packet.packet_type(), PacketType::Broadcast | PacketType::Multicast);
+        let is_for_many = ip.destination().is_multicast() || arrived_as_broadcast(packet);
         let answers_many =
             matches!((self.kind, self.code), (TOO_BIG, _) | (PARAMETER_PROBLEM, UNKNOWN_OPTION));
         let is_error = icmp_type(ip.next_header, &packet.network()[Ipv6Header::LEN..])
@@ -99,10 +100,10 @@ impl IcmpError {
         match (self.kind, self.code) {
             (REDIRECT, _) => None,
             (UNREACHABLE, 0) => Some(NO_ROUTE),
-            (UNREACHABLE, 4) => Some(Reason(&"no_port")),
+            (UNREACHABLE, 4) => Some(NO_PORT),
             (TOO_BIG, _) => Some(click::reason::MTU),
             (Ipv6Header::TIME_EXCEEDED, 0) => Some(TTL),
-            _ => Some(Reason(&"icmp_error")),
+            _ => Some(OTHER_ERROR),
         }
     }
 
@@ -117,15 +118,10 @@ impl IcmpError {
         };
         let len = IcmpHeader::LEN + addresses.len() + quote.len();
         let ip = Ipv6Header::new(Ipv6Header::ICMP, self.source, original.source(), u8::MAX, len as u16);
-        let mut error = cx.packet_from(cause, Ipv6Header::LEN + len)?;
-        let mut at = 0;
-        for part in [ip.as_bytes(), &[self.kind, self.code, 0, 0], &field, addresses, quote] {
-            error.data_mut()[at..][..part.len()].copy_from_slice(part);
-            at += part.len();
-        }
+        let mut error =
+            compose(cx, cause, &[ip.as_bytes(), &[self.kind, self.code, 0, 0], &field, addresses, quote])?;
         error.mark_network(0, Ipv6Header::LEN);
-        let sum = ip.checksum(error.transport());
-        error.transport_mut()[2..4].copy_from_slice(&sum.to_be_bytes());
+        Ipv6Header::set_checksum(error.data_mut());
         address::set_destination(&mut error, original.source());
         error.annotations_mut().bytes[Annotations::FIX_IP_SRC] = 1;
         Some(error)
@@ -136,12 +132,6 @@ impl Element for IcmpError {
     fn process(&self, cx: &mut Context, packet: &mut Packet) -> Verdict {
         let Some(&ip) = Ipv6Header::view(packet.network()) else { return Verdict::Drop(NOT_IP) };
         let error = if self.may_answer(&ip, packet) { self.answer(cx, packet, &ip) } else { None };
-        let Some(error) = error else { return self.reason().map_or(Verdict::Consume, Verdict::Drop) };
-        let cause = core::mem::replace(packet, error);
-        match self.reason() {
-            Some(reason) => cx.drop_packet(cause, reason),
-            None => cx.consume(cause),
-        }
-        Verdict::PASS
+        replace_with_error(cx, packet, error, self.reason())
     }
 }

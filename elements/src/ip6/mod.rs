@@ -15,7 +15,7 @@ mod prefix_map;
 mod print;
 mod solicitor;
 
-use click::Class;
+use click::{Class, Reason};
 pub(crate) use lookup::RouteTable;
 pub use prefix_map::Prefix6Map;
 
@@ -38,3 +38,5 @@ pub(crate) static CLASSES: &[&Class] = &[
     &print::IP6_PRINT,
     &solicitor::IP6_ND_SOLICITOR,
 ];
+
+const NO_NEIGHBOUR: Reason = Reason(&"no_neighbour");

@@ -8,16 +8,14 @@ use core::cell::{Cell, RefCell};
 use core::net::Ipv6Addr;
 
 use click::args::Device;
-use click::{Batch, Context, Element, Interface, Mac, Nanos, Packet, Ports, Reason, SECOND, element};
+use click::{Batch, Context, Element, Interface, Mac, Nanos, Packet, Ports, SECOND, element};
 use zerocopy::IntoBytes;
 
-use super::address;
 use super::discovery::{ADVERTISEMENT, Frame, SOLICITATION, ethernet_header, multicast_mac};
 use super::header::Ipv6Header;
+use super::{NO_NEIGHBOUR, address};
 use crate::headers::{EthernetHeader, View};
 use crate::ip::BAD_HEADER;
-
-const NO_NEIGHBOUR: Reason = Reason(&"no_neighbour");
 
 const REACHABLE_TIME: Nanos = 30 * SECOND;
 const RETRANS_TIMER: Nanos = SECOND;

@@ -6,7 +6,7 @@ use core::any::Any;
 use core::cell::{Cell, RefCell};
 use core::net::Ipv6Addr;
 
-use click::{Batch, Context, Element, Mac, Nanos, Packet, Ports, Reason, SECOND, element};
+use click::{Batch, Context, Element, Mac, Nanos, Packet, Ports, SECOND, element};
 
 use super::address;
 use super::discovery::{ADVERTISEMENT, Frame, ethernet_header, multicast_mac};
@@ -52,7 +52,6 @@ element! {
     }
 }
 
-const UNRESOLVED: Reason = Reason(&"no_neighbour");
 /// Entries age at multiples of this, as in Click.
 const SWEEP: Nanos = 15 * SECOND;
 
@@ -82,7 +81,7 @@ impl Solicitor {
         let mut lost = cx.pool().batch();
         change(&mut self.neighbours.borrow_mut(), &mut lost);
         self.lost.update(|count| count + lost.len() as u64);
-        cx.drop_batch(&mut lost, UNRESOLVED);
+        cx.drop_batch(&mut lost, super::NO_NEIGHBOUR);
         cx.pool().recycle(lost);
     }
 

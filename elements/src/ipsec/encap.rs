@@ -2,14 +2,13 @@
 
 use alloc::string::String;
 use core::any::Any;
-use core::cell::Cell;
 use core::net::Ipv4Addr;
 
-use click::{Annotations, Context, Element, Packet, Ports, Verdict, element, reason};
-use zerocopy::IntoBytes;
+use click::{Annotations, Context, Element, Packet, Ports, Verdict, element};
 
-use crate::headers::{Ipv4Header, View, checksum};
-use crate::ip::args::Protocol;
+use crate::ip::args::{Destination, Protocol};
+use crate::ip::encap::{Fields, IpEncap};
+use crate::support::settings;
 
 element! {
     /// Puts a tunnel's outer IP header before each packet, and marks it.
@@ -27,47 +26,33 @@ element! {
             /// The protocol, by number or name: 50 or `esp`.
             required proto: Protocol;
         },
-        new: |_| Ok(OuterHeader { protocol: Cell::new(proto.0), next_id: Cell::new(0) }),
+        new: |_| Ok(OuterHeader(IpEncap::new(Fields::plain(proto.0, TTL), Ipv4Addr::UNSPECIFIED, Destination(None)))),
     }
 }
 
 const TTL: u8 = 250;
 
-struct OuterHeader {
-    protocol: Cell<u8>,
-    next_id: Cell<u16>,
-}
+struct OuterHeader(IpEncap);
 
 impl Element for OuterHeader {
     #[inline]
     fn process(&self, cx: &mut Context, packet: &mut Packet) -> Verdict {
-        let Ok(len) = u16::try_from(Ipv4Header::LEN + packet.len()) else {
-            return Verdict::Drop(reason::MTU);
-        };
-        if let Err(reason) = cx.extend(packet, Ipv4Header::LEN, 0) {
+        if let Err(reason) = self.0.wrap(cx, packet, 0) {
             return Verdict::Drop(reason);
         }
-        let destination = packet.annotations().dst_ip();
-        let mut ip = Ipv4Header::new(self.protocol.get(), Ipv4Addr::UNSPECIFIED, destination, TTL, len);
-        ip.id.set(self.next_id.replace(self.next_id.get().wrapping_add(1)));
-        ip.checksum.set(checksum::of(ip.as_bytes()));
-        packet.data_mut()[..Ipv4Header::LEN].copy_from_slice(ip.as_bytes());
-        packet.mark_network(0, Ipv4Header::LEN);
         packet.annotations_mut().bytes[Annotations::FIX_IP_SRC] = 1;
         Verdict::PASS
     }
 
     fn reconfigure(&self, _: &mut Context, fresh: &dyn Any) -> Result<(), String> {
-        if let Some(fresh) = fresh.downcast_ref::<Self>() {
-            self.protocol.set(fresh.protocol.get());
-        }
+        self.0.take_settings(&settings::fresh::<Self>(fresh)?.0);
         Ok(())
     }
 
     /// Identifiers that started again could mix up fragments that are still on their way.
     fn take_state(&self, _: &mut Context, old: &dyn Any) {
         if let Some(old) = old.downcast_ref::<Self>() {
-            self.next_id.set(old.next_id.get());
+            self.0.next_id.set(old.0.next_id.get());
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The route table that holds the tunnels.
 
 use alloc::format;
-use alloc::string::{String, ToString};
+use alloc::string::String;
 use alloc::vec::Vec;
 use core::any::Any;
 use core::cell::{Ref, RefCell};
@@ -9,7 +9,7 @@ use core::fmt;
 use core::net::Ipv4Addr;
 
 use click::args::Raw;
-use click::{Batch, Context, Element, NextHop, Packet, Ports, Reason, Verdict, element, text};
+use click::{Batch, Context, Element, Packet, Ports, Reason, Verdict, element, text};
 
 use super::association::Association;
 use super::marks::TableMark;
@@ -17,6 +17,7 @@ use super::routes::{Change, Routes, TunnelRoute};
 use super::{BAD_ESP, NO_TUNNEL};
 use crate::headers::{Ipv4Header, View};
 use crate::ip::{NO_ROUTE, NOT_IP};
+use crate::route::text::looked_up;
 use crate::support::tally::Tally;
 
 element! {
@@ -71,7 +72,6 @@ element! {
 const FROM_TUNNEL: usize = 0;
 const INTO_TUNNEL: usize = 1;
 const LOCAL: usize = 2;
-const ESP: u8 = 50;
 
 pub struct TunnelTable {
     routes: RefCell<Routes>,
@@ -86,11 +86,7 @@ impl TunnelTable {
     }
 
     fn describe(&self, destination: Ipv4Addr) -> String {
-        match self.routes.borrow().lookup(destination).map(|entry| entry.next_hop) {
-            Some(NextHop { port, gateway: Some(gateway) }) => format!("{port} {gateway}"),
-            Some(NextHop { port, gateway: None }) => port.to_string(),
-            None => "-1".into(),
-        }
+        looked_up(self.routes.borrow().lookup(destination).map(|entry| entry.next_hop))
     }
 
     fn change(&self, cx: &Context, lines: &[(&str, &str)]) -> Result<(), String> {
@@ -126,7 +122,7 @@ impl TunnelTable {
 
     fn receive(&self, cx: &mut Context, packet: &mut Packet) -> Verdict {
         let Some(ip) = Ipv4Header::view(packet.network()) else { return Verdict::Drop(NOT_IP) };
-        if ip.protocol != ESP {
+        if ip.protocol != Ipv4Header::ESP {
             return Verdict::To(LOCAL);
         }
         let spi = packet.transport().first_chunk().filter(|_| ip.fragment_offset() == 0);

@@ -26,5 +26,5 @@ pub(crate) static CLASSES: &[&Class] = &[
 const HEADER_LEN: usize = 16;
 const IV_LEN: usize = 8;
 
-/// No route table knows the packet's tunnel.
+/// The packet is too short for ESP, a later fragment, or wrongly padded.
 const BAD_ESP: Reason = Reason(&"bad_esp");

@@ -6,9 +6,9 @@ use alloc::vec::Vec;
 use core::cell::{Cell, RefCell};
 
 use click::args::{ElementId, FromArg, Scope};
-use click::{Context, Nanos};
+use click::{Context, MILLISECOND, Nanos};
 
-use super::lifetime::{self, MILLI, Millis, Progress, Seconds};
+use super::lifetime::{self, Millis, Progress, Seconds};
 use super::rewriter::Rewriter;
 use super::table::{MAX_FLOWS, Slot};
 
@@ -54,7 +54,7 @@ pub struct Reaper {
 
 impl Reaper {
     pub fn new(interval: Seconds) -> Self {
-        Self { interval: interval.millis() * MILLI, start: 0.into(), is_waiting: false.into() }
+        Self { interval: interval.millis() * MILLISECOND, start: 0.into(), is_waiting: false.into() }
     }
 
     pub fn start(&self, cx: &Context) {

@@ -15,6 +15,7 @@ use super::kind::Kind;
 use super::rewriter::{Rewriter, segment};
 use super::table::Key;
 use crate::headers::{Ipv4Header, TcpHeader, View, checksum};
+use crate::support::settings;
 
 element! {
     /// Lets active FTP through a NAT, by translating the PORT commands of its control connections.
@@ -206,7 +207,7 @@ impl Element for FtpPortMapper {
     }
 
     fn reconfigure(&self, cx: &mut Context, fresh: &dyn Any) -> Result<(), String> {
-        let Some(fresh) = fresh.downcast_ref::<Self>().map(|fresh| fresh.0.get()) else { return Ok(()) };
+        let fresh = settings::fresh::<Self>(fresh)?.0.get();
         fresh.check(cx).map(|()| self.0.set(fresh))
     }
 }

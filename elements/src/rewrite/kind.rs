@@ -6,7 +6,6 @@ use super::flow_id::{Change, FlowId};
 use super::table::Key;
 use crate::headers::{IcmpHeader, Ipv4Header, View};
 
-const DCCP: u8 = 33;
 /// How much of a transport header must be there: what an ICMP error is sure to quote.
 const LEAST_HEADER: usize = 8;
 
@@ -15,7 +14,7 @@ static CHECKSUM_AT: [u8; 256] = {
     let mut places = [0; 256];
     places[Ipv4Header::TCP as usize] = 16;
     places[Ipv4Header::UDP as usize] = 6;
-    places[DCCP as usize] = 6;
+    places[Ipv4Header::DCCP as usize] = 6;
     places
 };
 
@@ -60,7 +59,7 @@ impl Kind {
         let is_tcp = protocol == Ipv4Header::TCP;
         let has_ports = CHECKSUM_AT[usize::from(protocol)] > 0;
         match self {
-            Self::TcpAndUdp if has_ports && protocol != DCCP => Some(Key { id, is_tcp }),
+            Self::TcpAndUdp if has_ports && protocol != Ipv4Header::DCCP => Some(Key { id, is_tcp }),
             Self::Tcp if is_tcp => Some(Key { id, is_tcp }),
             Self::AnyPorts if has_ports => Some(Key { id, is_tcp: false }),
             Self::Address | Self::AddressPair => Some(Key { id: id.with_ports(0, 0), is_tcp: false }),

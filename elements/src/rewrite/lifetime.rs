@@ -4,18 +4,16 @@ use alloc::format;
 use alloc::string::String;
 
 use click::args::{FromArg, Interval, Scope};
-use click::{Context, Nanos, SECOND};
+use click::{Context, MILLISECOND, SECOND};
 
 use crate::headers::{TcpHeader, View};
 
 /// Flows are timed in milliseconds, as in Click.
 pub type Millis = u64;
 
-pub const MILLI: Nanos = SECOND / 1000;
-
 #[inline]
 pub fn now(cx: &Context) -> Millis {
-    cx.now() / MILLI
+    cx.now() / MILLISECOND
 }
 
 /// A time argument. Click rounds these to whole seconds.

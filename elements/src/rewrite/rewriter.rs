@@ -17,8 +17,9 @@ use super::mapper::Mapper;
 use super::rule::{self, Rule, Target};
 use super::table::{Key, Mapping, Origin, Table};
 use super::{NO_FREE_PORT, NO_MAPPING, TABLE_FULL, UNTRANSLATABLE};
-use crate::headers::{Ipv4Header, View};
+use crate::headers::{IcmpHeader, Ipv4Header, View};
 use crate::support::annotation::Annotation;
+use crate::support::numbered;
 
 /// A table with fewer flows stays in the processor's cache, and gains nothing from being read ahead.
 const CACHED_FLOWS: usize = 4096;
@@ -182,7 +183,8 @@ impl Rewriter {
         key: Key,
         packet: &Packet,
     ) -> Result<Mapping, Reason> {
-        let is_echo_reply = self.kind == Kind::Ping && packet.transport().first() == Some(&0);
+        let is_echo_reply =
+            self.kind == Kind::Ping && packet.transport().first() == Some(&IcmpHeader::ECHO_REPLY);
         if is_echo_reply {
             return Err(NO_MAPPING);
         }
@@ -259,12 +261,6 @@ impl Rewriter {
         self.inputs.borrow_mut()[input] = Input { rule, failures: 0.into() };
         Ok(())
     }
-
-    /// The input that a handler such as `pattern0` is for.
-    fn input_of(&self, handler: &str) -> Option<usize> {
-        let input = handler.strip_prefix("pattern")?.parse().ok()?;
-        (input < self.inputs.borrow().len()).then_some(input)
-    }
 }
 
 #[inline(always)]
@@ -306,15 +302,15 @@ impl Element for Rewriter {
     }
 
     fn extra_handlers(&self) -> Vec<(String, Access)> {
-        (0..self.inputs.borrow().len()).map(|input| (format!("pattern{input}"), Access::BOTH)).collect()
+        numbered::handlers("pattern", self.inputs.borrow().len())
     }
 
     fn read_extra(&self, cx: &mut Context, name: &str, _: &str) -> Result<String, String> {
-        Ok(self.input_of(name).map(|input| self.describe_rule(cx, input)).unwrap_or_default())
+        Ok(self.describe_rule(cx, numbered::port(name)))
     }
 
     fn write_extra(&self, cx: &mut Context, name: &str, value: &str) -> Result<(), String> {
-        self.input_of(name).map_or(Ok(()), |input| self.replace_rule(cx, input, value))
+        self.replace_rule(cx, numbered::port(name), value)
     }
 
     fn take_state(&self, cx: &mut Context, old: &dyn Any) {

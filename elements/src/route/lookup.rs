@@ -2,7 +2,7 @@
 
 use alloc::boxed::Box;
 use alloc::format;
-use alloc::string::{String, ToString};
+use alloc::string::String;
 use alloc::vec::Vec;
 use core::cell::{Cell, RefCell, RefMut};
 use core::net::Ipv4Addr;
@@ -14,7 +14,7 @@ use super::direct::Answer;
 use super::flow_hash;
 use super::order::Lines;
 use super::routes::{RouteArg, Routes};
-use super::text::Change;
+use super::text::{Change, looked_up};
 use crate::ip::NO_ROUTE;
 use crate::support::piles::Piles;
 use crate::support::tally::Tally;
@@ -151,11 +151,7 @@ impl RouteTable {
     }
 
     fn describe(&self, destination: Ipv4Addr) -> String {
-        match self.routes.borrow().lookup(destination, &mut || 0) {
-            Some(NextHop { port, gateway: Some(gateway) }) => format!("{port} {gateway}"),
-            Some(NextHop { port, gateway: None }) => port.to_string(),
-            None => "-1".into(),
-        }
+        looked_up(self.routes.borrow().lookup(destination, &mut || 0))
     }
 
     fn change<'a>(

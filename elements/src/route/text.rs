@@ -102,6 +102,15 @@ pub fn columns(Route { prefix, next_hop }: Route) -> String {
     format!("{}{}{}", column(prefix.to_string(), 16), column(gateway(next_hop), 8), next_hop.port)
 }
 
+/// The answer of the `lookup` handler.
+pub fn looked_up(next_hop: Option<NextHop>) -> String {
+    match next_hop {
+        Some(NextHop { port, gateway: Some(gateway) }) => format!("{port} {gateway}"),
+        Some(NextHop { port, gateway: None }) => port.to_string(),
+        None => "-1".into(),
+    }
+}
+
 fn gateway(next_hop: NextHop) -> String {
     next_hop.gateway.map_or("-".into(), |gateway| gateway.to_string())
 }

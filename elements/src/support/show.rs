@@ -61,6 +61,6 @@ pub fn fixed_point(number: u64, bits: u32) -> String {
     without_trailing_zeros(&text).into()
 }
 
-fn without_trailing_zeros(decimal: &str) -> &str {
-    decimal.trim_end_matches('0').trim_end_matches('.')
+pub fn without_trailing_zeros(digits: &str) -> &str {
+    if digits.contains('.') { digits.trim_end_matches('0').trim_end_matches('.') } else { digits }
 }

@@ -10,7 +10,8 @@ use super::TAG;
 use super::tci::{Id, Native, Priority, Tci};
 use crate::ethernet::frame::{EtherEncap, mark_frame};
 use crate::headers::{EthernetHeader, View};
-use crate::ip::{BAD_HEADER, same_class};
+use crate::ip::BAD_HEADER;
+use crate::support::settings;
 
 element! {
     /// Puts an 802.1Q tag into Ethernet frames, in front of any that they have.
@@ -146,7 +147,7 @@ impl Element for EtherVlanEncap {
     }
 
     fn reconfigure(&self, cx: &mut Context, fresh: &dyn Any) -> Result<(), String> {
-        let fresh: &Self = same_class(fresh)?;
+        let fresh = settings::fresh::<Self>(fresh)?;
         self.tag.tci.swap(&fresh.tag.tci);
         self.tag.native.swap(&fresh.tag.native);
         self.frame.reconfigure(cx, &fresh.frame)
@@ -194,7 +195,7 @@ impl Element for SetVlanAnno {
     }
 
     fn reconfigure(&self, _: &mut Context, fresh: &dyn Any) -> Result<(), String> {
-        self.0.swap(&same_class::<Self>(fresh)?.0);
+        self.0.swap(&settings::fresh::<Self>(fresh)?.0);
         Ok(())
     }
 }

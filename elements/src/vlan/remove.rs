@@ -10,7 +10,7 @@ use super::tci::Native;
 use super::{TAG, annotate};
 use crate::ethernet::frame::mark_frame;
 use crate::headers::{EthernetHeader, View};
-use crate::ip::same_class;
+use crate::support::settings;
 
 /// What the frame's first tag says, if it has one of this type.
 #[inline]
@@ -86,7 +86,7 @@ impl Element for StripEtherVlanHeader {
     }
 
     fn reconfigure(&self, _: &mut Context, fresh: &dyn Any) -> Result<(), String> {
-        self.native.swap(&same_class::<Self>(fresh)?.native);
+        self.native.swap(&settings::fresh::<Self>(fresh)?.native);
         Ok(())
     }
 }

@@ -1,11 +1,8 @@
 //! Counting, copying, marking and switching. Printed lines are those of Click 2.1.
 
+use crate::support::configured;
 use click::harness::Harness;
 use click::{MILLISECOND, SECOND};
-
-fn start(config: &str) -> Harness {
-    Harness::new(&elements::registry(), config).unwrap()
-}
 
 /// What has left on a device, separated by spaces.
 fn sent(node: &mut Harness, device: usize) -> String {
@@ -20,7 +17,7 @@ fn edits_stop_at_the_end_of_the_packet() {
         ("Truncate(3)", "abc a"),
         ("StoreData(4, XYZ)", "abcdXY a"),
     ] {
-        let mut node = start(&format!("FromDevice(0) -> {elements} -> ToDevice(0)"));
+        let mut node = configured(&format!("FromDevice(0) -> {elements} -> ToDevice(0)"));
         node.receive(0, &["abcdef", "a"]);
         assert_eq!(sent(&mut node, 0), expected, "{elements}");
     }
@@ -41,7 +38,7 @@ fn print_writes_what_click_does() {
             &annotations,
         ),
     ] {
-        let node = start(&format!("InfiniteSource(\"ab\\<00ff>cdefgh\", 1) -> {elements} -> Discard"));
+        let node = configured(&format!("InfiniteSource(\"ab\\<00ff>cdefgh\", 1) -> {elements} -> Discard"));
         assert_eq!(node.log(), [line]);
     }
 }
@@ -61,7 +58,7 @@ fn copies_keep_clicks_order_where_outputs_meet() {
         ("RoundRobinSwitch", "a0 b1 c0 z1"),
     ] {
         let mut node =
-            start(&format!("{PAINTED} -> {element} => StoreData(1, 0), StoreData(1, 1) -> ToDevice(0)"));
+            configured(&format!("{PAINTED} -> {element} => StoreData(1, 0), StoreData(1, 1) -> ToDevice(0)"));
         node.receive(0, &["a_", "b_", "c_", "z_"]);
         assert_eq!(sent(&mut node, 0), expected, "{element}");
         assert_eq!(node.packets_held(), 0);
@@ -71,7 +68,7 @@ fn copies_keep_clicks_order_where_outputs_meet() {
 #[test]
 fn copies_reach_outputs_that_never_meet() {
     for (element, copies) in [("Tee", "a b c b"), ("PaintTee(1)", "b b"), ("Queue -> PaintTee(1)", "b b")] {
-        let mut node = start(&format!("{PAINTED} -> {element} => ToDevice(0), ToDevice(1)"));
+        let mut node = configured(&format!("{PAINTED} -> {element} => ToDevice(0), ToDevice(1)"));
         node.receive(0, &["a", "b", "c", "b"]);
         assert_eq!([sent(&mut node, 0), sent(&mut node, 1)], ["a b c b", copies], "{element}");
     }
@@ -80,7 +77,7 @@ fn copies_reach_outputs_that_never_meet() {
 #[test]
 fn paint_works_when_pulled_and_can_be_changed() {
     let mut node =
-        start("FromDevice(0) -> Queue -> p :: Paint(1, 47) -> c :: CheckPaint(2, 47) -> ToDevice(0)");
+        configured("FromDevice(0) -> Queue -> p :: Paint(1, 47) -> c :: CheckPaint(2, 47) -> ToDevice(0)");
     node.receive(0, &["a"]);
     node.write("p.color", "2").unwrap();
     node.receive(0, &["b"]);
@@ -93,12 +90,14 @@ fn a_counter_calls_its_handler_before_the_packet_leaves() {
     let config = |arguments| {
         format!("FromDevice(0) -> c :: Counter({arguments}) -> s :: Switch => ToDevice(0), ToDevice(1)")
     };
-    let mut written = start(&config(""));
+    let mut written = configured(&config(""));
     written.write("c.count_call", "9 s.switch 1").unwrap();
     written.write("c.count_call", "3").unwrap();
-    for mut node in
-        [start(&config("COUNT_CALL 3 s.switch 1")), start(&config("BYTE_COUNT_CALL 5 s.switch 1")), written]
-    {
+    for mut node in [
+        configured(&config("COUNT_CALL 3 s.switch 1")),
+        configured(&config("BYTE_COUNT_CALL 5 s.switch 1")),
+        written,
+    ] {
         for _ in 0..2 {
             node.receive(0, &["aa", "bb", "cc", "dd"]);
             assert_eq!([sent(&mut node, 0), sent(&mut node, 1)], ["aa bb", "cc dd"]);
@@ -112,7 +111,7 @@ fn a_counter_calls_its_handler_before_the_packet_leaves() {
 
 #[test]
 fn a_counter_measures_its_rate_and_survives_a_swap() {
-    let mut node = start("TimedSource(1ms, abc, LIMIT 1000) -> Queue -> c :: Counter -> Discard");
+    let mut node = configured("TimedSource(1ms, abc, LIMIT 1000) -> Queue -> c :: Counter -> Discard");
     node.advance(SECOND);
     assert_eq!(
         ["c.rate", "c.byte_rate", "c.bit_rate"].map(|rate| node.read(rate).unwrap()),
@@ -130,7 +129,7 @@ fn a_counter_measures_its_rate_and_survives_a_swap() {
 #[test]
 fn average_rates_run_from_the_first_packet_to_the_latest() {
     let mut node =
-        start("TimedSource(1, ab, LIMIT 5) -> a :: AverageCounter -> b :: AverageCounter(2) -> Discard");
+        configured("TimedSource(1, ab, LIMIT 5) -> a :: AverageCounter -> b :: AverageCounter(2) -> Discard");
     node.advance(10 * SECOND);
     let values =
         ["a.count", "a.rate", "a.byte_rate", "b.count", "b.rate"].map(|name| node.read(name).unwrap());
@@ -139,7 +138,8 @@ fn average_rates_run_from_the_first_packet_to_the_latest() {
 
 #[test]
 fn switches_follow_their_handlers() {
-    let mut node = start("FromDevice(0) -> s :: Switch(1) => Queue, Queue => p :: PullSwitch -> ToDevice(0)");
+    let mut node =
+        configured("FromDevice(0) -> s :: Switch(1) => Queue, Queue => p :: PullSwitch -> ToDevice(0)");
     node.receive(0, &["a"]);
     assert_eq!(sent(&mut node, 0), "");
     node.write("p.switch", "1").unwrap();

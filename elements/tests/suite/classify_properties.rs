@@ -1,10 +1,10 @@
 //! The compiled classifiers agree with a naive reading of their patterns, and no text makes them panic.
 
+use crate::support::seeded;
 use click::harness::Harness;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::test_runner::RngSeed;
 
 /// A pattern's text, and whether each packet of the case matches it.
 type Judged = (String, Vec<bool>);
@@ -118,11 +118,7 @@ const WORDS: &str = "src dst and or not ! && || & == != < >= ? : ( ) [ ] ip tran
     10.0.0.0/8 1:2:3:4:5:6 é 0/ 65534/ ff ?0 % - allow";
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(seeded(256))]
 
     #[test]
     fn classifier_agrees_with_its_patterns((packets, patterns) in case(vec(byte(), 0..9), byte_pattern)) {

@@ -1,11 +1,8 @@
 //! Scripts, stopping, and the order of tasks. Expected text is what Click 2.1 printed.
 
+use crate::support::configured;
 use click::harness::Harness;
 use click::{MILLISECOND, SECOND};
-
-fn start(config: &str) -> Harness {
-    Harness::new(&elements::registry(), config).unwrap()
-}
 
 fn refusal(config: &str) -> String {
     Harness::new(&elements::registry(), config).err().unwrap()
@@ -13,7 +10,7 @@ fn refusal(config: &str) -> String {
 
 #[test]
 fn numbers_print_as_in_click() {
-    let mut router = start("s :: Script(TYPE PASSIVE)");
+    let mut router = configured("s :: Script(TYPE PASSIVE)");
     for (call, expected) in [
         ("add 0x10 010", "24"),
         ("add 0.1 0.2", "0.3"),
@@ -47,7 +44,7 @@ fn numbers_print_as_in_click() {
 
 #[test]
 fn a_script_waits_on_the_routers_clock_until_it_is_stepped() {
-    let mut router = start("s :: Script(wait 1, print $(now), wait 1h, print 2, pause 2, print 3)");
+    let mut router = configured("s :: Script(wait 1, print $(now), wait 1h, print 2, pause 2, print 3)");
     router.advance(SECOND - 1);
     assert_eq!(router.printed(), "");
     router.advance(1);
@@ -60,7 +57,7 @@ fn a_script_waits_on_the_routers_clock_until_it_is_stepped() {
 
 #[test]
 fn requests_to_stop_step_the_driver_script() {
-    let mut router = start(
+    let mut router = configured(
         "InfiniteSource(LIMIT 3, STOP true) -> c :: Counter -> Discard;
          DriverManager(print c.count, pause, print c.count, pause 2, wait 1)",
     );
@@ -70,8 +67,8 @@ fn requests_to_stop_step_the_driver_script() {
     router.advance(SECOND);
     assert!(router.has_stopped());
 
-    assert!(start("InfiniteSource(LIMIT 3, END_CALL stop) -> Discard").has_stopped());
-    assert!(!start("DriverManager").has_stopped());
+    assert!(configured("InfiniteSource(LIMIT 3, END_CALL stop) -> Discard").has_stopped());
+    assert!(!configured("DriverManager").has_stopped());
     assert_eq!(
         refusal("a :: DriverManager;\nb :: DriverManager"),
         "test.click:2: b :: DriverManager: a already manages the driver"
@@ -80,7 +77,7 @@ fn requests_to_stop_step_the_driver_script() {
 
 #[test]
 fn a_packet_script_chooses_the_output() {
-    let mut router = start(
+    let mut router = configured(
         "FromDevice(0) -> s :: Script(init n 0, set n $(add $n 1), goto exit $(eq $n 3), return $(mod $n 2))
          => ToDevice(0), ToDevice(1)",
     );
@@ -91,8 +88,9 @@ fn a_packet_script_chooses_the_output() {
 
 #[test]
 fn a_signal_script_is_deaf_while_it_blocks_and_after_exit() {
-    let mut router =
-        start("s :: Script(TYPE SIGNAL HUP 10, init n 0, set n $(add $n 1), goto exit $(eq $n 2), wait 1)");
+    let mut router = configured(
+        "s :: Script(TYPE SIGNAL HUP 10, init n 0, set n $(add $n 1), goto exit $(eq $n 2), wait 1)",
+    );
     assert_eq!(router.read("s._signals").unwrap(), "1 10");
     let mut takes = |signal, then| {
         let taken = router.write("s._signal", signal).is_ok();
@@ -107,7 +105,7 @@ fn a_signal_script_is_deaf_while_it_blocks_and_after_exit() {
 
 #[test]
 fn only_scripts_may_read_files_or_send_signals() {
-    let mut router = start("s :: Script(TYPE PROXY); Script(print s.cat f)");
+    let mut router = configured("s :: Script(TYPE PROXY); Script(print s.cat f)");
     for call in ["s.cat f", "s.catq f", "s.kill INT 1"] {
         assert!(router.read(call).unwrap_err().ends_with("only a script may call it"));
     }
@@ -129,16 +127,16 @@ fn no_script_holds_a_router_up() {
         ("Script(write run)".into(), "too deeply"),
         (format!("{nest} Script(write a.run)"), "too much work"),
     ] {
-        let router = start(&config);
+        let router = configured(&config);
         assert!(
             router.log().iter().any(|line| line.contains(complaint)),
             "{complaint}: {:?}",
             router.log().first()
         );
     }
-    assert!(start("DriverManager(write stop, pause, loop)").has_stopped());
+    assert!(configured("DriverManager(write stop, pause, loop)").has_stopped());
 
-    let mut router = start("s :: Script(export n 0, set n $(add $n 1), wait 0, loop)");
+    let mut router = configured("s :: Script(export n 0, set n $(add $n 1), wait 0, loop)");
     router.advance(2 * MILLISECOND);
     assert_eq!(router.read("s.n").unwrap(), "3000");
 }
@@ -154,12 +152,12 @@ fn faults_in_a_script_are_named() {
         refusal("Idle -> s :: Script(TYPE ACTIVE)"),
         "test.click:1: s :: Script: only a PACKET script has ports"
     );
-    assert_eq!(start("s :: Script(error boom, print 1)").log(), ["boom"]);
+    assert_eq!(configured("s :: Script(error boom, print 1)").log(), ["boom"]);
 }
 
 #[test]
 fn tasks_run_in_proportion_to_their_tickets() {
-    let mut router = start(
+    let mut router = configured(
         "a :: InfiniteSource(a, 400) -> out :: ToDevice(0); b :: InfiniteSource(b, 400) -> out;
          box :: { c :: InfiniteSource(c, 400) -> output; ScheduleInfo(c 9) } -> out; never :: InfiniteSource(n) -> out;
          ScheduleInfo(b 4, box/c 0.5, never 0)",
@@ -176,7 +174,7 @@ fn tasks_run_in_proportion_to_their_tickets() {
 
 #[test]
 fn a_seed_gives_clicks_numbers_to_scripts() {
-    let mut router = start("s :: Script(TYPE PASSIVE); r :: RandomSeed(1)");
+    let mut router = configured("s :: Script(TYPE PASSIVE); r :: RandomSeed(1)");
     assert_eq!(["s.random", "s.random"].map(|call| router.read(call).unwrap()), ["1804289383", "846930886"]);
     router.write("r.seed", "1").unwrap();
     assert_eq!(["s.random", "s.random 1 10"].map(|call| router.read(call).unwrap()), ["1804289383", "4"]);
@@ -185,7 +183,7 @@ fn a_seed_gives_clicks_numbers_to_scripts() {
 #[test]
 fn config_follows_writes_in_the_form_that_it_was_given() {
     for (given, shown) in [("", "CAPACITY 7"), ("50", "7"), ("CAPACITY 50", "CAPACITY 7")] {
-        let mut router = start(&format!("Idle -> q :: Queue({given}) -> Idle"));
+        let mut router = configured(&format!("Idle -> q :: Queue({given}) -> Idle"));
         router.write("q.capacity", "7").unwrap();
         assert_eq!(router.read("q.config").unwrap(), shown);
         assert!(router.read("flatconfig").unwrap().contains(&format!("q :: Queue({shown});")));
@@ -194,7 +192,7 @@ fn config_follows_writes_in_the_form_that_it_was_given() {
 
 #[test]
 fn a_refused_config_changes_nothing() {
-    let mut router = start("in :: FromDevice(0) -> ToDevice(0)");
+    let mut router = configured("in :: FromDevice(0) -> ToDevice(0)");
     assert!(router.write("in.config", "1").is_err());
     router.receive(0, &[[1]]);
     assert_eq!((router.read("in.config").unwrap(), router.frames(0)), ("0".into(), vec![vec![1]]));
@@ -202,13 +200,13 @@ fn a_refused_config_changes_nothing() {
 
 #[test]
 fn an_empty_argument_keeps_its_default() {
-    let mut router = start("InfiniteSource(a, 2, , true) -> ToDevice(0)");
+    let mut router = configured("InfiniteSource(a, 2, , true) -> ToDevice(0)");
     assert_eq!(router.frames(0), [b"a"; 2]);
 }
 
 #[test]
 fn messages_are_logged_or_refuse_the_configuration() {
-    assert_eq!(start("m :: Message(\"a b\", WARNING)").log(), ["m: warning: a b"]);
+    assert_eq!(configured("m :: Message(\"a b\", WARNING)").log(), ["m: warning: a b"]);
     assert_eq!(refusal("m :: Message(old, ERROR)"), "test.click:1: m :: Message: old");
     assert_eq!(refusal("Idle -> e :: Error(x)"), "test.click:1: e :: Error: this element always fails");
 }

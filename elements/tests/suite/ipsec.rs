@@ -1,6 +1,6 @@
 //! ESP tunnels. The packets in hex were made by Click 2.1.
 
-use crate::support::{IP, Ip, NONE, assert_refused, hex, packet_to, pass, seeded};
+use crate::support::{IP, Ip, NONE, assert_refused, configured, hex, packet_to, pass, seeded};
 use click::harness::Harness;
 use proptest::prelude::*;
 
@@ -33,12 +33,8 @@ fn gateway(tunnel: &str) -> String {
     ))
 }
 
-fn start(config: &str) -> Harness {
-    Harness::new(&elements::registry(), config).unwrap()
-}
-
 fn tunnel(first: u32, window: u8) -> Harness {
-    start(&gateway(&format!("234 {KEYS} {first} {window}")))
+    configured(&gateway(&format!("234 {KEYS} {first} {window}")))
 }
 
 fn numbered(count: u16) -> Vec<Vec<u8>> {
@@ -71,7 +67,7 @@ fn given_clicks_iv_it_seals_as_click_does() {
         let iv = &outer.split_whitespace().nth(1).unwrap()[16..];
         let config = gateway(&format!("234 {KEYS} {first} 64"))
             .replace("IPsecESPEncap ->", &format!(r"IPsecESPEncap -> StoreData(8, \<{iv}>) ->"));
-        let (ours, clicks) = (pass(&mut start(&config), &[hex(inner)]).remove(0), hex(outer));
+        let (ours, clicks) = (pass(&mut configured(&config), &[hex(inner)]).remove(0), hex(outer));
         assert_eq!(ours[20..], clicks[20..]);
         if first == 300 {
             assert_eq!(ours, clicks);
@@ -81,7 +77,7 @@ fn given_clicks_iv_it_seals_as_click_does() {
 
 #[test]
 fn a_key_may_be_bare_hex_digits() {
-    let mut node = start(&gateway(&format!("234 {} 300 64", KEYS.replace(['\\', '<', '>'], ""))));
+    let mut node = configured(&gateway(&format!("234 {} 300 64", KEYS.replace(['\\', '<', '>'], ""))));
     assert_eq!(pass(&mut node, &[hex(FROM_CLICK[0].1)]), [hex(FROM_CLICK[0].0)]);
 }
 
@@ -123,7 +119,7 @@ fn wrong_padding_is_dropped() {
         let payload = hex(&format!("000000ea 00000001 0000000000000000 {tail}"));
         Ip { protocol: 50, destination: [18, 26, 4, 1], ..IP }.packet(&payload)
     };
-    let mut node = start(&config);
+    let mut node = configured(&config);
     let packets = ["aa 0103 0204", "aa 0002 0204", "01 0204", "04", "aa 0102 0204"].map(esp);
     assert_eq!(pass(&mut node, &packets), [[0xaa]]);
     assert_eq!(node.drops(), [("esp", "bad_esp", 4)]);
@@ -138,7 +134,7 @@ fn other_packets_for_the_gateway_leave_by_output_2() {
 
 #[test]
 fn nothing_leaves_in_the_clear_for_want_of_a_tunnel() {
-    let mut node = start(&gateway(""));
+    let mut node = configured(&gateway(""));
     assert_eq!(pass(&mut node, &numbered(1)), NONE);
     assert_eq!(node.drops()[0].1, "no_tunnel");
 }
@@ -163,7 +159,7 @@ fn a_queued_packet_finds_its_own_table_after_a_hot_swap() {
     let config = gateway(&format!("234 {KEYS} 1 64"));
     let queued =
         |active| config.replace("rt[1] ->", &format!("rt[1] -> q :: Queue -> Unqueue(ACTIVE {active}) ->"));
-    let mut node = start(&queued(false));
+    let mut node = configured(&queued(false));
     assert_eq!(pass(&mut node, &numbered(1)), NONE);
     let rival = format!("Idle -> RadixIPsecLookup(0.0.0.0/0 1 234 {OTHER_KEYS} 1 64)[0, 1] -> Discard;");
     let renamed = queued(true).replace("Unqueue", "Null -> Unqueue");

@@ -1,11 +1,8 @@
 //! Queues, schedulers and shapers on the virtual clock. Orders and bursts are those of Click 2.1.
 
+use crate::support::configured;
 use click::harness::Harness;
 use click::{Limits, MILLISECOND, SECOND};
-
-fn start(config: &str) -> Harness {
-    Harness::new(&elements::registry(), config).unwrap()
-}
 
 /// The first letter of each frame that has left on a device.
 fn letters(node: &mut Harness, device: usize) -> String {
@@ -19,7 +16,7 @@ fn milliseconds(node: &mut Harness) -> Vec<u64> {
 #[test]
 fn a_full_queue_gives_up_the_newest_or_the_oldest() {
     for (class, rejected, kept) in [("Queue", "de", "ab"), ("FrontDropQueue", "ab", "de")] {
-        let mut node = start(&format!(
+        let mut node = configured(&format!(
             "FromDevice(0) -> q :: {class}(3) -> u :: Unqueue(ACTIVE false) -> ToDevice(0); q[1] -> ToDevice(1)"
         ));
         node.receive(0, &["a", "b", "c", "d", "e"]);
@@ -35,7 +32,7 @@ fn a_full_queue_gives_up_the_newest_or_the_oldest() {
 
 #[test]
 fn a_new_queue_takes_over_what_fits() {
-    let mut node = start("FromDevice(0) -> q :: Queue(3) -> Idle");
+    let mut node = configured("FromDevice(0) -> q :: Queue(3) -> Idle");
     node.receive(0, &["a", "b", "c", "d"]);
     assert_eq!(node.drops(), [("q", "queue", 1)]);
     node.swap(&elements::registry(), "Idle -> q :: Queue(2) -> ToDevice(0)").unwrap();
@@ -66,7 +63,7 @@ fn schedulers_serve_backlogs_in_clicks_order() {
         ("StrideSched(1, 2, 3)", "cbccbacbaaaaaaaa"),
         ("StrideSched(3, 0, 1)", "aaacaaacaaacc"),
     ] {
-        let mut node = start(&format!(
+        let mut node = configured(&format!(
             "InfiniteSource(a, 9, LENGTH 110), InfiniteSource(b, 3, LENGTH 450), InfiniteSource(c, 4, LENGTH 250)
                => {scheduler} -> ToDevice(0)"
         ));
@@ -86,7 +83,7 @@ fn buckets_start_full_and_refill_only_to_the_brim() {
         ("BandwidthRatedUnqueue(1000)", [0, 80, 180, 280, 380]),
         ("BandwidthRatedUnqueue(1000, BURST_BYTES 350)", [0, 0, 0, 0, 50]),
     ] {
-        let mut node = start(&format!("FromDevice(0) -> Queue -> {shaper} -> ToDevice(0)"));
+        let mut node = configured(&format!("FromDevice(0) -> Queue -> {shaper} -> ToDevice(0)"));
         for start in [0, 2000] {
             node.receive(0, &[[0; 100]; 5]);
             node.advance(2 * SECOND);
@@ -98,7 +95,7 @@ fn buckets_start_full_and_refill_only_to_the_brim() {
 
 #[test]
 fn rates_are_exact_when_the_gap_is_not_whole_nanoseconds() {
-    let mut node = start("InfiniteSource(LENGTH 84) -> BandwidthShaper(10Gbps) -> ToDevice(0)");
+    let mut node = configured("InfiniteSource(LENGTH 84) -> BandwidthShaper(10Gbps) -> ToDevice(0)");
     node.advance(MILLISECOND);
     let times: Vec<_> = node.sent(0).iter().map(|sent| sent.at).collect();
     assert_eq!(times, (0..=14_880u64).map(|index| (index * 672).div_ceil(10)).collect::<Vec<_>>());
@@ -108,7 +105,7 @@ fn rates_are_exact_when_the_gap_is_not_whole_nanoseconds() {
 fn a_new_rate_applies_to_what_is_still_owed() {
     for shaper in ["BandwidthShaper(8kbps)", "BandwidthRatedUnqueue(8kbps, BURST_BYTES 0)"] {
         let mut node =
-            start(&format!("InfiniteSource(LENGTH 1000, LIMIT 4) -> s :: {shaper} -> ToDevice(0)"));
+            configured(&format!("InfiniteSource(LENGTH 1000, LIMIT 4) -> s :: {shaper} -> ToDevice(0)"));
         node.advance(1500 * MILLISECOND);
         node.write("s.rate", "0").unwrap();
         node.advance(SECOND);
@@ -121,7 +118,7 @@ fn a_new_rate_applies_to_what_is_still_owed() {
 
 #[test]
 fn a_shapers_second_output_gives_the_excess() {
-    let mut node = start("FromDevice(0) -> Queue -> Shaper(1) => ToDevice(0), ToDevice(1)");
+    let mut node = configured("FromDevice(0) -> Queue -> Shaper(1) => ToDevice(0), ToDevice(1)");
     node.receive(0, &["a", "b", "c"]);
     assert_eq!([letters(&mut node, 0), letters(&mut node, 1)], ["a", "bc"]);
 }
@@ -135,7 +132,7 @@ fn delays_count_from_the_timestamp() {
         ("FromDevice(0, TIMESTAMP false) -> Queue -> d :: DelayUnqueue(0.1)", [100, 200, 300]),
     ] {
         let config = format!("{elements} -> ToDevice(0)");
-        let mut node = start(&config);
+        let mut node = configured(&config);
         node.receive(0, &["a", "b"]);
         node.advance(30 * MILLISECOND);
         node.swap(&elements::registry(), &config).unwrap();

@@ -1,11 +1,8 @@
 //! Sources and sinks on the virtual clock.
 
+use crate::support::configured;
 use click::harness::Harness;
 use click::{MILLISECOND, SECOND};
-
-fn start(config: &str) -> Harness {
-    Harness::new(&elements::registry(), config).unwrap()
-}
 
 fn milliseconds(node: &mut Harness) -> Vec<u64> {
     node.sent(0).iter().map(|sent| sent.at / MILLISECOND).collect()
@@ -14,7 +11,7 @@ fn milliseconds(node: &mut Harness) -> Vec<u64> {
 #[test]
 fn handlers_change_what_a_source_makes() {
     for path in ["Null", "Queue", "Unqueue"] {
-        let mut node = start(&format!("s :: InfiniteSource(abc, 2, LENGTH 5) -> {path} -> ToDevice(0)"));
+        let mut node = configured(&format!("s :: InfiniteSource(abc, 2, LENGTH 5) -> {path} -> ToDevice(0)"));
         assert_eq!(node.frames(0), [b"abcab"; 2]);
         node.write("s.data", "xy").unwrap();
         node.write("s.limit", "3").unwrap();
@@ -27,7 +24,7 @@ fn handlers_change_what_a_source_makes() {
 
 #[test]
 fn an_endless_source_waits_for_room() {
-    let mut node = start("s :: InfiniteSource -> q :: Queue(3) -> sink :: TimedSink(1)");
+    let mut node = configured("s :: InfiniteSource -> q :: Queue(3) -> sink :: TimedSink(1)");
     node.advance(2 * SECOND);
     assert_eq!(["s.count", "q.length"].map(|name| node.read(name).unwrap()), ["5", "3"]);
     node.write("q.capacity", "4").unwrap();
@@ -38,7 +35,7 @@ fn an_endless_source_waits_for_room() {
 #[test]
 fn end_call_follows_the_last_packet() {
     for path in ["Null", "Unqueue"] {
-        let mut node = start(&format!(
+        let mut node = configured(&format!(
             "next :: InfiniteSource(b, 1, ACTIVE false) -> out :: ToDevice(0);
              InfiniteSource(a, 2, END_CALL next.active true) -> {path} -> Null -> out"
         ));
@@ -55,7 +52,7 @@ fn a_rated_source_starts_with_a_burst() {
         ("RatedSource(RATE 400, LIMIT 5)", [0, 0, 0, 0, 2]),
         ("RatedSource(LENGTH 100, BANDWIDTH 250, LIMIT 5)", [0, 0, 500, 1000, 1500]),
     ] {
-        let mut node = start(&format!("s :: {source} -> ToDevice(0)"));
+        let mut node = configured(&format!("s :: {source} -> ToDevice(0)"));
         for start in [0, 5000] {
             node.advance(5 * SECOND);
             assert_eq!(milliseconds(&mut node), expected.map(|time| start + time), "{source}");
@@ -67,7 +64,7 @@ fn a_rated_source_starts_with_a_burst() {
 
 #[test]
 fn a_timed_source_waits_first_but_resumes_at_once() {
-    let mut node = start("s :: TimedSource(0.3, LIMIT 2) -> ToDevice(0)");
+    let mut node = configured("s :: TimedSource(0.3, LIMIT 2) -> ToDevice(0)");
     node.advance(SECOND);
     assert!(node.is_idle());
     node.write("s.interval", "1.5").unwrap();
@@ -79,7 +76,8 @@ fn a_timed_source_waits_first_but_resumes_at_once() {
 
 #[test]
 fn sinks_account_for_what_they_drop() {
-    let mut node = start("FromDevice(0) -> Tee => i :: Idle, (input -> Queue -> d :: Discard(ACTIVE false))");
+    let mut node =
+        configured("FromDevice(0) -> Tee => i :: Idle, (input -> Queue -> d :: Discard(ACTIVE false))");
     node.receive(0, &["a", "b"]);
     assert_eq!(node.drops(), [("i", "discarded", 2)]);
     node.write("d.active", "true").unwrap();

@@ -2,7 +2,7 @@
 
 use click::harness::Harness;
 
-use super::{IP, Ip, fed, naive_checksum, with_checksum};
+use super::{IP, Ip, configured, fed, naive_checksum, send_to, with_checksum};
 
 /// An address and a port.
 pub type End = ([u8; 4], u16);
@@ -54,12 +54,11 @@ pub fn nat_config(class: &str, rule: &str, keywords: &str) -> String {
 }
 
 pub fn nat(class: &str, rule: &str, keywords: &str) -> Harness {
-    Harness::new(&elements::registry(), &nat_config(class, rule, keywords)).unwrap()
+    configured(&nat_config(class, rule, keywords))
 }
 
 /// What leaves on device 1 when `packets` arrive there.
 pub fn reply(node: &mut Harness, packets: &[Vec<u8>]) -> Vec<Vec<u8>> {
-    let frames: Vec<_> = packets.iter().map(|packet| [&[2; 14][..], packet].concat()).collect();
-    node.receive(1, &frames);
+    send_to(node, 1, packets);
     node.frames(1)
 }

@@ -73,8 +73,14 @@ pub fn fed(chain: &str) -> String {
     format!("FromDevice(0) -> Strip(14) -> {chain}")
 }
 
+#[track_caller]
+pub fn configured(config: &str) -> Harness {
+    Harness::new(&elements::registry(), config).unwrap()
+}
+
+#[track_caller]
 pub fn start(chain: &str) -> Harness {
-    Harness::new(&elements::registry(), &fed(chain)).unwrap()
+    configured(&fed(chain))
 }
 
 #[track_caller]
@@ -85,8 +91,12 @@ pub fn assert_refused(chain: &str, cause: &str) {
 
 /// Delivers `packets` in unicast frames, all at once.
 pub fn send(node: &mut Harness, packets: &[Vec<u8>]) {
+    send_to(node, 0, packets);
+}
+
+pub fn send_to(node: &mut Harness, device: usize, packets: &[Vec<u8>]) {
     let frames: Vec<_> = packets.iter().map(|packet| [&[2; 14][..], packet].concat()).collect();
-    node.receive(0, &frames);
+    node.receive(device, &frames);
 }
 
 /// What leaves on device 0 when `packets` are sent.

@@ -4,13 +4,14 @@ use alloc::format;
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 
-use click::{Context, SECOND, text, value};
+use click::{Context, text, value};
 
 use super::Script;
 use super::number::{calculate, compare};
 use super::run::OUTPUT_COST;
 use super::sprintf::sprintf;
-use super::substitute::{text_limit, unquoted};
+use super::substitute::text_limit;
+use crate::support::show;
 
 pub const NAMES: &[&str] = &[
     "abs", "add", "and", "cat", "catq", "div", "eq", "first", "ge", "gt", "htonl", "htons", "idiv", "if",
@@ -94,9 +95,9 @@ impl Script {
             "first" => word(0).into(),
             "if" => word(if boolean(word(0))? { 1 } else { 2 }).into(),
             "length" => operands.len().to_string(),
-            "unquote" => unquoted(operands),
+            "unquote" => text::unquoted(operands),
             "sprintf" => sprintf(operands, text_limit(cx))?,
-            "now" => show_time(cx.timestamp()),
+            "now" => show::timestamp(cx.timestamp()),
             "htons" | "ntohs" => (integer::<i64>(operands.trim())? as u16).to_be().to_string(),
             "htonl" | "ntohl" => (integer::<i64>(operands.trim())? as u32).to_be().to_string(),
             "random" => draw(cx, &words)?.to_string(),
@@ -107,7 +108,7 @@ impl Script {
 
 fn read_file(cx: &mut Context, name: &str) -> Result<Vec<u8>, String> {
     cx.spend(OUTPUT_COST)?;
-    let mut file = cx.system()?.open(&unquoted(name.trim()))?;
+    let mut file = cx.system()?.open(&text::unquoted(name.trim()))?;
     // A file that is too large has been read up to the limit, which is all the work that a script may do.
     file.read_all().inspect_err(|_| drop(cx.spend(usize::MAX)))
 }
@@ -124,12 +125,4 @@ fn draw(cx: &mut Context, bounds: &[&str]) -> Result<u64, String> {
         return Err("the range is empty".into());
     }
     Ok(least + u64::from(cx.shared_random().draw()) * (end - least) / RANGE)
-}
-
-/// With six decimals, or nine if it needs them.
-fn show_time(time: u64) -> String {
-    match (time / SECOND, time % SECOND) {
-        (seconds, nanos) if nanos % 1000 == 0 => format!("{seconds}.{:06}", nanos / 1000),
-        (seconds, nanos) => format!("{seconds}.{nanos:09}"),
-    }
 }

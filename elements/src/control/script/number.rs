@@ -16,6 +16,8 @@ pub enum Number {
 
 use Number::{Integer, Real};
 
+use crate::support::show::without_trailing_zeros;
+
 impl Number {
     fn parse(word: &str) -> Option<Self> {
         let integer = value::integer(word).and_then(|integer| integer.try_into().ok()).map(Integer);
@@ -58,10 +60,6 @@ impl fmt::Display for Number {
             write!(f, "{}e{exponent:+03}", without_trailing_zeros(mantissa))
         }
     }
-}
-
-fn without_trailing_zeros(digits: &str) -> &str {
-    if digits.contains('.') { digits.trim_end_matches('0').trim_end_matches('.') } else { digits }
 }
 
 /// The result of the arithmetic handler `name`.

@@ -3,10 +3,10 @@
 use alloc::format;
 use alloc::string::String;
 
-use click::{Context, MICROSECOND, MILLISECOND, Nanos, Output, value};
+use click::{Context, MICROSECOND, MILLISECOND, Nanos, Output, text, value};
 
 use super::program::{Instruction, Jump, Print, Text};
-use super::substitute::{BYTES_PER_UNIT, split_call, text_limit, unquoted};
+use super::substitute::{BYTES_PER_UNIT, split_call, text_limit};
 use super::{Kind, Script};
 
 /// A script that jumps this often without blocking is taken to be looping.
@@ -178,7 +178,7 @@ impl Script {
     fn call(&self, cx: &mut Context, call: &Text) -> Result<(String, String), String> {
         let text = self.substitute(cx, &call.source)?;
         let (handler, value) = split_call(&text);
-        Ok((handler.into(), if call.unquote { unquoted(value) } else { value.into() }))
+        Ok((handler.into(), if call.unquote { text::unquoted(value) } else { value.into() }))
     }
 
     fn read_to_log(&self, cx: &mut Context, call: &Text) -> Result<(), String> {
@@ -216,7 +216,7 @@ impl Script {
         if print.newline && !bytes.ends_with(b"\n") && self.complaints.get() == complaints {
             bytes.push(b'\n');
         }
-        let path = unquoted(&self.substitute(cx, &print.file)?);
+        let path = text::unquoted(&self.substitute(cx, &print.file)?);
         let written = Output::create(cx, &path, print.append)
             .and_then(|mut output| output.write(cx, &bytes).and_then(|()| output.flush()));
         if let Err(problem) = written {

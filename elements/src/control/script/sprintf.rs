@@ -5,13 +5,11 @@ use alloc::string::String;
 
 use click::{text, value};
 
-use super::substitute::unquoted;
-
 const MAX_WIDTH: usize = 4096;
 
 pub fn sprintf(operands: &str, limit: usize) -> Result<String, String> {
     let mut words = text::split_words(operands).into_iter();
-    let template = unquoted(words.next().unwrap_or_default());
+    let template = text::unquoted(words.next().unwrap_or_default());
     let (mut out, mut rest) = (String::new(), template.as_str());
     while let Some((plain, after)) = rest.split_once('%') {
         out.push_str(plain);
@@ -80,7 +78,7 @@ impl<'a> Conversion<'a> {
     /// With the flag `#`, control characters show as `^J`.
     fn string(&self, word: &str) -> String {
         let mut shown = String::new();
-        for character in unquoted(word).chars().take(self.precision.unwrap_or(usize::MAX)) {
+        for character in text::unquoted(word).chars().take(self.precision.unwrap_or(usize::MAX)) {
             if character < ' ' && self.flags.contains('#') {
                 shown.extend(['^', char::from(character as u8 + b'@')]);
             } else {

@@ -17,10 +17,6 @@ pub fn text_limit(cx: &mut Context) -> usize {
     if cx.system().is_ok() { 16 << 20 } else { 128 << 10 }
 }
 
-pub fn unquoted(text: &str) -> String {
-    String::from_utf8_lossy(&text::unquote(text)).into()
-}
-
 /// `HANDLER [PARAMETER]`, with the white space after the parameter kept.
 pub fn split_call(call: &str) -> (&str, &str) {
     let call = call.trim_ascii_start();
@@ -31,7 +27,7 @@ pub fn split_call(call: &str) -> (&str, &str) {
 impl Script {
     pub(super) fn evaluate(&self, cx: &mut Context, text: &Text) -> Result<String, String> {
         let value = self.substitute(cx, &text.source)?;
-        Ok(if text.unquote { unquoted(&value) } else { value })
+        Ok(if text.unquote { text::unquoted(&value) } else { value })
     }
 
     /// What is not known stays as it is written. An error means that a limit was reached.

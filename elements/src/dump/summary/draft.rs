@@ -7,8 +7,8 @@ use click::{Annotations, Context, MICROSECOND, Packet};
 use zerocopy::IntoBytes;
 
 use super::field::{Bits, Field, Layer, Notation, Place};
-use super::{DCCP, UDP_LITE, Value, big_endian, options, spread, text};
-use crate::headers::options::route_end;
+use super::{Value, big_endian, options, spread, text};
+use crate::headers::options::{END, route_end};
 use crate::headers::{EthernetHeader, IcmpHeader, Ipv4Header, TcpHeader, UdpHeader, View, checksum};
 use crate::support::trace::{AGGREGATE, EXTRA_LENGTH, EXTRA_PACKETS, Time};
 
@@ -16,7 +16,6 @@ const TIME_TO_LIVE: u8 = 100;
 /// Of an IP or TCP header.
 const MAX_HEADER: usize = 60;
 const DCCP_HEADER_LEN: usize = 12;
-const ICMP_TIMESTAMP_LEN: usize = 20;
 
 /// Source and destination.
 #[derive(Clone, Copy)]
@@ -139,8 +138,8 @@ impl Draft {
             layer if layer != Layer::Ip && self.make_transport() && layer.suits(self.protocol()) => {
                 if layer == Layer::Icmp && bits.offset == 0 {
                     self.said.has_icmp_type = true;
-                    if matches!(number, 13 | 14) {
-                        self.grow(self.said.transport + ICMP_TIMESTAMP_LEN);
+                    if matches!(number as u8, IcmpHeader::TIMESTAMP | IcmpHeader::TIMESTAMP_REPLY) {
+                        self.grow(self.said.transport + IcmpHeader::LEN + IcmpHeader::TIMES_LEN);
                     }
                 }
                 match &mut self.ip[self.said.transport..] {
@@ -196,9 +195,9 @@ impl Draft {
             let (start, protocol) = (self.said.transport, self.protocol());
             let len = match protocol {
                 Ipv4Header::TCP => TcpHeader::LEN,
-                Ipv4Header::UDP | UDP_LITE => UdpHeader::LEN,
+                Ipv4Header::UDP | Ipv4Header::UDP_LITE => UdpHeader::LEN,
                 Ipv4Header::ICMP => IcmpHeader::LEN,
-                DCCP => DCCP_HEADER_LEN,
+                Ipv4Header::DCCP => DCCP_HEADER_LEN,
                 _ => 0,
             };
             self.grow(start + len);
@@ -254,7 +253,7 @@ impl Draft {
             }
             self.lengthen_tcp_header(header_len.max(TcpHeader::LEN + options.len()).next_multiple_of(4));
             let room = &mut self.ip[self.said.transport + TcpHeader::LEN..];
-            room.fill(options::END);
+            room.fill(END);
             room[..options.len()].copy_from_slice(options);
         }
     }
@@ -270,7 +269,7 @@ impl Draft {
         let offset = self.said.transport
             + match self.protocol() {
                 Ipv4Header::TCP if has_transport => tcp_len.unwrap_or(TcpHeader::LEN),
-                Ipv4Header::UDP | UDP_LITE if has_transport => UdpHeader::LEN,
+                Ipv4Header::UDP | Ipv4Header::UDP_LITE if has_transport => UdpHeader::LEN,
                 _ => 0,
             };
         let ip_len = self.ip_len().unwrap_or(offset + len);

@@ -5,8 +5,7 @@ use alloc::string::String;
 
 use click::text;
 
-use super::{DCCP, UDP_LITE};
-use crate::headers::Ipv4Header;
+use crate::headers::{IcmpHeader, Ipv4Header};
 
 pub struct Field {
     pub name: &'static str,
@@ -35,9 +34,12 @@ impl Layer {
     /// Whether a packet of this IP protocol can have this transport header.
     pub fn suits(self, protocol: u8) -> bool {
         match self {
-            Self::Ports => matches!(protocol, Ipv4Header::TCP | Ipv4Header::UDP | DCCP | UDP_LITE),
+            Self::Ports => matches!(
+                protocol,
+                Ipv4Header::TCP | Ipv4Header::UDP | Ipv4Header::DCCP | Ipv4Header::UDP_LITE
+            ),
             Self::Tcp => protocol == Ipv4Header::TCP,
-            Self::Udp => matches!(protocol, Ipv4Header::UDP | UDP_LITE),
+            Self::Udp => matches!(protocol, Ipv4Header::UDP | Ipv4Header::UDP_LITE),
             _ => protocol == Ipv4Header::ICMP,
         }
     }
@@ -45,8 +47,12 @@ impl Layer {
     /// Whether an ICMP message that starts with these two bytes has this layer's fields.
     pub fn suits_icmp(self, kind: u8, code: u8) -> bool {
         match self {
-            Self::IcmpQuery => matches!(kind, 0 | 8 | 13..=16),
-            Self::IcmpMtu => (kind, code) == (3, 4),
+            Self::IcmpQuery => matches!(
+                kind,
+                IcmpHeader::ECHO_REPLY | IcmpHeader::ECHO | IcmpHeader::TIMESTAMP
+                    ..=IcmpHeader::INFORMATION_REPLY
+            ),
+            Self::IcmpMtu => (kind, code) == (IcmpHeader::UNREACHABLE, IcmpHeader::NEEDS_FRAGMENTING),
             _ => true,
         }
     }
@@ -208,7 +214,7 @@ static FIELDS: &[Field] = {
 impl Field {
     /// A name may be quoted, have spaces for its underscores, and leave off `ip_`.
     pub fn named(word: &str) -> Result<&'static Self, String> {
-        let given = String::from_utf8_lossy(&text::unquote(word)).replace(' ', "_");
+        let given = text::unquoted(word).replace(' ', "_");
         let name = match &*given {
             "ts" | "utimestamp" => "timestamp",
             "first_ts" | "first_utimestamp" => "first_timestamp",

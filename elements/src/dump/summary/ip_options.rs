@@ -5,9 +5,10 @@ use core::net::Ipv4Addr;
 
 use super::options::{self, MAX_LEN, Scanner};
 use super::{append, big_endian};
-use crate::headers::options::{RECORD_ROUTE, TIMESTAMP};
+use crate::headers::options::{LOOSE_SOURCE_ROUTE, RECORD_ROUTE, STRICT_SOURCE_ROUTE, TIMESTAMP};
 
-const ROUTES: [(u8, &str); 3] = [(RECORD_ROUTE, "rr{"), (131, "lsrr{"), (137, "ssrr{")];
+const ROUTES: [(u8, &str); 3] =
+    [(RECORD_ROUTE, "rr{"), (LOOSE_SOURCE_ROUTE, "lsrr{"), (STRICT_SOURCE_ROUTE, "ssrr{")];
 
 // The flags of a timestamp option.
 const TIMES_ONLY: u8 = 0;

@@ -23,9 +23,6 @@ pub use text::{next_word, protocol};
 
 use crate::support::trace::Time;
 
-const DCCP: u8 = 33;
-const UDP_LITE: u8 = 136;
-
 #[derive(Clone, Copy)]
 pub enum Value<'a> {
     /// A time is its two's complement.

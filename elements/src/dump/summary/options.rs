@@ -4,20 +4,15 @@ use alloc::vec::Vec;
 use core::net::Ipv4Addr;
 
 use super::{append, text};
+use crate::headers::options::{END, NO_OPERATION, next};
 
-pub const END: u8 = 0;
-pub const NO_OPERATION: u8 = 1;
 pub const MAX_LEN: usize = 40;
 
 /// Each option with its type and length, padding aside. None stands for a malformed one, and is the last.
-pub fn each(mut bytes: &[u8]) -> impl Iterator<Item = Option<&[u8]>> {
-    core::iter::from_fn(move || {
-        let start = bytes.iter().position(|&kind| kind != NO_OPERATION).filter(|&at| bytes[at] != END)?;
-        let len = bytes.get(start + 1).map(|&len| usize::from(len)).filter(|&len| len >= 2);
-        let split = len.and_then(|len| bytes[start..].split_at_checked(len));
-        bytes = split.map_or(&[], |(_, rest)| rest);
-        Some(split.map(|(option, _)| option))
-    })
+pub fn each(bytes: &[u8]) -> impl Iterator<Item = Option<&[u8]>> {
+    let after = move |from| next(bytes, from).transpose();
+    core::iter::successors(after(0), move |option| after(option.as_ref().ok()?.end))
+        .map(|option| Some(&bytes[option.ok()?]))
 }
 
 /// Shows all options by means of `show_one`, which may write nothing, and gives None for a malformed one.

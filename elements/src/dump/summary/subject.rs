@@ -5,7 +5,7 @@ use core::fmt;
 use click::{Annotations, MICROSECOND, Packet};
 
 use super::field::{Bits, Field, Layer, Place};
-use super::{UDP_LITE, Value, big_endian, spread};
+use super::{Value, big_endian, spread};
 use crate::headers::{EthernetHeader, Ipv4Header, TcpHeader, UdpHeader, View};
 use crate::support::trace::{AGGREGATE, EXTRA_LENGTH, EXTRA_PACKETS, Time};
 
@@ -144,7 +144,7 @@ impl<'a> Subject<'a> {
         let ip = self.ip?;
         let protocol = protocol(ip).ok_or(Fault::Truncated("IP"))?;
         // In UDP-Lite the length's place holds the checksum's coverage.
-        if !layer.suits(protocol) || (layer, protocol) == (Layer::Udp, UDP_LITE) {
+        if !layer.suits(protocol) || (layer, protocol) == (Layer::Udp, Ipv4Header::UDP_LITE) {
             return Err(Fault::Inapplicable);
         }
         if is_later_fragment(ip) {
@@ -174,7 +174,7 @@ impl<'a> Subject<'a> {
                 Some(Ipv4Header::TCP) => {
                     self.transport(Layer::Tcp, 13).map_or(TcpHeader::LEN, tcp_header_len)
                 }
-                Some(Ipv4Header::UDP | UDP_LITE) => UdpHeader::LEN,
+                Some(Ipv4Header::UDP | Ipv4Header::UDP_LITE) => UdpHeader::LEN,
                 _ => 0,
             }
     }

@@ -3,8 +3,9 @@
 use alloc::vec::Vec;
 
 use super::field::TcpChoice;
-use super::options::{self, NO_OPERATION, Scanner};
+use super::options::{self, Scanner};
 use super::{append, big_endian};
+use crate::headers::options::NO_OPERATION;
 
 const MSS: u8 = 2;
 const WINDOW_SCALE: u8 = 3;
