@@ -8,7 +8,7 @@ import pytest
 
 from clicknet.cli import main
 from clicknet.cli.arguments import parse
-from clicknet.cli.table import COMMANDS
+from clicknet.cli.commands import COMMANDS
 
 LAB = """
     params: {RATE: 100Mbit}

@@ -2,7 +2,7 @@ import pytest
 
 from clicknet.errors import InputError
 from clicknet.expect import judge
-from clicknet.traffic import read_traffic
+from clicknet.topology.traffic import read_traffic
 
 LATENCY = {"min": 46_000.0, "mean": 46_740.0, "p50": 46_700.0, "p99": 48_000.0, "max": 49_000.0}
 RESULTS = {

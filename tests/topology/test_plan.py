@@ -4,7 +4,7 @@ import json
 
 from clicknet.plan import TrafficResolver, make_plan
 from clicknet.topology import Topology
-from clicknet.traffic import read_traffic
+from clicknet.topology.traffic import read_traffic
 
 
 def addresses(plan):

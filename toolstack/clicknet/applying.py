@@ -4,6 +4,7 @@ from typing import Any
 
 from clicknet.errors import InputError
 from clicknet.fabric import daemon, messages
+from clicknet.placement import place_nodes
 from clicknet.plan import Plan
 from clicknet.plan.schema import REMOVED, PlannedLink, present_links
 from clicknet.plan.succession import plan_after
@@ -11,7 +12,7 @@ from clicknet.readiness import await_ready
 from clicknet.topology import Topology
 from clicknet.topology.link_settings import UNSET, written
 from clicknet.view import View
-from clicknet.xen.guests import guests_of, place_nodes
+from clicknet.xen.guests import guests_of
 
 
 def apply(view: View, topology: Topology, about: dict[str, Any], dry_run: bool) -> dict[str, Any]:

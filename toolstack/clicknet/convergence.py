@@ -1,6 +1,7 @@
 """Waits until RIP has found its routes."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from contextlib import suppress
 
 from clicknet.errors import InputError, LabError
@@ -9,6 +10,8 @@ from clicknet.plan.rip import INFINITY, RipPort, rip_ports
 from clicknet.view import View
 
 _LEAST_STEP_NS = 20_000_000
+# That of the RIP element.
+_USUAL_HOLD_NS = 100_000_000
 # Updates may be lost. After this many repeats that change nothing, the rest is left to RIP's timers.
 _MOST_REPEATS = 20
 # A route takes this many bits of a message, and the headers as many as four routes.
@@ -18,7 +21,7 @@ _ROUTE_BITS = 160
 _Speaker = tuple[int, str]
 
 
-def await_convergence(view: View, hold_ns: int) -> None:
+def await_convergence(view: View, timers: Mapping[str, int]) -> None:
     """Lets time pass until no router could improve on a route by what its neighbours have."""
     plan = view.plan()
     ports = {
@@ -37,7 +40,7 @@ def await_convergence(view: View, hold_ns: int) -> None:
         tables = {speaker: _table(view, speaker) for speaker in speakers}
         if not (unheard := _unheard(plan, ports, tables)):
             # So that no triggered update is still held back, or on its way, at time 0.
-            return view.advance_by(hold_ns + step)
+            return view.advance_by(timers.get("hold", _USUAL_HOLD_NS) + step)
         for node, element in unheard:
             with suppress(LabError):
                 view.request("write", node=node, handler=f"{element}.update", value="")

@@ -14,7 +14,7 @@ from clicknet.results import Result, as_result
 from clicknet.topology.events import read_link_change
 from clicknet.topology.files import absolute, read_text
 from clicknet.topology.reader import Problems
-from clicknet.traffic import read_traffic
+from clicknet.topology.traffic import read_traffic
 from clicknet.view import View
 
 _ROUTE_VARIABLE = re.compile(r"\$(?:(ROUTES6?|OWN_ADDRESSES)\b|\{(ROUTES6?|OWN_ADDRESSES)\})")

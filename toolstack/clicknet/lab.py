@@ -9,11 +9,13 @@ from functools import partial
 from typing import Any, Protocol, Self
 
 from clicknet import results, units
-from clicknet.errors import InputError, LabError, Place
+from clicknet.errors import InputError, LabError
 from clicknet.fabric import daemon, folders
 from clicknet.fabric.connection import Connection
 from clicknet.fabric.messages import PROTOCOL
+from clicknet.fabric.names import claim_name, find_running
 from clicknet.handles import Capture, RunningLink, RunningNode
+from clicknet.placement import place_nodes
 from clicknet.plan import make_plan
 from clicknet.plan.link_finder import Found
 from clicknet.playing import Flow, Progress, play, wait_for
@@ -23,15 +25,13 @@ from clicknet.results import Result, as_result
 from clicknet.topology import Topology
 from clicknet.topology.events import Event
 from clicknet.topology.files import absolute
-from clicknet.topology.reader import Problems
-from clicknet.traffic import Traffic, read_traffic
+from clicknet.topology.reader import Problems, require_known
+from clicknet.topology.traffic import Traffic, read_traffic
 from clicknet.view import View
-from clicknet.xen.guests import BUILDERS, place_nodes
+from clicknet.xen.guests import BUILDERS
 
 BACKENDS = ("local", "xen")
 CLOCKS = ("real", "virtual")
-# That of the RIP element.
-_USUAL_HOLD_NS = 100_000_000
 
 
 class _Describes(Protocol):
@@ -62,10 +62,10 @@ class Lab:
     ) -> None:
         topology = _as_topology(topology)
         started = time.perf_counter() - topology._load_seconds
-        _find("back end", backend, dict.fromkeys(BACKENDS, 0))
-        _find("clock", clock, dict.fromkeys(CLOCKS, 0))
+        require_known("back end", backend, BACKENDS)
+        require_known("clock", clock, CLOCKS)
         if builder is not None:
-            _find("builder", builder, dict.fromkeys(BUILDERS, 0))
+            require_known("builder", builder, BUILDERS)
         if threads is not None and (not isinstance(threads, int) or threads < 1):
             raise InputError(f"threads: {threads!r} is not a number above 0")
         # Setting them on a topology checks them as a file's are.
@@ -89,7 +89,7 @@ class Lab:
             "links": len(plan["links"]),
         }
         self._stops_on_close, self._is_unused, self._is_down = not detached, True, False
-        self.name, lock = daemon.claim_name(settings.name, exactly=name is not None or detached)
+        self.name, lock = claim_name(settings.name, exactly=name is not None or detached)
         recording = partial(record, self.name, topology)
         process = daemon.start(plan, self.name, lock, self._about, detached, launch, threads, recording)
         self._process: subprocess.Popen[bytes] | None = process
@@ -105,7 +105,7 @@ class Lab:
             if topology.routing == "rip":
                 from clicknet.convergence import await_convergence
 
-                await_convergence(self._view, topology._contents.rip.get("hold", _USUAL_HOLD_NS))
+                await_convergence(self._view, topology._contents.rip)
             on_failure.pop_all()
 
     @classmethod
@@ -306,7 +306,9 @@ class Lab:
         ]
 
     def _node_index(self, name: str) -> int:
-        return _find("node", name, self._view.resolver().node_indexes)
+        indexes = self._view.resolver().node_indexes
+        require_known("node", name, indexes)
+        return indexes[name]
 
     def _find_link(self, a: str, b: str | None) -> Found:
         resolver = self._view.resolver()
@@ -326,24 +328,3 @@ def _parse(parse: Callable[[str], int], text: str) -> int:
         return parse(str(text))
     except ValueError as error:
         raise InputError(str(error)) from None
-
-
-def find_running(name: str | None) -> str:
-    """`name`, if that lab is up; or, without a name, that of the only lab."""
-    running, dead = folders.survey()
-    if name in running or (name is None and len(running) == 1):
-        return name or running[0]
-    if name in dead or (name is None and dead and not running):
-        raise LabError(f"the lab {name or ', '.join(dead)} has died; what it left is now removed")
-    if not running:
-        raise InputError("no lab is up; start one with `clicknet up TOPOLOGY`")
-    problem = "several labs are up" if name is None else f"no lab named {name} is up"
-    raise InputError(f"{problem}; choose one of {', '.join(running)} with --lab")
-
-
-def _find(what: str, name: str, indexes: dict[str, int]) -> int:
-    problems = Problems()
-    if name not in indexes:
-        problems.unknown(Place(), what, str(name), indexes)
-    problems.raise_any()
-    return indexes[name]

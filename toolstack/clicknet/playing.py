@@ -5,7 +5,7 @@ from typing import Any
 
 from clicknet.results import Result, traffic_result
 from clicknet.topology.events import Event
-from clicknet.traffic import Traffic
+from clicknet.topology.traffic import Traffic
 from clicknet.view import View
 
 Progress = Callable[[float], None]

@@ -5,19 +5,17 @@ Each function raises InputError, and then changes nothing.
 
 from collections.abc import Collection
 
-from clicknet.errors import Place
 from clicknet.plan import TrafficResolver, make_plan
 from clicknet.topology import Topology
 from clicknet.topology.events import Event
-from clicknet.topology.reader import Problems
+from clicknet.topology.reader import Problems, require_known
 from clicknet.topology.traffic import Traffic
 
 
 def remove_node(topology: Topology, name: str) -> None:
-    removal = _Removal(topology)
-    removal.directory.find(name, Place())
-    removal.directory.problems.raise_any()
-    removal.take_out({at for at, link in enumerate(topology.links) if name in link.endpoints}, name)
+    require_known("node", name, topology.nodes)
+    links = {at for at, link in enumerate(topology.links) if name in link.endpoints}
+    _Removal(topology).take_out(links, name)
 
 
 def remove_link(topology: Topology, a: str, b: str | None) -> None:

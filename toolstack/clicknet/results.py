@@ -7,8 +7,7 @@ from clicknet.expect import judge, observe, parse_expectation
 from clicknet.plan import Plan
 from clicknet.plan.schema import present_links
 from clicknet.topology.events import Event
-from clicknet.topology.traffic import source_key
-from clicknet.traffic import Traffic
+from clicknet.topology.traffic import Traffic, source_key
 from clicknet.units import format_time
 
 VERSION = 1

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+from clicknet.csv_files import Table
 from clicknet.errors import InputError, Place, Problem, cause_of
 from clicknet.playing import Samples
-from clicknet.tables import Table
 from clicknet.topology.link_settings import PREAMBLE_AND_GAP
-from clicknet.traffic import Traffic
+from clicknet.topology.traffic import Traffic
 from clicknet.view import View
 
 _LINK_COLUMNS = ("time_s", "link", "from", "to", "packets", "bps", "drops", "marked", "queued")

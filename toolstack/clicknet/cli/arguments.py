@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 from clicknet import installed
 from clicknet.cli import status
-from clicknet.cli.table import COMMANDS
+from clicknet.cli.commands import COMMANDS
 
 # What other tools call our commands.
 _SYNONYMS = {

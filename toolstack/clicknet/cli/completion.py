@@ -12,7 +12,8 @@ from clicknet.cli import labs, reference
 from clicknet.cli.common import write_output
 from clicknet.errors import ClicknetError, LabError
 from clicknet.fabric import folders
-from clicknet.lab import Lab, find_running
+from clicknet.fabric.names import find_running
+from clicknet.lab import Lab
 from clicknet.topology.link_settings import SETTINGS
 
 

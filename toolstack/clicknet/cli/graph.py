@@ -7,13 +7,13 @@ from clicknet.cli.common import load_topology, write_output
 from clicknet.cli.faults import with_click_faults
 from clicknet.drawing.click_graph import ClickGraph, click_svg, parse_flat
 from clicknet.drawing.dot import click_dot, topology_dot
-from clicknet.errors import InputError, Place
+from clicknet.errors import InputError
 from clicknet.fabric import daemon
 from clicknet.plan import make_plan
 from clicknet.plan.schema import present_nodes
 from clicknet.topology import Topology
 from clicknet.topology.files import input_error
-from clicknet.topology.reader import Problems
+from clicknet.topology.reader import require_known
 
 _FORMATS = {"": "svg", ".svg": "svg", ".dot": "dot", ".gv": "dot"}
 
@@ -42,10 +42,7 @@ def _format_of(path: str) -> str:
 
 
 def _click_graph(topology: Topology, name: str) -> ClickGraph:
-    if name not in topology.nodes:
-        problems = Problems()
-        problems.unknown(Place(), "node", name, topology.nodes)
-        problems.raise_any()
+    require_known("node", name, topology.nodes)
     plan = make_plan(topology)
     elements = parse_flat(daemon.flat_config(plan, present_nodes(plan)[name]))
     if not elements.elements:

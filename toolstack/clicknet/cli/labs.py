@@ -10,7 +10,8 @@ from clicknet.cli.common import print_report
 from clicknet.errors import InputError, LabError
 from clicknet.fabric import folders
 from clicknet.fabric.connection import Connection
-from clicknet.lab import Lab, find_running
+from clicknet.fabric.names import find_running
+from clicknet.lab import Lab
 from clicknet.xen.guests import GUEST_KINDS, as_guest
 
 _SECONDS_TO_ANSWER = 2

@@ -18,12 +18,12 @@ from clicknet.cli.faults import with_click_faults
 from clicknet.cli.progress import progress_line
 from clicknet.fabric import daemon
 from clicknet.lab import Lab
+from clicknet.placement import place_nodes
 from clicknet.plan import make_plan
 from clicknet.plan.rip import beyond_reach
 from clicknet.results import Result
 from clicknet.topology import Topology
 from clicknet.wording import overload
-from clicknet.xen.guests import place_nodes
 
 
 @with_click_faults

@@ -16,12 +16,12 @@ from typing import Any
 from clicknet.cli import status
 from clicknet.cli.common import lab_choices, warn_of_omissions
 from clicknet.cli.progress import progress_line
+from clicknet.csv_files import Table
 from clicknet.errors import InputError, LabError
 from clicknet.lab import Lab
 from clicknet.plan import make_plan
 from clicknet.results import Result
 from clicknet.series import make_folder
-from clicknet.tables import Table
 from clicknet.topology import Topology
 from clicknet.units import parse_integer
 

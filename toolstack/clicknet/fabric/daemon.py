@@ -15,7 +15,7 @@ from clicknet.fabric import folders, messages
 from clicknet.plan import Plan, TrafficResolver
 from clicknet.plan.schema import PlannedConfig
 from clicknet.topology.events import Event
-from clicknet.traffic import Traffic
+from clicknet.topology.traffic import Traffic
 from clicknet.units import parse_bytes, parse_integer
 from clicknet.xen.guests import Guest
 
@@ -39,7 +39,7 @@ folders.release(os.fsencode(name).decode())
 
 
 def check(
-    plan: Plan, traffic: Sequence[Traffic], events: Sequence[Event], clock: str, guests: Sequence[Guest] = ()
+    plan: Plan, traffic: Sequence[Traffic], events: Sequence[Event], clock: str, guests: Sequence[Guest]
 ) -> None:
     """Raises InputError for the faults of the Click configurations, or else for those of the traffic."""
     message = _start_message(plan, clock, ())
@@ -70,17 +70,6 @@ def _ask(command: str, message: bytes) -> bytes:
     return ended.stdout
 
 
-def claim_name(wanted: str, exactly: bool) -> tuple[str, int]:
-    """The lab's name, which gets a number if it is taken and need not be exact, and its folder's lock."""
-    name, number = wanted, 1
-    while (lock := folders.claim(name)) is None:
-        if exactly:
-            raise InputError(f"a lab named {wanted} is already up; take it down, or choose another name")
-        number += 1
-        name = f"{wanted}-{number}"
-    return name, lock
-
-
 def start(
     plan: Plan,
     name: str,
@@ -89,7 +78,7 @@ def start(
     detached: bool,
     launch: "Launch | None",
     threads: int | None,
-    meanwhile: Callable[[], object] = lambda: None,
+    meanwhile: Callable[[], object],
 ) -> subprocess.Popen[bytes]:
     """Returns when every node is ready. Unless it is `detached`, the lab ends with this process.
 

@@ -12,9 +12,9 @@ from operator import itemgetter
 from statistics import median
 from typing import NamedTuple
 
+from clicknet.csv_files import inert
 from clicknet.plan import TrafficResolver, make_plan
 from clicknet.report.charts import Point
-from clicknet.tables import inert
 from clicknet.topology import Topology
 
 

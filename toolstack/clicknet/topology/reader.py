@@ -49,6 +49,14 @@ class Problems(list[Problem]):
             raise InputError(sorted(dict.fromkeys(self), key=lambda problem: problem.place))
 
 
+def require_known(what: str, word: str, choices: Collection[str]) -> None:
+    """For an argument, which has no place in a file. Raises InputError."""
+    if word not in choices:
+        problems = Problems()
+        problems.unknown(Place(), what, str(word), choices)
+        problems.raise_any()
+
+
 def elsewhere(place: Place) -> str:
     """The end of a message that points at the other party to a clash."""
     return f" (line {place.line})" if place.line else ""

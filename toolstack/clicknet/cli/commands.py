@@ -1,4 +1,4 @@
-"""The commands."""
+"""The table of the commands: what each runs, its flags and its help."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
