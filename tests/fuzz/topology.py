@@ -81,14 +81,14 @@ def fuzz(format, arguments, folder):
     import atheris
 
     with atheris.instrument_imports(include=["clicknet"]):
-        from clicknet.topology import names
+        from clicknet.topology import limits
         from clicknet.topology.formats.ns2 import interpreter
 
         # Large labs and endless scripts would take all the time.
         interpreter.MAX_SECONDS = 1
-        names.MAX_NODES = 200
-        for module in ("generators", "base"):
-            sys.modules[f"clicknet.topology.{module}"].MAX_NODES = names.MAX_NODES
+        for module in ("names", "generators", "base"):
+            sys.modules[f"clicknet.topology.{module}"].MAX_NODES = 200
+        limits.MAX_NODES = 200
 
         suffix = SUFFIXES.get(format, ".yaml")
         file, corpus = folder / f"input{suffix}", folder / "corpus"

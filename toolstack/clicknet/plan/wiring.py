@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from clicknet.topology.limits import MAX_LINKS
 from clicknet.topology.links import Link
-from clicknet.topology.names import MAX_LINKS, MAX_PORTS
+from clicknet.topology.names import MAX_PORTS
 from clicknet.topology.nodes import Node
 from clicknet.topology.reader import Problems
 

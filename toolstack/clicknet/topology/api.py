@@ -13,7 +13,7 @@ from clicknet.topology.events import read_event
 from clicknet.topology.links import Link
 from clicknet.topology.nodes import Node
 from clicknet.topology.position import read_position
-from clicknet.topology.reader import Reader
+from clicknet.topology.reader import Problems, Reader
 from clicknet.topology.traffic import Traffic, read_entry, source_key
 
 
@@ -35,16 +35,24 @@ class Topology:
 
         `params` overrides the values that the file declares.
         """
+        topology, problems = cls._read(source, params or {})
+        problems.raise_any()
+        return topology
+
+    @classmethod
+    def _read(
+        cls, source: str | os.PathLike[str], params: Mapping[str, object]
+    ) -> tuple["Topology", Problems]:
+        """As much as can be read, and what is wrong with it. Raises InputError if that is nothing."""
         topology, started = cls(), time.perf_counter()
-        topology._contents, problems = loader.load(os.fspath(source), isinstance(source, str), params or {})
+        topology._contents, problems = loader.load(os.fspath(source), isinstance(source, str), params)
         if problems:
             # The planner will not run, so ask it now for what it would object to in any case.
             from clicknet.plan.conflicts import find_conflicts
 
             find_conflicts(topology._contents, problems)
-        problems.raise_any()
         topology._load_seconds = time.perf_counter() - started
-        return topology
+        return topology, problems
 
     def add_node(self, name: str, kind: str | None = None, **keys: object) -> None:
         """Adds a node, or a range such as `"r1..r8"`: a host, or a click node if it has a configuration."""

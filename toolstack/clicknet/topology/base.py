@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from clicknet.errors import Place, Problem
-from clicknet.topology.names import MAX_LINKS, MAX_NODES
+from clicknet.topology.limits import MAX_LINKS, MAX_NODES, TOO_MANY_LINKS, TOO_MANY_NODES
 from clicknet.topology.position import Position
 
 
@@ -27,7 +27,7 @@ class Base:
 
     def check_room_for(self, nodes: int) -> None:
         if len(self.kinds) + nodes > MAX_NODES:
-            raise ValueError(f"a topology has at most {MAX_NODES:,} nodes")
+            raise ValueError(TOO_MANY_NODES)
 
     def add_node(self, name: str, kind: str) -> str:
         self.check_room_for(1)
@@ -36,5 +36,5 @@ class Base:
 
     def add_link(self, a: str, b: str, name: str | None = None, delay_ns: int | None = None) -> None:
         if len(self.links) >= MAX_LINKS:
-            raise ValueError(f"a topology has at most {MAX_LINKS:,} links")
+            raise ValueError(TOO_MANY_LINKS)
         self.links.append(BaseLink(a, b, name, delay_ns))

@@ -1,9 +1,9 @@
 """Everything that a topology holds. Readers fill it in, and the planner and the writer read it."""
 
-from collections.abc import Callable
+from functools import partial
 
 from clicknet.errors import Place, Problem
-from clicknet.topology import names
+from clicknet.topology import limits, names
 from clicknet.topology.addresses import Prefix
 from clicknet.topology.base import Base
 from clicknet.topology.document import Item
@@ -66,26 +66,27 @@ class Contents:
     def read_nodes(self, reader: Reader, written_name: Item, entry: Item) -> list[Node]:
         """The nodes of one entry, for `add_nodes`. They are there even if their keys have problems."""
         place = entry.key_place
-        members = reader.value(written_name, "node", names.expand_range) or []
+        members = reader.members(written_name, "node", names.expand_range)
         keys = node_keys(reader, entry, "a node")
         declared = [name for name, _ in members if name in self.nodes and name not in self._amendable]
         if declared:
             first = self.nodes[declared[0]].place
             reader.problems.add(place, f"there is already a node named {declared[0]!r}{elsewhere(first)}")
-        if len(self.nodes) + sum(name not in self.nodes for name, _ in members) > names.MAX_NODES:
-            reader.problems.add(place, f"a topology has at most {names.MAX_NODES:,} nodes")
+        if len(self.nodes) + sum(name not in self.nodes for name, _ in members) > limits.MAX_NODES:
+            reader.problems.add(place, limits.TOO_MANY_NODES)
             return []
-
-        def template_for(base_kind: str | None) -> Callable[[int | None], Node]:
-            return reader.for_each_index(lambda: self.node_reader.read(reader, keys, base_kind, place))
-
-        base_kinds = dict.fromkeys(self._amendable.get(name) for name, _ in members)
-        templates = {kind: template_for(kind) for kind in base_kinds}
-        nodes = []
+        if not members:
+            return []
+        # By their kind in the base, if they come from there.
+        numbers: dict[str | None, list[int | None]] = {}
         for name, number in members:
-            nodes.append(Node(name, *templates[self._amendable.get(name)](number)[1:]))
-            if len(nodes) == 1:
-                self._count_copies(reader, nodes[0], len(members))
+            numbers.setdefault(self._amendable.get(name), []).append(number)
+        templates = {}
+        for kind, indexes in numbers.items():
+            read = partial(self.node_reader.read, reader, keys, kind, place)
+            templates[kind] = iter(reader.for_each_index(read, indexes, place))
+        nodes = [Node(name, *next(templates[self._amendable.get(name)])[1:]) for name, _ in members]
+        self._count_copies(reader, nodes[0], len(nodes))
         return nodes
 
     def _count_copies(self, reader: Reader, node: Node, copies: int) -> None:

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from itertools import pairwise
 
 from clicknet import units
-from clicknet.errors import InputError, Place, Problem
+from clicknet.errors import Place
 from clicknet.topology.base import Base
-from clicknet.topology.names import MAX_NODES
+from clicknet.topology.files import input_error
+from clicknet.topology.limits import MAX_NODES
 
 
 def is_generator(text: str) -> bool:
@@ -24,7 +25,7 @@ def generate(text: str, place: Place) -> Base:
         bounded = zip(written, minimums.values(), strict=True)
         build(base, *(units.parse_integer(argument, least, MAX_NODES) for argument, least in bounded))
     except ValueError as error:
-        raise InputError([Problem(place, f"the generator {text!r}: {error}")]) from None
+        raise input_error(*place, f"the generator {text!r}: {error}") from None
     return base
 
 

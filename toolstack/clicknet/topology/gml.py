@@ -7,6 +7,7 @@ from typing import NamedTuple
 from clicknet.errors import Place
 from clicknet.topology.files import input_error
 from clicknet.topology.graph import Edge, Graph, Vertex
+from clicknet.topology.limits import MAX_NODES, TOO_MANY_NODES
 from clicknet.topology.reader import Problems
 
 # A string has no escapes: GML writes a quote as `&quot;`.
@@ -79,7 +80,7 @@ def _tokens(text: str, file: str) -> Iterator[tuple[str, int]]:
 def _parse(text: str, file: str) -> list[_Pair]:
     root: list[_Pair] = []
     open_lists = [(root, 0)]
-    tokens = _tokens(text, file)
+    tokens, nodes = _tokens(text, file), 0
     for key, line in tokens:
         if key == "]" and len(open_lists) > 1:
             open_lists.pop()
@@ -90,6 +91,9 @@ def _parse(text: str, file: str) -> list[_Pair]:
         if value == "]":
             raise input_error(file, line, f"not valid GML: the key {key[:40]!r} has no value")
         if value == "[":
+            nodes += len(open_lists) == 2 and key.lower() == "node"
+            if nodes > MAX_NODES:
+                raise input_error(file, line, TOO_MANY_NODES)
             inner: list[_Pair] = []
             open_lists[-1][0].append(_Pair(key.lower(), inner, line))
             open_lists.append((inner, line))

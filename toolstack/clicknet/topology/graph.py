@@ -2,13 +2,15 @@
 
 import math
 import re
-from collections import Counter
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from clicknet.errors import Place, Problem
 from clicknet.topology.base import Base
+from clicknet.topology.files import input_error
 from clicknet.topology.labels import node_names, unescaped
+from clicknet.topology.limits import MAX_LINKS, MAX_NODES, TOO_MANY_LINKS, TOO_MANY_NODES
 from clicknet.topology.position import Position, parse_coordinate
 from clicknet.topology.reader import Problems, elsewhere
 
@@ -44,6 +46,12 @@ class Graph(NamedTuple):
 
 def base_from_graph(graph: Graph, file: str) -> Base:
     """Raises InputError."""
+    if len(graph.vertices) > MAX_NODES:
+        raise input_error(file, graph.vertices[MAX_NODES].line, TOO_MANY_NODES)
+    edges = [edge for edge in graph.edges if edge.source != edge.target]
+    links = [edges[position] for position in pair_opposites(edge[:3] for edge in edges)]
+    if len(links) > MAX_LINKS:
+        raise input_error(file, links[MAX_LINKS].line, TOO_MANY_LINKS)
     problems = Problems()
     vertices: dict[str, Vertex] = {}
     for vertex in graph.vertices:
@@ -68,31 +76,35 @@ def base_from_graph(graph: Graph, file: str) -> Base:
     if settings := {key: line for key, line in graph.edge_attributes.items() if _LINK_SETTING.search(key)}:
         message = f"the links: their {', '.join(map(repr, settings))}"
         base.omissions.append(Problem(Place(file, min(settings.values())), message))
-    try:
-        for vertex in graph.vertices:
-            name, label = base.add_node(names[vertex.id], "router"), unescaped(_label(vertex)) or vertex.id
-            position = on_earth[vertex.id] if is_map else _drawn_at(vertex)
-            base.looks[name] = (position, None if label == name else label)
-        for source, target in _undirected(graph.edges):
-            a, b = on_earth[source], on_earth[target]
-            base.add_link(names[source], names[target], delay_ns=_delay_ns(a, b) if a and b else None)
-    except ValueError as error:
-        problems.add(Place(file), str(error))
-    problems.raise_any()
+    for vertex in graph.vertices:
+        name, label = base.add_node(names[vertex.id], "router"), unescaped(_label(vertex)) or vertex.id
+        position = on_earth[vertex.id] if is_map else _drawn_at(vertex)
+        base.looks[name] = (position, None if label == name else label)
+    for source, target, _, _ in links:
+        a, b = on_earth[source], on_earth[target]
+        base.add_link(names[source], names[target], delay_ns=_delay_ns(a, b) if a and b else None)
     return base
 
 
-def _undirected(edges: list[Edge]) -> list[tuple[str, str]]:
-    """One pair for each link: without self-loops, and with each directed edge and its opposite as one."""
-    unanswered: Counter[tuple[str, str]] = Counter()
-    pairs = []
-    for source, target, directed, _ in edges:
-        if directed and unanswered[target, source]:
-            unanswered[target, source] -= 1
-        elif source != target:
-            unanswered[source, target] += directed
-            pairs.append((source, target))
-    return pairs
+def pair_opposites(edges: Iterable[tuple[str, str, bool]]) -> dict[int, int | None]:
+    """From each edge's source, target and whether it is directed: the position of each link's first edge.
+
+    With it goes that of the opposite edge, if a directed one shares the link.
+    """
+    opposites: dict[int, int | None] = {}
+    # By source and target: the directed edges that began a link, and how many have met their opposite.
+    firsts: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
+    answered: Counter[tuple[str, str]] = Counter()
+    for position, (source, target, is_directed) in enumerate(edges):
+        back = (target, source)
+        if is_directed and answered[back] < len(firsts.get(back, ())):
+            opposites[firsts[back][answered[back]]] = position
+            answered[back] += 1
+        else:
+            opposites[position] = None
+            if is_directed:
+                firsts[source, target].append(position)
+    return opposites
 
 
 def _label(vertex: Vertex) -> str:

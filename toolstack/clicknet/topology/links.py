@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from clicknet import units
 from clicknet.errors import Place
-from clicknet.topology import files, names
+from clicknet.topology import files, limits, names
 from clicknet.topology.document import Item
 from clicknet.topology.link_settings import SETTINGS, Ways, read_is_down, read_ways
 from clicknet.topology.reader import Reader, elsewhere, one_or_many
@@ -18,7 +18,6 @@ MAX_COST = 2**24 - 1
 _FORMS = ("endpoints", "chain", "star", "link")
 _SETTING_KEYS = (*SETTINGS, "reverse", "cost", "routed", "state")
 _KEYS = (*_FORMS, "name", "vlan", "capture", *_SETTING_KEYS)
-_TOO_MANY = f"a topology has at most {names.MAX_LINKS:,} links"
 _DASHES = re.compile(r"(?<=\s)--(?=\s)")
 
 
@@ -126,18 +125,44 @@ class LinkTable:
             self._named[own_name] = len(self.links)
         return own_name or (f"{a} -- {b}" if len(parallel) == 1 else f"{a} -- {b} ({len(parallel)})")
 
+    def check_room_for(self, reader: Reader, entries: list[Item]) -> None:
+        """Raises InputError if they stand for too many links or names, without expanding any."""
+        trial, links = reader.for_a_trial(), len(self.links)
+        for entry in entries:
+            links += self._count_links(trial, entry)
+            if links > limits.MAX_LINKS:
+                raise files.input_error(*entry.place, limits.TOO_MANY_LINKS)
+
+    def _count_links(self, trial: Reader, entry: Item) -> int:
+        """How many the entry adds, if it is sound. The names in its ranges are added to the trial's."""
+        keys = entry.data if isinstance(entry.data, dict) else {"endpoints": entry}
+        form = next((form for form in _FORMS if form in keys and not keys[form].is_null), None)
+        if form is None:
+            return 0
+        is_pair, members = form not in ("chain", "star"), one_or_many(keys[form])
+        if not any(".." in member.data or "$" in member.data for member in members):
+            return int(form != "link") if is_pair else max(len(members) - 1, 0)
+        members = _split_pair(trial, keys[form]) if is_pair else members
+        ends = [end for member in members if (end := trial.value(member, "endpoint", _first_and_count))]
+        counts = [count for _, count in ends]
+        links = 0
+        if form != "link" and ends and all(first in self._nodes for first, _ in ends):
+            links = max(counts) if is_pair else sum(counts) - 1
+        if links <= limits.MAX_LINKS:  # Or else that is the plainer complaint.
+            trial.expansion.add("names", sum(count for count in counts if count > 1), entry.place)
+        return links
+
     def read_entry(self, reader: Reader, entry: Item) -> None:
         problems_before = len(reader.problems)
         form, keys = _form_and_keys(reader, entry)
-        settings_at = reader.for_each_index(lambda: _read_settings(reader, keys))
         targets = self._targets(reader, keys[form]) if form == "link" else []
         pairs = self._pairs(reader, form, keys[form]) if form and form != "link" else []
         numbers = [t.number for t in targets] + [b.number if a.number is None else a.number for a, b in pairs]
-        settings = [settings_at(number) for number in numbers or [1]]
+        settings = reader.for_each_index(lambda: _read_settings(reader, keys), numbers or [1], entry.place)
         if "name" in keys:
             self._check_names(reader, settings, targets, keys["name"].place)
-        if len(self.links) + len(pairs) > names.MAX_LINKS:
-            reader.problems.add(entry.place, _TOO_MANY)
+        if len(self.links) + len(pairs) > limits.MAX_LINKS:
+            reader.problems.add(entry.place, limits.TOO_MANY_LINKS)
         if len(reader.problems) > problems_before:
             self._links_were_lost |= bool(entry.place.file) and form != "link"
             return
@@ -167,12 +192,12 @@ class LinkTable:
         """The ends of each link that a `chain`, a `star` or a pair of endpoints stands for."""
         is_pair = form not in ("chain", "star")
         members = _split_pair(reader, item) if is_pair else one_or_many(item)
-        groups, room = [], names.MAX_LINKS + 1
+        groups, room = [], limits.MAX_LINKS + 1
         for member in members:
             groups.append(self._ends(reader, member))
             room -= len(groups[-1])
             if room < 0:
-                reader.problems.add(item.place, _TOO_MANY)
+                reader.problems.add(item.place, limits.TOO_MANY_LINKS)
                 return []
         if not all(groups) or (is_pair and not groups):
             return []
@@ -193,7 +218,7 @@ class LinkTable:
         return []
 
     def _ends(self, reader: Reader, item: Item) -> list[_End]:
-        ends = reader.value(item, "endpoint", _parse_ends) or []
+        ends = reader.members(item, "endpoint", _parse_ends)
         unknown = next((end.node for end in ends if end.node not in self._nodes), None)
         if unknown is None:
             return ends
@@ -273,6 +298,12 @@ def _parse_ends(text: str) -> list[_End]:
     nodes, colon, interface = text.partition(":")
     port = names.parse_port(interface.strip()) if colon else None
     return [_End(name, port, number) for name, number in names.expand_range(nodes.strip())]
+
+
+def _first_and_count(text: str) -> tuple[str, int]:
+    """Of the nodes that `_parse_ends` would give."""
+    nodes = text.partition(":")[0]
+    return nodes.partition("..")[0].strip(), names.count_names(nodes.strip())
 
 
 def _join(form: str, groups: list[list[_End]], ends: list[_End]) -> list[tuple[_End, _End]]:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 
 from clicknet import units
 from clicknet.errors import InputError, Place
-from clicknet.topology import addresses, files, formats, names, traffic
+from clicknet.topology import addresses, files, formats, limits, names, traffic
 from clicknet.topology.base import Base
 from clicknet.topology.contents import Contents
 from clicknet.topology.document import Item, from_python
@@ -20,7 +20,6 @@ from clicknet.topology.reader import Problems, Reader
 VERSION = 1
 # Without the last choice, which never matches, Python before 3.11.5 (Debian 12's) loses its place after `*+`.
 _START_OF_GML = r'(?i)(?:\s|#.*+|\w++ ++(?:"[^"]*+"|[0-9.]++)|(?!))*+graph\s*+\['
-MAX_ENTRIES = 1_000_000
 _MAX_PARAM_LENGTH = 65_536
 _SETTINGS = ("name", "seed", "routing", "reroute", "ecmp", "rip", "arp", "ipv6", "pool")
 _KEYS = ("version", *_SETTINGS, "params", "defaults", "base", "nodes", "links", "traffic", "events")
@@ -167,13 +166,12 @@ def _read_document(reader: Reader, contents: Contents, root: Item, overrides: Ma
 def _read_entries(
     reader: Reader, contents: Contents, links: list[Item], flows: list[Item], changes: list[Item]
 ) -> None:
-    for what, items in (("traffic entries", flows), ("events", changes)):
-        if len(items) > MAX_ENTRIES:
-            raise files.input_error(*items[MAX_ENTRIES].place, f"a file has at most {MAX_ENTRIES:,} {what}")
+    for key, items in (("traffic", flows), ("events", changes)):
+        if len(items) > limits.MAX_ENTRIES:
+            raise files.input_error(*items[limits.MAX_ENTRIES].place, limits.TOO_MANY_ENTRIES[key])
+    contents.link_table.check_room_for(reader, links)
     for link in links:
         contents.link_table.read_entry(reader, link)
-        if reader.problems and len(contents.link_table.links) == names.MAX_LINKS:
-            break
     entries = [traffic.read_entry(reader, item) for item in flows]
     contents.traffic += [entry for entry in entries if entry]
     if all(entries):
@@ -260,12 +258,26 @@ def _start_from_draft(reader: Reader, contents: Contents, draft: Draft, overridd
 
 
 def _read_nodes(reader: Reader, contents: Contents, item: Item) -> None:
-    for name, entry in reader.entries(item, "nodes").items():
+    entries = reader.entries(item, "nodes")
+    _check_room_for_nodes(reader.for_a_trial(), entries)
+    for name, entry in entries.items():
         nodes = contents.read_nodes(reader, Item(name, entry.key_place), entry)
         contents.add_nodes(nodes)
         if not nodes:
             contents.link_table.nodes_were_lost = True
-            if len(contents.nodes) == names.MAX_NODES:
+            if len(contents.nodes) == limits.MAX_NODES:
                 break
     if not isinstance(item.data, dict) and not item.is_null:
         contents.link_table.nodes_were_lost = True
+
+
+def _check_room_for_nodes(trial: Reader, entries: dict[str, Item]) -> None:
+    """Raises InputError, without expanding any range."""
+    nodes = 0
+    for name, entry in entries.items():
+        if ".." in name or "$" in name:
+            nodes += trial.value(Item(name, entry.key_place), "node", names.count_names) or 0
+        else:
+            nodes += 1
+        if nodes > limits.MAX_NODES:
+            raise files.input_error(*entry.key_place, limits.TOO_MANY_NODES)

@@ -2,9 +2,9 @@
 
 import re
 
+from clicknet.topology.limits import MAX_NODES
+
 MAX_NAME_LENGTH = 63
-MAX_NODES = 100_000
-MAX_LINKS = 500_000
 MAX_PORTS = 65_536
 
 # NODE:IFACE:ip, :ipnet, :ip6, :ip6net or :eth, anywhere in a text.
@@ -67,6 +67,17 @@ def expand_range(text: str) -> list[tuple[str, int | None]]:
     """The names that `r1..r8` stands for, each with its number. A plain name has no number."""
     if ".." not in text:
         return [(parse_node_name(text), None)]
+    prefix, numbers, width, suffix = _parse_range(text)
+    return [(f"{prefix}{number:0{width}}{suffix}", number) for number in numbers]
+
+
+def count_names(text: str) -> int:
+    """How many names `expand_range` would give."""
+    return len(_parse_range(text)[1]) if ".." in text else 1
+
+
+def _parse_range(text: str) -> tuple[str, range, int, str]:
+    """What comes before the number, the numbers, their least width, and what comes after."""
     first, _, last = (part.strip() for part in text.partition(".."))
     if not (_NODE_NAME.fullmatch(first) and _NODE_NAME.fullmatch(last)):
         raise ValueError(f"{text!r} is not a range; write it like r1..r8")
@@ -86,8 +97,7 @@ def expand_range(text: str) -> list[tuple[str, int | None]]:
     if f"{stop:0{width}}" != high[at]:
         raise ValueError(f"the ends of the range {text!r} are padded with zeros to different widths")
     parse_node_name("".join(high))
-    prefix, suffix = "".join(low[:at]), "".join(low[at + 1 :])
-    return [(f"{prefix}{number:0{width}}{suffix}", number) for number in range(start, stop + 1)]
+    return "".join(low[:at]), range(start, stop + 1), width, "".join(low[at + 1 :])
 
 
 def parse_netmap_port(text: str) -> str:

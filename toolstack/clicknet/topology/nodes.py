@@ -112,7 +112,7 @@ class NodeReader:
     def set_defaults(self, reader: Reader, entry: Item) -> None:
         keys = node_keys(reader, entry, "defaults.node")
         # Check them even if no node uses them, unless they only make sense within a range.
-        trial = Reader(reader.params)
+        trial = reader.for_a_trial()
         for_linux = {
             key: keys[key] for key in programs.Programs._fields if key in keys and "kind" not in keys
         }

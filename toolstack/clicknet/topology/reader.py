@@ -1,12 +1,12 @@
 """Typed values out of a tree of text, with every problem collected instead of raised."""
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TypeVar
 
 from clicknet.errors import InputError, Place, Problem
 from clicknet.topology.document import Item
-from clicknet.topology.expansion import Expansion
+from clicknet.topology.limits import Expansion
 
 T = TypeVar("T")
 
@@ -74,21 +74,25 @@ class Reader:
         self.index: int | None = None
         self.used_index = False
 
-    def for_each_index(self, read: Callable[[], T]) -> Callable[[int | None], T]:
-        """Wraps `read` to run for each `$i` of a range: just once if it has no `$i`, or after a problem."""
-        final: list[T] = []
+    def for_a_trial(self) -> "Reader":
+        """One that goes on from here, and whose problems and counts stay its own."""
+        trial = Reader(self.params)
+        trial.expansion.counts |= self.expansion.counts
+        return trial
 
-        def read_at(index: int | None) -> T:
-            if final:
-                return final[0]
-            self.index, self.used_index, problems_before = index, False, len(self.problems)
-            value = read()
-            self.index = None
+    def for_each_index(self, read: Callable[[], T], indexes: Sequence[int | None], place: Place) -> list[T]:
+        """What `read` gives for each `$i` of a range. It runs no more once it has no `$i`, or a problem."""
+        values: list[T] = []
+        for index in indexes:
+            self.index, self.used_index = index, False
+            problems_before, values_before = len(self.problems), self.expansion.counts["values"]
+            values.append(read())
+            self.index, remaining = None, len(indexes) - len(values)
             if not self.used_index or len(self.problems) > problems_before:
-                final.append(value)
-            return value
-
-        return read_at
+                return values + values[-1:] * remaining
+            each = self.expansion.counts["values"] - values_before
+            self.expansion.check_room_for("values", each * remaining, place)
+        return values
 
     def substitute(self, text: str, place: Place) -> str | None:
         """`text` with the value of each `$NAME`, and `$` for `$$`."""
@@ -151,13 +155,17 @@ class Reader:
         if text is None:
             return None
         try:
-            value = parse(text.strip())
+            return parse(text.strip())
         except ValueError as error:
             self.problems.add(item.place, f"{what}: {error}")
             return None
-        if isinstance(value, list) and ".." in text:
-            self.expansion.add("names", len(value), item.place)
-        return value
+
+    def members(self, item: Item, what: str, expand: Callable[[str], list[T]]) -> list[T]:
+        """As `value`, for a name or a range of them."""
+        members = self.value(item, what, expand) or []
+        if len(members) > 1:
+            self.expansion.add("names", len(members), item.place)
+        return members
 
     def optional(self, keys: Mapping[str, Item], key: str, parse: Callable[[str], T]) -> T | None:
         return self.value(keys[key], key, parse) if key in keys else None

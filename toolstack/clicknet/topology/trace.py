@@ -24,6 +24,9 @@ def read(reader: Reader, item: Item, key: str) -> dict[str, Any] | None:
         hint = "" if os.path.exists(path) else reader.problems.suggestion(path, files.beside(path))
         reader.problems.add(item.place, f"cannot read {path!r}: {error}{hint}")
         return None
+    if len(lines) > _MOST_TIMES and sum(map(bool, map(str.strip, lines))) > _MOST_TIMES:
+        reader.problems.add(Place(path), f"a trace has at most {_MOST_TIMES:,} lines")
+        return None
     times: list[int] = []
     for number, line in enumerate(lines, 1):
         if text := line.strip():
@@ -41,4 +44,4 @@ def _fault(text: str, earlier: list[int]) -> str | None:
         return f"a trace has a whole number of milliseconds on each line, and this has {text[:40]!r}"
     if earlier and int(text) < earlier[-1]:
         return f"the times must be in order, and {text} comes after {earlier[-1]}"
-    return f"a trace has at most {_MOST_TIMES:,} lines" if len(earlier) == _MOST_TIMES else None
+    return None

@@ -6,6 +6,7 @@ was written and where an alias stands.
 
 import json
 import re
+from collections.abc import Callable
 from typing import Any
 
 import yaml
@@ -13,8 +14,16 @@ import yaml
 from clicknet.errors import Place, Problem
 from clicknet.topology.document import MAX_DEPTH, Item
 from clicknet.topology.files import input_error
+from clicknet.topology.limits import MAX_ENTRIES, TOO_MANY_ENTRIES
 
 MAX_ALIASED_VALUES = 5_000_000
+
+_DEPTH_STEPS = {
+    yaml.SequenceStartEvent: 1,
+    yaml.MappingStartEvent: 1,
+    yaml.SequenceEndEvent: -1,
+    yaml.MappingEndEvent: -1,
+}
 
 
 def read_yaml(text: str, file: str, problems: list[Problem]) -> Item:
@@ -22,6 +31,7 @@ def read_yaml(text: str, file: str, problems: list[Problem]) -> Item:
     if text.lstrip().startswith("{"):
         text = _json_as_yaml(text)
     try:
+        _refuse_too_many_entries(text, file)
         return _Builder(text, file, problems).document()
     except yaml.MarkedYAMLError as error:
         raise input_error(file, *_explain(error, text.split("\n"))) from None
@@ -30,9 +40,33 @@ def read_yaml(text: str, file: str, problems: list[Problem]) -> Item:
         raise input_error(file, line, f"the character U+{error.character:04X} is not allowed") from None
 
 
+def _event_source(text: str) -> Callable[[], Any]:
+    next_event: Callable[[], Any] = getattr(yaml, "CBaseLoader", yaml.BaseLoader)(text).get_event
+    return next_event
+
+
+def _refuse_too_many_entries(text: str, file: str) -> None:
+    """Counts traffic entries and events without building them, which would take some GB."""
+    start = min((at for key in TOO_MANY_ENTRIES if (at := text.find(key)) >= 0), default=len(text))
+    # Each entry but the last is followed by one of these.
+    if text.count(",", start) + text.count("\n", start) < MAX_ENTRIES:
+        return
+    next_event, depth, key, entries = _event_source(text), 0, "", 0
+    while (event := next_event()) and depth <= MAX_DEPTH:
+        step = _DEPTH_STEPS.get(type(event), 0)
+        if depth == 1 and not step:
+            key = getattr(event, "value", "")
+        elif depth == 1:
+            key, entries = key if type(event) is yaml.SequenceStartEvent else "", 0
+        elif depth == 2 and step >= 0 and key in TOO_MANY_ENTRIES and (entries := entries + 1) > MAX_ENTRIES:
+            raise input_error(file, event.start_mark.line + 1, TOO_MANY_ENTRIES[key])
+        depth += step
+
+
 def _json_as_yaml(text: str) -> str:
     """Rewrites the two things that JSON allows and YAML 1.1 does not: tabs and surrogate pairs."""
-    text = re.sub(r"(?m)^[ \t]+", lambda indent: " " * len(indent[0]), text)
+    if "\t" in text:
+        text = re.sub(r"(?m)^[ \t]+", lambda indent: " " * len(indent[0]), text)
     pair_or_escape = r"(\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})|\\."
     return re.sub(pair_or_escape, lambda match: json.loads(f'"{match[1]}"') if match[1] else match[0], text)
 
@@ -64,7 +98,7 @@ def _explain(error: yaml.MarkedYAMLError, lines: list[str]) -> tuple[int, str]:
 
 class _Builder:
     def __init__(self, text: str, file: str, problems: list[Problem]) -> None:
-        self._next_event: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)(text).get_event
+        self._next_event = _event_source(text)
         self._file = file
         self._problems = problems
         self._anchors: dict[str, tuple[Item, int]] = {}

@@ -11,6 +11,7 @@ from clicknet.topology.files import input_error
 from clicknet.topology.formats.fields import Fields, text_of
 from clicknet.topology.formats.ip_commands import apply_commands
 from clicknet.topology.formats.machines import End, Machine, Machines
+from clicknet.topology.limits import MAX_LINKS, TOO_MANY_LINKS
 from clicknet.topology.position import Position, parse_coordinate
 from clicknet.topology.reader import Problems
 from clicknet.topology.yaml_reader import read_yaml
@@ -57,13 +58,16 @@ class _Lab:
         topology = root.within("topology")
         defaults = topology.within("defaults")
         kinds, groups = topology.within("kinds").each(), topology.within("groups").each()
+        links = topology.many("links")
+        if len(links) > MAX_LINKS:
+            raise input_error(*links[MAX_LINKS].place, TOO_MANY_LINKS)
         for name, node in topology.nodes().items():
             group = groups.get(group_name := _first([node, defaults], "group"))
             if groups and group_name and not group:
                 self._machines.omit(name, node.line, f"the group {group_name!r}, which is not under 'groups'")
             kind = _first([layer for layer in (node, group, defaults) if layer], "kind").lower()
             self._read_node(name, kind, [one for one in (node, group, kinds.get(kind), defaults) if one])
-        for link in topology.many("links"):
+        for link in links:
             self._read_link(Fields(link, "a link"))
         self._find_routers()
         self._machines.omit_keys("the file", root.unread("prefix") | topology.unread())

@@ -2,14 +2,15 @@
 
 import html
 import re
-from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections import defaultdict
 from typing import Any
 
 from clicknet.topology.draft import Draft
 from clicknet.topology.files import input_error
 from clicknet.topology.formats.dot_syntax import Attributes, Edge, Graph, Token, parse
+from clicknet.topology.graph import pair_opposites
 from clicknet.topology.labels import node_names
+from clicknet.topology.limits import MAX_LINKS, TOO_MANY_LINKS
 from clicknet.topology.link_settings import SETTINGS
 from clicknet.topology.position import parse_coordinate
 
@@ -28,13 +29,14 @@ def read(text: str, file: str) -> Draft:
     graph, draft = parse(text, file), Draft(file)
     if not graph.nodes:
         raise input_error(file, 1, "the graph has no nodes")
+    links = _links(graph, file)
     labels = {id: _label(id, node.attributes.get("label")) for id, node in graph.nodes.items()}
     # Programs that export graphs number the nodes, and put their names in labels.
     is_numbered = all(id.isdigit() and "kind" not in node.attributes for id, node in graph.nodes.items())
     names = node_names(labels if is_numbered else {id: id for id in graph.nodes})
     for id, (line, attributes) in graph.nodes.items():
         _add_node(draft, line, names[id], labels[id], _texts(attributes))
-    for edge, opposite in _links(graph):
+    for edge, opposite in links:
         if edge.tail == edge.head:
             draft.omit(edge.line, f"{names[edge.tail]}: a link to itself")
         else:
@@ -76,18 +78,14 @@ def _add_node(draft: Draft, line: int, name: str, label: str, given: dict[str, s
     draft.add_node(line, name, keys)
 
 
-def _links(graph: Graph) -> Iterator[tuple[Edge, Edge | None]]:
+def _links(graph: Graph, file: str) -> list[tuple[Edge, Edge | None]]:
     """Each link's edge and, in a digraph, the opposite edge that shares the link."""
-    opposites: dict[int, Edge] = {}
-    firsts = []
-    unanswered: defaultdict[tuple[str, str], deque[int]] = defaultdict(deque)
-    for position, edge in enumerate(graph.edges):
-        if graph.is_directed and unanswered[edge.head, edge.tail]:
-            opposites[unanswered[edge.head, edge.tail].popleft()] = edge
-        else:
-            unanswered[edge.tail, edge.head].append(position)
-            firsts.append(position)
-    return ((graph.edges[position], opposites.get(position)) for position in firsts)
+    edges = graph.edges
+    pairs = pair_opposites((edge.tail, edge.head, graph.is_directed) for edge in edges)
+    lines = [edges[first].line for first in pairs if edges[first].tail != edges[first].head]
+    if len(lines) > MAX_LINKS:
+        raise input_error(file, lines[MAX_LINKS], TOO_MANY_LINKS)
+    return [(edges[first], None if back is None else edges[back]) for first, back in pairs.items()]
 
 
 def _add_link(draft: Draft, names: dict[str, str], edge: Edge, opposite: Edge | None) -> None:

@@ -7,7 +7,7 @@ from itertools import pairwise, product
 from typing import NamedTuple, NoReturn
 
 from clicknet.topology.files import input_error
-from clicknet.topology.names import MAX_LINKS, MAX_NODES
+from clicknet.topology.limits import MAX_LINKS, MAX_NODES, TOO_MANY_LINKS, TOO_MANY_NODES
 
 MAX_DEPTH = 100
 # Defaults and subgraphs multiply what a file says, so the attributes that it hands out are counted.
@@ -173,6 +173,9 @@ class _Parser:
         for name, _ in groups[0] if first and len(groups) == 1 else ():
             self._graph.nodes[name].attributes.update(self._counted(attributes))
         for line, (tails, heads) in zip(lines[1:], pairwise(groups), strict=True):
+            # Two edges of a digraph may be one link, and a strict graph may have them already.
+            if not self._is_strict and len(self._graph.edges) + len(tails) * len(heads) > 2 * MAX_LINKS:
+                raise input_error(self._file, line, TOO_MANY_LINKS)
             for tail, head in product(tails, heads) if tails and heads else ():
                 self._add_edge(tail, head, line, attributes)
 
@@ -195,7 +198,7 @@ class _Parser:
     def _node(self, name: Token) -> _End:
         if name.text not in self._graph.nodes:
             if len(self._graph.nodes) == MAX_NODES:
-                self._fail(f"a topology has at most {MAX_NODES:,} nodes")
+                self._fail(TOO_MANY_NODES)
             self._graph.nodes[name.text] = Node(name.line, self._defaults("node"))
         for scope in self._open:
             scope.members[name.text] = (name.text, None)
@@ -208,7 +211,7 @@ class _Parser:
         edge = self._edge_between.get((tail[0], head[0]))
         if edge is None:
             if len(self._graph.edges) == 2 * MAX_LINKS:
-                raise input_error(self._file, line, f"a topology has at most {MAX_LINKS:,} links")
+                raise input_error(self._file, line, TOO_MANY_LINKS)
             edge = Edge(tail[0], head[0], line, self._defaults("edge"))
             self._graph.edges.append(edge)
             if self._is_strict:

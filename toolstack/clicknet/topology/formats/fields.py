@@ -2,7 +2,7 @@
 
 from clicknet.topology.document import Item
 from clicknet.topology.files import input_error
-from clicknet.topology.names import MAX_NODES
+from clicknet.topology.limits import MAX_NODES, TOO_MANY_NODES
 from clicknet.topology.reader import Reader, one_or_many
 
 
@@ -42,7 +42,7 @@ class Fields:
         """Each entry under `nodes`. It refuses too many before any work is spent on them."""
         nodes = self.within("nodes")
         if len(nodes._entries) > MAX_NODES:
-            raise input_error(*self.item("nodes").key_place, f"a topology has at most {MAX_NODES:,} nodes")
+            raise input_error(*self.item("nodes").key_place, TOO_MANY_NODES)
         return nodes.each()
 
     def unread(self, *needless: str) -> dict[str, int]:

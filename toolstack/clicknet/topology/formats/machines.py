@@ -9,8 +9,8 @@ from clicknet.topology import addresses
 from clicknet.topology.draft import Draft
 from clicknet.topology.files import input_error
 from clicknet.topology.labels import node_names
+from clicknet.topology.limits import MAX_LINKS, TOO_MANY_LINKS
 from clicknet.topology.link_settings import MAX_MTU
-from clicknet.topology.names import MAX_LINKS
 from clicknet.topology.position import Position
 
 T = TypeVar("T")
@@ -84,7 +84,7 @@ class Machines:
 
     def connect(self, a: End, b: End, line: int, keys: dict[str, object]) -> None:
         if len(self.cables) == MAX_LINKS:
-            raise input_error(self.draft.place.file, line, f"a topology has at most {MAX_LINKS:,} links")
+            raise input_error(self.draft.place.file, line, TOO_MANY_LINKS)
         if a.machine is b.machine:
             self.omit(a.machine.label, line, "a link to itself")
         else:

@@ -9,7 +9,7 @@ from clicknet.topology.formats.ns2 import quantities
 from clicknet.topology.formats.ns2.objects import Object, Script, Variable
 from clicknet.topology.formats.ns2.quantities import as_percentage, as_rate, as_time, is_true, number
 from clicknet.topology.labels import node_names
-from clicknet.topology.names import MAX_LINKS, MAX_NODES
+from clicknet.topology.limits import MAX_LINKS, MAX_NODES, TOO_MANY_LINKS, TOO_MANY_NODES
 
 _QDISCS = {"DropTail": "fifo", "CoDel": "codel", "sfqCoDel": "fq_codel"}
 _FAIR_QUEUES = ("FQ", "SFQ", "DRR")
@@ -22,7 +22,7 @@ class Node(Object):
 
     def __init__(self, network: "Network", class_name: str = "Node") -> None:
         if len(network.nodes) == MAX_NODES:
-            raise ValueError(f"a topology has at most {MAX_NODES:,} nodes")
+            raise ValueError(TOO_MANY_NODES)
         super().__init__(network.script, class_name)
         self.network, self.id = network, len(network.nodes)
         self.cables: list[Cable] = []
@@ -179,7 +179,7 @@ class Cable(Object):
         if a is b:
             raise ValueError("cannot link a node to itself")
         if len(network.cables) == MAX_LINKS:
-            raise ValueError(f"a topology has at most {MAX_LINKS:,} links")
+            raise ValueError(TOO_MANY_LINKS)
         super().__init__(network.script, "Link")
         self.network, self.ends = network, (a, b)
         self.ways: dict[Node, Way] = {}
