@@ -8,6 +8,7 @@ use core::cell::Cell;
 use core::fmt::Display;
 
 use crate::args::{ArgSpec, Arguments, FromArg};
+use crate::lang::Environment;
 use crate::{Context, Element, Setup};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -151,6 +152,21 @@ impl Registry {
     /// All classes, by name.
     pub fn classes(&self) -> impl Iterator<Item = &'static Class> + '_ {
         self.0.iter().copied()
+    }
+}
+
+/// For a configuration that can require no library.
+impl Environment for Registry {
+    fn is_class(&self, name: &str) -> bool {
+        self.get(name).is_some()
+    }
+
+    fn class_names(&self) -> Vec<&str> {
+        self.classes().map(|class| class.name).collect()
+    }
+
+    fn library(&self, _name: &str, _from: &str) -> Result<(String, String), String> {
+        Err("there are no files here".into())
     }
 }
 

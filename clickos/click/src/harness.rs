@@ -1,14 +1,14 @@
 //! Runs one configuration on a virtual clock, for tests of elements.
 
 use alloc::boxed::Box;
-use alloc::string::{String, ToString};
+use alloc::string::String;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use alloc::{format, vec};
 use core::net::{Ipv4Addr, Ipv6Addr};
 
 use crate::args::Prefix6;
-use crate::lang::{Diagnostic, Environment, Program};
+use crate::lang::{Diagnostic, Program};
 use crate::{
     Batch, Credit, Graph, Host, Interface, Limits, Mac, Nanos, NodeInfo, Platform, Pool, Prefix, Registry,
     Router, SECOND, System,
@@ -61,20 +61,6 @@ impl Platform for Recorder {
     }
 
     fn announce(&mut self, _element: &str, _flow: u32) {}
-}
-
-impl Environment for Registry {
-    fn is_class(&self, name: &str) -> bool {
-        self.get(name).is_some()
-    }
-
-    fn class_names(&self) -> Vec<&str> {
-        self.classes().map(|class| class.name).collect()
-    }
-
-    fn library(&self, _name: &str, _from: &str) -> Result<(String, String), String> {
-        Err("there are no files here".into())
-    }
 }
 
 /// A router whose devices are lists of frames. After each call it runs until nothing more is due.
@@ -139,12 +125,12 @@ impl Harness {
     /// Replaces the configuration, letting the new elements take over from the old. After an error the old runs on.
     pub fn swap(&mut self, registry: &Registry, config: &str) -> Result<(), String> {
         let successor = configure(registry, config, Self::node(), Limits::default())?;
-        self.call(|router, host| router.hot_swap(host, successor)).map_err(describe)
+        self.call(|router, host| router.hot_swap(host, successor)).map_err(Diagnostic::lines)
     }
 
     fn initialize(&mut self) -> Result<(), String> {
         let (router, host) = self.lend();
-        router.initialize(host).map_err(describe)?;
+        router.initialize(host).map_err(Diagnostic::lines)?;
         self.call(|_, _| Ok(()))
     }
 
@@ -248,9 +234,5 @@ fn configure(registry: &Registry, config: &str, node: NodeInfo, limits: Limits) 
         .and_then(|program| program.flatten(&[]))
         .and_then(|flat| Graph::new(flat, registry))
         .and_then(|graph| Router::new(Arc::new(graph), node, limits))
-        .map_err(describe)
-}
-
-fn describe(problems: Vec<Diagnostic>) -> String {
-    problems.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n")
+        .map_err(Diagnostic::lines)
 }

@@ -67,6 +67,16 @@ impl Prefix {
         Self { address: Ipv4Addr::from_bits(self.address.to_bits() & self.mask()), len: self.len }
     }
 
+    /// The address whose host bits are all ones.
+    pub fn last_address(self) -> Ipv4Addr {
+        Ipv4Addr::from_bits(self.address.to_bits() | !self.mask())
+    }
+
+    /// The address after the network's number, which Click takes for its gateway.
+    pub fn first_host(self) -> Ipv4Addr {
+        Ipv4Addr::from_bits(self.network().address.to_bits() | 1)
+    }
+
     #[inline]
     pub fn contains(self, address: Ipv4Addr) -> bool {
         (self.address.to_bits() ^ address.to_bits()) & self.mask() == 0

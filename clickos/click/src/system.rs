@@ -4,8 +4,9 @@ use alloc::boxed::Box;
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
-use core::net::{Ipv4Addr, Ipv6Addr};
+use core::net::Ipv4Addr;
 
+use crate::args::Prefix6;
 use crate::{Context, Mac, Prefix};
 
 /// Files and the like. An error names the path and the cause.
@@ -69,7 +70,7 @@ pub struct TunnelSpec {
     pub mac: Option<Mac>,
     pub mtu: Option<u16>,
     pub address: Option<Prefix>,
-    pub ipv6_address: Option<(Ipv6Addr, u8)>,
+    pub ipv6_address: Option<Prefix6>,
     /// For a default route.
     pub gateway: Option<Ipv4Addr>,
 }

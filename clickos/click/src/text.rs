@@ -10,22 +10,14 @@ use alloc::vec::Vec;
 /// Splits `config` at its commas. Each argument is trimmed, and a comment in it, with the white space around
 /// that, becomes one space. A last argument that is empty is left out.
 pub fn split_args(config: &str) -> Vec<String> {
-    split_args_with_lines(config).into_iter().map(|(_, argument)| argument).collect()
-}
-
-/// As [`split_args`], with the number of line breaks that come before each argument's start.
-pub fn split_args_with_lines(config: &str) -> Vec<(u32, String)> {
     let bytes = config.as_bytes();
     let mut arguments = Vec::new();
-    let (mut at, mut counted, mut line) = (0, 0, 0u32);
+    let mut at = 0;
     loop {
         at = skip_blanks(bytes, at);
         if at == bytes.len() {
             return arguments;
         }
-        line = line.saturating_add(count_lines(&bytes[counted..at]));
-        counted = at;
-
         let mut argument = String::new();
         loop {
             let word = skip_blanks(bytes, at);
@@ -38,7 +30,7 @@ pub fn split_args_with_lines(config: &str) -> Vec<(u32, String)> {
             at = quoted_end(bytes, word).unwrap_or_else(|| char_end(config, word));
             argument.push_str(&config[word..at]);
         }
-        arguments.push((line, argument));
+        arguments.push(argument);
         at = bytes.len().min(at + 1);
     }
 }
@@ -208,13 +200,6 @@ pub(crate) fn is_space(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t'..=b'\r')
 }
 
-/// The number of line breaks (LF, CR LF or a lone CR) in `bytes`.
-pub(crate) fn count_lines(bytes: &[u8]) -> u32 {
-    let ends_line =
-        |&at: &usize| bytes[at] == b'\n' || (bytes[at] == b'\r' && bytes.get(at + 1) != Some(&b'\n'));
-    u32::try_from((0..bytes.len()).filter(ends_line).count()).unwrap_or(u32::MAX)
-}
-
 /// If a comment starts at `at`, where it ends. A `//` comment includes its line break.
 pub fn comment_end(bytes: &[u8], at: usize) -> Option<usize> {
     let length = match &bytes[at..] {
@@ -264,7 +249,7 @@ pub fn quoted_end(bytes: &[u8], at: usize) -> Option<usize> {
 }
 
 /// The first position from `at` on that is neither white space nor in a comment.
-pub(crate) fn skip_blanks(bytes: &[u8], mut at: usize) -> usize {
+fn skip_blanks(bytes: &[u8], mut at: usize) -> usize {
     while at < bytes.len() {
         match comment_end(bytes, at) {
             Some(end) => at = end,

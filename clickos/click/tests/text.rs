@@ -1,6 +1,6 @@
 //! Splitting and quoting of configuration strings.
 
-use click::text::{first_word, nearest, quote, split_args, split_args_with_lines, split_words, unquote};
+use click::text::{first_word, nearest, quote, split_args, split_words, unquote};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -23,13 +23,6 @@ fn arguments_split_at_commas_outside_quotes_and_comments() {
     for (config, expected) in cases {
         assert_eq!(split_args(config), *expected, "{config:?}");
     }
-}
-
-#[test]
-fn arguments_know_their_lines() {
-    let lines = |config| split_args_with_lines(config).into_iter().map(|(line, _)| line).collect::<Vec<_>>();
-    assert_eq!(lines("a, b,\n c\nd, // note\n /* \n */ e"), [0, 0, 1, 4]);
-    assert_eq!(lines("\r\na,\r\nb,\rc"), [1, 2, 3]);
 }
 
 #[test]

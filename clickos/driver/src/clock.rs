@@ -75,9 +75,7 @@ impl Clock {
     pub fn set_warp(&mut self, warp: &str) -> Result<(), String> {
         let then = self.now();
         *self = match click::value::real(warp) {
-            Some(speed) if speed > 0.0 && speed.is_finite() => {
-                Self::Real { since: Instant::now(), then, speed }
-            }
+            Some(speed) if speed > 0.0 => Self::Real { since: Instant::now(), then, speed },
             _ if matches!(warp, "nowait" | "simulation") => Self::Simulated { now: then, steps: 0 },
             _ => return Err(format!("expected a speed above 0, or 'nowait', not '{warp}'")),
         };

@@ -19,8 +19,8 @@ impl<'a> Loader<'a> {
     pub fn new(registry: &'a Registry, options: &'a Options) -> Self {
         let today = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as Nanos;
         let epoch = options.simtime.unwrap_or(today);
-        // So runs on the simulated clock repeat, and others do not.
         let interfaces = machine::interfaces();
+        // With this seed, runs on the simulated clock repeat, and others do not.
         let node = NodeInfo { seed: epoch, epoch, standalone: true, interfaces, ..NodeInfo::default() };
         Self { registry, options, node }
     }
@@ -30,11 +30,11 @@ impl<'a> Loader<'a> {
         let libraries = Libraries(self.registry);
         let mut flat = Program::parse(file, text, &libraries)
             .and_then(|program| program.flatten(&params))
-            .map_err(describe)?;
+            .map_err(Diagnostic::lines)?;
         flat.elements.extend(self.options.sockets.iter().enumerate().map(added_socket));
         Graph::new(flat, self.registry)
             .and_then(|graph| Router::new(Arc::new(graph), self.node.clone(), Limits::default()))
-            .map_err(|problems| describe(problems) + "\nRouter could not be initialized!")
+            .map_err(|problems| Diagnostic::lines(problems) + "\nRouter could not be initialized!")
     }
 }
 
@@ -46,8 +46,4 @@ fn added_socket((number, arguments): (usize, &String)) -> FlatElement {
         config: arguments.clone(),
         at: Landmark { file: "command line".into(), line: 1 },
     }
-}
-
-pub fn describe(problems: Vec<Diagnostic>) -> String {
-    problems.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n")
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use lexopt::prelude::*;
 
-pub const USAGE: &str = "\
+const USAGE: &str = "\
 usage: clicknet click [OPTION]... [NAME=VALUE]... [FILE]
 
 Runs one Click configuration on its own, as Click's user-level driver does.

@@ -3,11 +3,12 @@
 use std::io;
 use std::time::Duration;
 
+use click::lang::Diagnostic;
 use click::{Batch, Graph, Host, Pool, Router};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use crate::clock::Clock;
-use crate::loader::{Loader, describe};
+use crate::loader::Loader;
 use crate::machine::Nics;
 use crate::process::Process;
 use crate::requests::Requests;
@@ -54,7 +55,7 @@ impl<'a> Driver<'a> {
         let mut driver = Self { router, process, sockets, requests, signals, is_interrupted: false, pool };
         driver.process.files.hold();
         let (router, host) = driver.lend();
-        router.initialize(host).map_err(describe)?;
+        router.initialize(host).map_err(Diagnostic::lines)?;
         driver.connect(None)?;
         driver.process.files.release();
         Ok(driver)
@@ -199,7 +200,7 @@ impl<'a> Driver<'a> {
         self.process.files.hold();
         let outcome = self.connect(Some(&mut successor)).and_then(|()| {
             let (router, host) = self.lend();
-            router.hot_swap(host, successor).map_err(describe)
+            router.hot_swap(host, successor).map_err(Diagnostic::lines)
         });
         if outcome.is_ok() {
             self.process.text = text;

@@ -15,6 +15,7 @@ use std::time::{Duration, Instant};
 use std::{env, io};
 
 use click::{Batch, MAX_BATCH, Pool};
+use elements::headers::FCS;
 use proto::{Channel, PAGE, Side, Wanted};
 use rustix::fs::{MemfdFlags, ftruncate, memfd_create};
 use rustix::mm::{MapFlags, ProtFlags, mmap};
@@ -22,7 +23,6 @@ use rustix::thread::futex;
 
 const DURATION: Duration = Duration::from_secs(1);
 const SPIN: Duration = Duration::from_micros(20);
-const FCS: usize = 4;
 
 struct End {
     channel: Channel,

@@ -128,11 +128,7 @@ impl Element for MarkMacHeader {
         let (offset, length) = self.0.get();
         packet.mark_mac(offset);
         if length > 0 {
-            // The transport header stays where it was.
-            let transport =
-                packet.len().checked_sub(packet.transport().len()).filter(|_| !packet.transport().is_empty());
-            let header_len = transport.and_then(|transport| transport.checked_sub(offset + length));
-            packet.mark_network(offset + length, header_len.unwrap_or(usize::MAX));
+            packet.mark_network_start(offset + length);
         }
         Verdict::PASS
     }

@@ -7,9 +7,8 @@ use core::cell::Cell;
 use click::{Batch, Context, Effect, Element, Packet, Ports, Reason, Verdict, element};
 
 use crate::support::annotation::Annotation;
+use crate::support::copies::{push_copies, push_everywhere};
 use crate::support::settings;
-
-use super::tee::{push_copies, push_everywhere};
 
 const WRONG_PAINT: Reason = Reason(&"wrong_paint");
 

@@ -3,9 +3,10 @@
 use alloc::format;
 use alloc::string::String;
 
-use click::{Batch, Context, Element, Packet, Ports, element};
+use click::{Batch, Context, Element, Ports, element};
 
 use super::gate::port_pairs;
+use crate::support::copies::{push_copies, push_everywhere};
 
 element! {
     /// Sends a copy of each packet to every output, from the first to the last.
@@ -89,26 +90,4 @@ impl Element for Hub {
             cx.push_one(last, packet);
         }
     }
-}
-
-/// Sends `packet` to every output in turn.
-pub(super) fn push_everywhere(cx: &mut Context, packet: Packet) {
-    let last = cx.outputs().saturating_sub(1);
-    for output in 0..last {
-        push_copies(cx, output, [&packet]);
-    }
-    cx.push_one(last, packet);
-}
-
-pub(super) fn push_copies<'a>(
-    cx: &mut Context,
-    output: usize,
-    originals: impl IntoIterator<Item = &'a Packet>,
-) {
-    let mut copies = cx.pool().batch();
-    copies.extend(originals.into_iter().filter_map(|original| cx.duplicate(original)));
-    if !copies.is_empty() {
-        cx.push(output, &mut copies);
-    }
-    cx.pool().recycle(copies);
 }

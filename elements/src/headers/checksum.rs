@@ -83,6 +83,12 @@ pub fn of(bytes: &[u8]) -> u16 {
     finish(sum(bytes))
 }
 
+/// UDP sends a checksum of 0 as all ones, since there 0 means that it has none (RFC 768).
+#[inline]
+pub fn for_udp(checksum: u16) -> u16 {
+    if checksum == 0 { 0xffff } else { checksum }
+}
+
 /// The checksum after one word has changed from `old` to `new` (RFC 1624).
 #[inline]
 pub fn update(checksum: u16, old: u16, new: u16) -> u16 {

@@ -14,6 +14,11 @@ pub use flow::{FlowKey, transport_of};
 use zerocopy::network_endian::{U16, U32};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
 
+/// The bytes of Ethernet's frame check sequence. No packet holds them, but sizes and rates count them.
+pub const FCS: usize = 4;
+/// What a frame's size has more than its IP packet.
+pub const FRAMING: usize = EthernetHeader::LEN + FCS;
+
 /// A fixed-size header that is read and written in place.
 pub trait View: Sized + FromBytes + IntoBytes + KnownLayout + Immutable + Unaligned {
     const LEN: usize = size_of::<Self>();

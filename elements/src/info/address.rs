@@ -3,7 +3,7 @@ use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 use core::net::{Ipv4Addr, Ipv6Addr};
 
-use click::args::{FromArg, Raw, Scope};
+use click::args::{FromArg, Prefix6, Raw, Scope};
 use click::{Mac, Ports, Prefix, Setup, element, text, value};
 
 use super::Info;
@@ -50,28 +50,17 @@ fn define_address(setup: &mut Setup, name: &str, word: &str) -> Result<(), Strin
             setup.define(name, "ip", prefix.address.to_string());
         }
         setup.define(name, "ipnet", prefix.to_string());
-        let network = prefix.network().address.to_bits();
-        setup.define(name, "bcast", Ipv4Addr::from_bits(network | !prefix.mask()).to_string());
-        setup.define(name, "gw", Ipv4Addr::from_bits(network | 1).to_string());
+        setup.define(name, "bcast", prefix.last_address().to_string());
+        setup.define(name, "gw", prefix.first_host().to_string());
     } else if let Ok(address) = word.parse::<Ipv6Addr>() {
         setup.define(name, "ip6", address.to_string());
-    } else if let Some((address, len)) = ipv6_prefix(word) {
-        if address.to_bits().trailing_zeros() < 128 - len || len == 128 {
-            setup.define(name, "ip6", address.to_string());
+    } else if let Some(prefix) = Prefix6::parse(word) {
+        if prefix != prefix.network() || prefix.len == 128 {
+            setup.define(name, "ip6", prefix.address.to_string());
         }
-        setup.define(name, "ip6net", format!("{address}/{len}"));
+        setup.define(name, "ip6net", prefix.to_string());
     } else {
         return Err(format!("{name}: expected an IP address, a prefix or an Ethernet address, not '{word}'"));
     }
     Ok(())
-}
-
-/// `ADDRESS/LENGTH`, or `ADDRESS/MASK` for a mask without gaps.
-fn ipv6_prefix(word: &str) -> Option<(Ipv6Addr, u32)> {
-    let (address, mask) = word.split_once('/')?;
-    let len = match mask.parse().map(Ipv6Addr::to_bits) {
-        Ok(mask) => Some(mask.leading_ones()).filter(|&len| len == mask.count_ones()),
-        Err(_) => mask.parse().ok().filter(|&len| len <= 128),
-    };
-    Some((address.parse().ok()?, len?))
 }

@@ -18,6 +18,8 @@ mod wire;
 
 use click::{Class, Packet};
 
+use crate::headers::FCS;
+
 pub use counts::WireCounts;
 pub(crate) use fine_time::FineTime;
 pub use pacer::{LinkPace, Pacer};
@@ -25,8 +27,6 @@ pub use settings::{BurstLoss, CodelSettings, Distribution, Qdisc, QueueLimit, Tr
 pub use wire::{MAX_BEHIND, MAX_DISORDER, MAX_SKEW, Wire};
 
 pub(crate) static CLASSES: &[&Class] = &[&element::LINK, &queue_element::LINK_QUEUE];
-
-const FCS: u64 = 4;
 
 /// What a frame of `size` bytes, with its FCS, takes of a link's rate: the preamble and the gap count too.
 #[inline]
@@ -37,5 +37,5 @@ pub const fn wire_bytes(size: u64) -> u64 {
 /// A frame's size as users count it: padded to Ethernet's minimum, with the FCS.
 #[inline]
 fn size(frame: &Packet) -> u64 {
-    frame.len().max(60) as u64 + FCS
+    (frame.len().max(60) + FCS) as u64
 }

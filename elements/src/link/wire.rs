@@ -12,8 +12,8 @@ use super::noise::Noise;
 use super::queue::Item;
 use super::server::Server;
 use super::undecided::Undecided;
-use super::{FCS, WireSettings, pacer, size};
-use crate::headers::{EthernetHeader, View};
+use super::{WireSettings, pacer, size};
+use crate::headers::{EthernetHeader, FCS, View};
 
 /// The most that frames come out of order. A worker that is behind on the real clock handles at most this much
 /// time in one step, and within a step one node's frames can overtake another's.
@@ -30,9 +30,9 @@ pub const MAX_BEHIND: Nanos = 500 * MILLISECOND;
 /// to the [`Fifo`] when it arrives, and it needs no event of its own to leave. The other links have a [`Server`].
 pub struct Wire {
     /// Offered, and not yet committed.
-    arrivals: Lot,
+    arrivals: Surveyed,
     /// Committed to a wire with neither rate nor delay.
-    ready: Lot,
+    ready: Surveyed,
     /// Waiting or in flight, with the times at which they come out.
     line: VecDeque<(Nanos, Packet)>,
     counts: WireCounts,
@@ -51,13 +51,13 @@ pub struct Wire {
 
 /// Frames, with their bytes and their earliest due time, which spare a second pass over them.
 #[derive(Default)]
-struct Lot {
+struct Surveyed {
     frames: Batch,
     bytes: u64,
     earliest: Nanos,
 }
 
-impl Lot {
+impl Surveyed {
     #[inline(always)]
     fn add(&mut self, frames: &mut Batch, bytes: u64, earliest: Nanos) {
         (self.bytes, self.earliest) = if self.frames.is_empty() {
@@ -80,8 +80,8 @@ fn survey(frames: &[Packet]) -> (u64, Nanos) {
 impl Wire {
     pub fn new(settings: WireSettings, seed: u64, now: Nanos) -> Self {
         let mut wire = Self {
-            arrivals: Lot::default(),
-            ready: Lot::default(),
+            arrivals: Surveyed::default(),
+            ready: Surveyed::default(),
             line: VecDeque::new(),
             counts: WireCounts::default(),
             fifo: Fifo::default(),
@@ -210,7 +210,7 @@ impl Wire {
             batch.iter_mut().for_each(|frame| frame.set_due(frame.due().max(earliest)));
             first_due = earliest;
         }
-        if most.saturating_sub(FCS) > longest as u64 {
+        if most.saturating_sub(FCS as u64) > longest as u64 {
             self.drop_oversize(batch, longest, pool);
             (bytes, first_due) = survey(batch);
         }

@@ -5,13 +5,12 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use alloc::{format, vec};
 use core::cell::{Cell, OnceCell};
-use core::net::{Ipv4Addr, Ipv6Addr};
+use core::net::Ipv4Addr;
 
-use click::args::ElementId;
+use click::args::{ElementId, Prefix6};
 use click::reason::REFUSED;
 use click::{
-    Batch, Context, Element, MAX_BATCH, MAX_PACKET, Mac, Packet, Ports, Prefix, Tunnel, TunnelSpec, Verdict,
-    element,
+    Batch, Context, Element, MAX_PACKET, Mac, Packet, Ports, Prefix, Tunnel, TunnelSpec, Verdict, element,
 };
 
 macro_rules! tunnel_class {
@@ -132,10 +131,8 @@ element! {
     }
 }
 
-fn ipv6_prefix(text: &str) -> Result<(Ipv6Addr, u8), String> {
-    let (address, len) = text.split_once('/').unwrap_or((text, "128"));
-    let prefix = address.parse().ok().zip(len.parse().ok().filter(|&len| len <= 128));
-    prefix.ok_or_else(|| format!("DST6: expected an IPv6 prefix, not '{text}'"))
+fn ipv6_prefix(text: &str) -> Result<Prefix6, String> {
+    Prefix6::parse(text).ok_or_else(|| format!("DST6: expected an IPv6 prefix, not '{text}'"))
 }
 
 struct TunnelEnd {
@@ -158,7 +155,7 @@ impl TunnelEnd {
     fn receive(&self, cx: &mut Context) {
         let Some(device) = self.device.get() else { return };
         let (mut buffer, mut batch) = (self.buffer.take(), cx.pool().batch());
-        for _ in 0..cx.batch_limit().min(MAX_BATCH) {
+        for _ in 0..cx.batch_limit() {
             let Some(len) = device.receive(&mut buffer) else { break };
             batch.extend(cx.packet(&buffer[..len]));
         }

@@ -4,8 +4,9 @@ use core::any::Any;
 use core::cell::{Cell, RefCell};
 
 use click::args::{Bandwidth, Interval};
-use click::{Context, Element, MICROSECOND, MILLISECOND, Nanos, Packet, Ports, SECOND, element, reason};
+use click::{Context, Element, MICROSECOND, Nanos, Packet, Ports, SECOND, element, reason};
 
+use super::CATCH_UP;
 use crate::support::show;
 use crate::support::trace::EXTRA_LENGTH;
 
@@ -46,9 +47,6 @@ element! {
 
 /// In bits per second. Click's bandwidths are multiples of it.
 const LEAST_BANDWIDTH: u64 = 800;
-
-/// For how long the link's time is kept for a waiting packet, if the machine is late.
-const CATCH_UP: Nanos = 100 * MILLISECOND;
 
 #[derive(Default)]
 struct LinkUnqueue {

@@ -15,14 +15,14 @@ mod sched;
 mod shaper;
 mod stride;
 mod timed;
+mod turn;
 mod unqueue;
 
-use click::{Class, Nanos, Packet};
-
-pub(crate) use unqueue::{MAX_TURN, allowance, pull_turn};
+use click::{Class, MILLISECOND, Nanos, Packet};
 
 pub(crate) use codel::STANDING_QUEUE;
 pub(crate) use red::EARLY_DROP;
+pub(crate) use turn::{MAX_TURN, allowance, pull_turn};
 
 pub(crate) static CLASSES: &[&Class] = &[
     &codel::CODEL,
@@ -53,6 +53,10 @@ pub(crate) static CLASSES: &[&Class] = &[
     &timed::TIMED_UNQUEUE,
     &unqueue::UNQUEUE,
 ];
+
+/// For how long time that waiting packets could not use is kept for them. This is what makes up for a late timer
+/// or a stalled machine.
+const CATCH_UP: Nanos = 100 * MILLISECOND;
 
 #[inline]
 pub(crate) fn delay_until(packet: &mut Packet, time: Nanos) {

@@ -177,7 +177,7 @@ impl InfiniteSource {
         let (start, count) = (batch.len(), wanted.min(self.supply.allowance()));
         self.supply.make_many(cx, count, self.timestamp.get(), batch);
         if let Some(random) = &self.random {
-            scramble(&mut random.borrow_mut(), &mut batch[start..]);
+            fill_randomly(&mut random.borrow_mut(), &mut batch[start..]);
         }
         self.ended.update(|ended| ended && count == 0);
         count
@@ -215,7 +215,7 @@ impl InfiniteSource {
     }
 }
 
-fn scramble(random: &mut Random, packets: &mut [Packet]) {
+fn fill_randomly(random: &mut Random, packets: &mut [Packet]) {
     for word in packets.iter_mut().flat_map(|packet| packet.data_mut().chunks_mut(8)) {
         word.copy_from_slice(&random.next_u64().to_le_bytes()[..word.len()]);
     }

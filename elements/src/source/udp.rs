@@ -143,7 +143,7 @@ impl FastUdpSource {
         };
         let [source, destination] = self.ports.get();
         let sum = ip.pseudo_header_sum(len) + u64::from(source) + u64::from(destination) + u64::from(len);
-        let sum = Some(checksum::finish(sum)).filter(|&sum| sum != 0).unwrap_or(u16::MAX);
+        let sum = checksum::for_udp(checksum::finish(sum));
         *header = UdpHeader {
             source_port: source.into(),
             destination_port: destination.into(),

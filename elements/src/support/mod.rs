@@ -3,6 +3,7 @@
 pub mod annotation;
 pub mod average;
 pub mod chance;
+pub mod copies;
 pub mod numbered;
 pub mod piles;
 pub mod runs;

@@ -2,15 +2,26 @@
 
 use alloc::format;
 use alloc::string::String;
+use core::fmt;
 
 use click::{MICROSECOND, MILLISECOND, Nanos, SECOND};
 
-/// Seconds with six decimals, or nine if they are needed.
-pub fn timestamp(time: Nanos) -> String {
-    match (time / SECOND, time % SECOND) {
-        (seconds, nanos) if nanos % MICROSECOND == 0 => format!("{seconds}.{:06}", nanos / MICROSECOND),
-        (seconds, nanos) => format!("{seconds}.{nanos:09}"),
+/// Prints with six decimals, or nine if they are needed.
+pub struct Seconds(pub Nanos);
+
+impl fmt::Display for Seconds {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.0 / SECOND, self.0 % SECOND) {
+            (seconds, nanos) if nanos % MICROSECOND == 0 => {
+                write!(formatter, "{seconds}.{:06}", nanos / MICROSECOND)
+            }
+            (seconds, nanos) => write!(formatter, "{seconds}.{nanos:09}"),
+        }
     }
+}
+
+pub fn timestamp(time: Nanos) -> String {
+    format!("{}", Seconds(time))
 }
 
 /// `1.500000s`, `100ms` or `1500us`.

@@ -5,7 +5,9 @@ use alloc::string::String;
 use core::fmt;
 
 use click::args::{FromArg, Scope};
-use click::{Context, MICROSECOND, Packet, SECOND, value};
+use click::{Context, Packet, SECOND, value};
+
+use super::show::Seconds;
 
 /// A 32-bit annotation, in the machine's byte order.
 #[derive(Clone, Copy)]
@@ -105,15 +107,11 @@ impl FromArg for Time {
     }
 }
 
-/// Seconds with six decimals, or nine if they are needed.
 impl fmt::Display for Time {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let sign = if self.0 < 0 { "-" } else { "" };
-        let (seconds, nanos) = (self.0.unsigned_abs() / SECOND, self.0.unsigned_abs() % SECOND);
-        if nanos % MICROSECOND == 0 {
-            write!(formatter, "{sign}{seconds}.{:06}", nanos / MICROSECOND)
-        } else {
-            write!(formatter, "{sign}{seconds}.{nanos:09}")
+        if self.0 < 0 {
+            formatter.write_str("-")?;
         }
+        Seconds(self.0.unsigned_abs()).fmt(formatter)
     }
 }

@@ -7,10 +7,11 @@ use core::cell::{Cell, RefCell};
 
 use click::args::Interval;
 use click::{Batch, Context, Element, Mac, Nanos, Packet, Ports, Reason, SECOND, Setup, element};
-use vale::{Station, Stations};
+use vale::{FILTERED, Station, Stations};
 
 use crate::headers::{EthernetHeader, View};
 use crate::ip::BAD_HEADER;
+use crate::support::copies::push_copies;
 
 macro_rules! ether_switch {
     ($(#[doc = $manual:literal])+ $id:ident = $name:literal, listeners: $listeners:literal) => {
@@ -102,13 +103,13 @@ impl EtherSwitch {
             }
             Some(Station { port, .. }) if port as usize != input => Way::Port(port as usize),
             Some(_) if frame.flooded() => Way::Ignore,
-            Some(_) => Way::Drop(Reason(&"filtered")),
+            Some(_) => Way::Drop(FILTERED),
         }
     }
 
     fn send(&self, cx: &mut Context, input: usize, way: Way, frames: &mut Batch) {
         if self.has_listener {
-            push_copies(cx, cx.inputs(), frames);
+            push_copies(cx, cx.inputs(), frames.iter());
         }
         match way {
             Way::Port(port) => cx.push(port, frames),
@@ -118,18 +119,11 @@ impl EtherSwitch {
                 frames.iter_mut().for_each(|frame| frame.set_flooded(true));
                 let mut ports = (0..cx.inputs()).filter(|&port| port != input);
                 let Some(first) = ports.next() else { return cx.pool().free_batch(frames) };
-                ports.rev().for_each(|port| push_copies(cx, port, frames));
+                ports.rev().for_each(|port| push_copies(cx, port, frames.iter()));
                 cx.push(first, frames);
             }
         }
     }
-}
-
-fn push_copies(cx: &mut Context, output: usize, frames: &Batch) {
-    let mut copies = cx.pool().batch();
-    copies.extend(frames.iter().filter_map(|frame| cx.duplicate(frame)));
-    cx.push(output, &mut copies);
-    cx.pool().recycle(copies);
 }
 
 impl Element for EtherSwitch {

@@ -11,12 +11,11 @@ use zerocopy::network_endian::{U16, U32, U64};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
 
 use super::{Flow, Protocol, Size, source_port};
-use crate::headers::{EthernetHeader, IcmpHeader, Ipv4Header, UdpHeader, View, checksum, transport_of};
+use crate::headers::{EthernetHeader, FCS, IcmpHeader, Ipv4Header, UdpHeader, View, checksum, transport_of};
 use crate::ip6::address::set_destination;
 use crate::ip6::header::Ipv6Header;
 
 pub const MAGIC: u16 = 0xc11c;
-const FCS: usize = 4;
 
 /// Fills the 18 bytes that the smallest frame has to spare.
 #[derive(Clone, Copy, FromBytes, IntoBytes, KnownLayout, Immutable, Unaligned)]
@@ -244,9 +243,8 @@ impl<Ip> Head<Ip> {
         let sum = model_sum + u64::from(sequence) + (sent >> 32) + (sent & 0xffff_ffff);
         if let Some(port) = source_port {
             let udp: &mut UdpHeader = zerocopy::transmute_mut!(&mut self.transport);
-            let checksum = checksum::finish(sum + u64::from(port));
-            (udp.source_port, udp.checksum) =
-                (port.into(), if checksum == 0 { 0xffff } else { checksum }.into());
+            let checksum = checksum::for_udp(checksum::finish(sum + u64::from(port)));
+            (udp.source_port, udp.checksum) = (port.into(), checksum.into());
         } else {
             let echo: &mut IcmpHeader = zerocopy::transmute_mut!(&mut self.transport);
             let sequence = sequence as u16;

@@ -9,7 +9,7 @@ use click::{Batch, Context, Element, MAX_BATCH, Nanos, Packet, Ports, element};
 
 use super::probe::{Stamp, usual_probe};
 use super::{Arrivals, IcmpErrors, report};
-use crate::headers::{IcmpHeader, Ipv4Header, View};
+use crate::headers::{FRAMING, IcmpHeader, Ipv4Header, View};
 use crate::ip6::header::Ipv6Header;
 use crate::link::wire_bytes;
 
@@ -39,9 +39,6 @@ element! {
 struct TrafficSink {
     flows: RefCell<BTreeMap<u32, Arrivals>>,
 }
-
-/// The Ethernet header and the FCS.
-const FRAMING: u64 = 18;
 
 #[inline]
 fn is_ipv6(packet: &Packet) -> bool {
@@ -121,7 +118,7 @@ impl TrafficSink {
             let is_other = |packet: &Packet| {
                 let belongs = |&(from, stamp): &(Address, &Stamp)| from == source && stamp.flow == id;
                 let Some((_, stamp)) = probe(packet).filter(belongs) else { return true };
-                let size = wire_bytes(packet.network().len() as u64 + FRAMING);
+                let size = wire_bytes((packet.network().len() + FRAMING) as u64);
                 if flow.is_new(stamp.sequence.get()) {
                     sent.push(stamp.sent.get());
                     bytes += size;

@@ -81,8 +81,8 @@ fn describe(interface: &Interface, kind: &str) -> Option<String> {
             Some(interface.addresses.iter().map(|own| own.address.to_string()).collect::<Vec<_>>().join(" "))
         }
         "ipnet" => Some(first.to_string()),
-        "bcast" => Some(core::net::Ipv4Addr::from_bits(first.address.to_bits() | !first.mask()).to_string()),
-        "gw" => Some(core::net::Ipv4Addr::from_bits(first.network().address.to_bits() | 1).to_string()),
+        "bcast" => Some(first.last_address().to_string()),
+        "gw" => Some(first.first_host().to_string()),
         _ => None,
     }
 }

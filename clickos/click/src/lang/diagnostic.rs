@@ -1,7 +1,7 @@
 //! Places in configuration text, and what went wrong there.
 
 use alloc::format;
-use alloc::string::String;
+use alloc::string::{String, ToString};
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::fmt;
@@ -30,6 +30,13 @@ pub struct Diagnostic {
     pub at: Landmark,
     /// Its cause.
     pub message: String,
+}
+
+impl Diagnostic {
+    /// A line for each.
+    pub fn lines(problems: Vec<Self>) -> String {
+        problems.iter().map(Self::to_string).collect::<Vec<_>>().join("\n")
+    }
 }
 
 impl fmt::Display for Diagnostic {

@@ -1,6 +1,5 @@
 //! A configuration with every compound element expanded.
 
-use crate::CompactSort;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt;
@@ -8,6 +7,7 @@ use core::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::Landmark;
+use crate::CompactSort;
 
 /// Primitive elements and the connections between them. It prints as Click text, a connection to a line, or with
 /// `{:#}` in chains as Click prints it.

@@ -5,7 +5,7 @@ use alloc::string::String;
 use core::fmt;
 
 use super::Landmark;
-use crate::text::{comment_end, count_lines, first_word, is_space, quoted_end, unquote};
+use crate::text::{comment_end, first_word, is_space, quoted_end, unquote};
 
 const KEYWORDS: [&str; 4] = ["elementclass", "require", "provide", "define"];
 /// A symbol comes before any shorter one that it starts with.
@@ -156,6 +156,13 @@ impl<'t> Lexer<'t> {
         self.at.line = number.parse().unwrap_or(u32::MAX);
         true
     }
+}
+
+/// The number of line breaks (LF, CR LF or a lone CR) in `bytes`.
+fn count_lines(bytes: &[u8]) -> u32 {
+    let ends_line =
+        |&at: &usize| bytes[at] == b'\n' || (bytes[at] == b'\r' && bytes.get(at + 1) != Some(&b'\n'));
+    u32::try_from((0..bytes.len()).filter(ends_line).count()).unwrap_or(u32::MAX)
 }
 
 /// The position of the first `)` from `at` on that no `(` matches, outside quotes and comments.

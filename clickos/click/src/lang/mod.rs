@@ -18,6 +18,7 @@ mod wiring;
 use alloc::string::String;
 use alloc::vec::Vec;
 
+pub(crate) use diagnostic::plural;
 pub use diagnostic::{Diagnostic, Landmark};
 pub use flat::{Connection, FlatConfig, FlatElement};
 

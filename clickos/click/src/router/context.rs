@@ -154,11 +154,7 @@ impl<'a> Context<'a> {
 
     /// What this element's `config` handler shows.
     pub fn config(&self) -> String {
-        self.state
-            .configs
-            .get(&self.current)
-            .unwrap_or(&self.graph.config.elements[self.current].config)
-            .clone()
+        standard::config(self, self.current).into()
     }
 
     /// Records that a handler has changed all of the arguments.

@@ -1,11 +1,11 @@
 //! Finding the elements at the far ends of an element's paths, such as the queues that it manages.
 
-use crate::CompactSort;
 use alloc::collections::BTreeSet;
 use alloc::vec;
 use alloc::vec::Vec;
 
 use super::Context;
+use crate::CompactSort;
 use crate::args::ElementId;
 use crate::graph::{Peer, Vertex};
 

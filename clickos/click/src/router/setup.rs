@@ -4,7 +4,7 @@ use alloc::format;
 use alloc::string::String;
 
 use super::State;
-use crate::args::{Device, FromArg, Scope, enclosing_compounds};
+use crate::args::{Device, ElementId, FromArg, Scope, enclosing_compounds};
 use crate::{Graph, NodeInfo, Random, derive_seed};
 
 pub struct Setup<'a> {
@@ -29,9 +29,9 @@ impl<'a> Setup<'a> {
     }
 
     /// The router's elements of one class, with their names.
-    pub fn elements_of(&self, class: &str) -> impl Iterator<Item = (crate::args::ElementId, &'a str)> {
+    pub fn elements_of(&self, class: &str) -> impl Iterator<Item = (ElementId, &'a str)> {
         let found = self.graph.elements().enumerate().filter(move |(_, (_, other))| other.name == class);
-        found.map(|(index, (name, _))| (crate::args::ElementId(index), name))
+        found.map(|(index, (name, _))| (ElementId(index), name))
     }
 
     /// Whether input `port` turned out to pull.
@@ -80,7 +80,7 @@ impl<'a> Setup<'a> {
     }
 
     /// Gives another element's task its share of turns, unless it has one.
-    pub fn offer_tickets(&mut self, element: crate::args::ElementId, tickets: u16) {
+    pub fn offer_tickets(&mut self, element: ElementId, tickets: u16) {
         self.state.agenda.offer_tickets(element.0 as u32, tickets);
     }
 

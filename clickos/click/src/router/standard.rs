@@ -9,6 +9,7 @@ use core::fmt::Write;
 use super::{Context, MAX_TICKETS, Setup};
 use crate::args::{Arguments, FromArg};
 use crate::graph::Vertex;
+use crate::lang::plural;
 use crate::{Access, Element, Handler, text};
 
 static EVERY_ELEMENT: [Handler; 5] = [
@@ -27,7 +28,7 @@ static EVERY_ELEMENT: [Handler; 5] = [
     Handler {
         name: "config",
         manual: "Its arguments. Some classes take new ones while they run.",
-        read: Some(|_, cx, _| Ok(config(cx, cx.current).into())),
+        read: Some(|_, cx, _| Ok(cx.config())),
         write: Some(reconfigure),
     },
     Handler {
@@ -116,7 +117,7 @@ fn list_ports(cx: &Context) -> String {
                 peers[link.output].push(format!("[{}] {}", link.input, config.elements[link.to].name));
             }
         }
-        let _ = writeln!(text, "{} {side}{}", pulls.len(), if pulls.len() == 1 { "" } else { "s" });
+        let _ = writeln!(text, "{}", plural(pulls.len(), side));
         for (port, (&pull, peers)) in pulls.iter().zip(peers).enumerate() {
             let agnostic = if ports.mode(port) == crate::Mode::Agnostic { "~" } else { "" };
             let _ =

@@ -5,10 +5,11 @@ use std::ffi::CStr;
 use std::fs::File;
 use std::io;
 use std::mem::{transmute, zeroed};
-use std::net::{Ipv4Addr, Ipv6Addr};
+use std::net::Ipv4Addr;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::fs::OpenOptionsExt;
 
+use click::args::Prefix6;
 use click::{Mac, Prefix};
 use libc::{c_char, c_int, c_short, ifreq, sockaddr};
 use rustix::net::{AddressFamily, SocketFlags, SocketType, socket_with};
@@ -122,7 +123,7 @@ impl<'a> Settings<'a> {
         Ok(())
     }
 
-    pub fn add_ipv6_address(&self, address: Ipv6Addr, len: u8) -> io::Result<()> {
+    pub fn add_ipv6_address(&self, Prefix6 { address, len }: Prefix6) -> io::Result<()> {
         let mut request = libc::in6_ifreq {
             ifr6_addr: libc::in6_addr { s6_addr: address.octets() },
             ifr6_prefixlen: len.into(),

@@ -76,7 +76,7 @@ fn create(spec: &TunnelSpec) -> io::Result<Device> {
     spec.mtu.into_iter().try_for_each(|mtu| settings.set_mtu(mtu))?;
     spec.address.into_iter().try_for_each(|prefix| settings.set_address(prefix))?;
     settings.bring_up()?;
-    spec.ipv6_address.into_iter().try_for_each(|(address, len)| settings.add_ipv6_address(address, len))?;
+    spec.ipv6_address.into_iter().try_for_each(|prefix| settings.add_ipv6_address(prefix))?;
     spec.gateway.into_iter().try_for_each(|gateway| settings.add_default_route(gateway))?;
     Ok(Device { file: Arc::new(file), farewell: Arc::new(eventfd(0, EventfdFlags::CLOEXEC)?), name })
 }

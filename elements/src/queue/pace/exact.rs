@@ -2,13 +2,10 @@
 
 use core::cell::Cell;
 
-use click::{MILLISECOND, Nanos, SECOND};
+use click::{Nanos, SECOND};
 
 use super::{Admission, Burst, Meter, Unit};
-
-/// For how long an allowance that waiting packets could not use is kept. This is what makes up for a late timer
-/// or a stalled machine.
-const CATCH_UP: Nanos = 100 * MILLISECOND;
+use crate::queue::CATCH_UP;
 
 /// A token bucket, kept as the time at which it will be full again.
 ///

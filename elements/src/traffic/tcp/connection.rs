@@ -8,6 +8,7 @@ use core::net::SocketAddr;
 use click::{Batch, Context, Nanos, Packet, Tag};
 use smoltcp::time::Duration;
 
+use crate::headers::FRAMING;
 use crate::tcp::{Offer, Segment, Sender, Stack, State, Window, prepare_for_routing, segment_len};
 use crate::traffic::{Arrivals, Flow, Progress, Protocol, report, source_port};
 
@@ -19,8 +20,6 @@ const LARGEST_MTU: usize = 9000;
 const IDLE_BUFFER: usize = 2048;
 const MAX_WINDOW: usize = 1 << 28;
 const SOURCE_PORTS: u32 = 1 << 14;
-/// The Ethernet header and the FCS.
-const FRAMING: usize = 18;
 
 pub enum Role {
     Sender(Box<Sender>),

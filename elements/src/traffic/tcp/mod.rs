@@ -8,10 +8,11 @@ use alloc::vec::Vec;
 use core::any::Any;
 use core::cell::RefCell;
 
-use click::{Batch, Context, Element, Packet, Ports, Random, Reason, element};
+use click::{Batch, Context, Element, Packet, Ports, Random, element};
 use connection::{Connection, Role};
 
 use super::{Flow, Json, report};
+use crate::ip::BAD_CHECKSUM;
 use crate::tcp::Segment;
 
 const MAX_CONNECTIONS: usize = 1 << 14;
@@ -101,7 +102,7 @@ impl Endpoint {
             return Some(packet);
         }
         if !segment.is_sound() {
-            cx.drop_packet(packet, Reason(&"bad_checksum"));
+            cx.drop_packet(packet, BAD_CHECKSUM);
             return None;
         }
         if let Some(offer) = offer {
