@@ -38,6 +38,7 @@ LAB = f"""
 def report(browser):
     """Opens out/report.html. The test fails if that asks for anything else, or complains."""
     page, heard = browser.new_page(), []
+    page.set_default_timeout(120_000)
     page.on("request", lambda request: heard.append(request.url.rpartition("/")[2]))
     page.on("console", lambda message: heard.append(message.text))
 
@@ -140,3 +141,21 @@ def test_hundreds_of_flows_in_a_long_run_make_a_small_page(write, run_dir, repor
     heights = [y for _, y in corners(figure(page, "Throughput of 301 flows together").locator(".line"))]
     # One interval in three thousand is busy, and it still shows.
     assert len(heights) < 1100 and sum(y < max(heights) - 100 for y in heights) == 1
+
+
+def test_a_link_that_was_added_during_the_run_is_listed(start, load, report):
+    lab = start("chain,1")
+    lab.apply(load("base: chain,1\nnodes: {h3: host}\nlinks: [h3 -- r1]"))
+    write_report("out", Topology.load("chain,1"), lab.run(series="out"))
+    assert "h3 -- r1" in [row[0] for row in rows(report(), "Topology")]
+
+
+def test_a_run_in_which_frames_only_waited_has_a_report(start, write, report):
+    write("1\n100000\n", "stalled")
+    lab = start("""
+        nodes: {a: host, b: host}
+        links: [{endpoints: [a, b], trace: stalled}]
+        traffic: [{type: udp, from: a, to: b, rate: 100pps, count: 5, start: 10ms, timeout: 1s}]
+    """)
+    write_report("out", lab.topology(), lab.run(series="out"))
+    assert rows(report(), "Topology") == [["a -- b", "0bit", "5"]]

@@ -84,9 +84,9 @@ def _marks(topology: Topology, result: Result, uses: Mapping[str, LinkUse]) -> M
         note, load = notes.get(link.name, ""), None
         if use := uses.get(link.name):
             note = f"peak {format_rate(use.peak_bps)}; {note}".removesuffix("; ")
-            load = (use.peak_load or 0) if has_rates else use.peak_bps / most_bps
+            load = (use.peak_load or 0) if has_rates else use.peak_bps / (most_bps or 1)
         links[link.name] = Mark(note, link.name in notes, load)
-    return Marks(nodes, links, "100% of its rate" if has_rates else format_rate(most_bps) if uses else "")
+    return Marks(nodes, links, "100% of its rate" if has_rates else format_rate(most_bps) if most_bps else "")
 
 
 def _over_time(folder: str, result: Result, events: Sequence[Event], link_drops: list[Point]) -> Markup:

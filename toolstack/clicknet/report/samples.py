@@ -98,7 +98,8 @@ def read_links(folder: str, topology: Topology) -> tuple[dict[str, LinkUse], lis
         for _, link, source, _, _, bps, packets, _, queued in group:
             dropped += int(packets)
             if bps != "0" or queued != "0":
-                way = ways[link, source]
+                # Another client may have added it during the run.
+                way = ways.get((link, source)) or _Way(link, 0, [-inf], [0])
                 uses[way.link].add(int(bps), way.rate_between(start, end), int(queued))
         drops.append((end, dropped))
         start = end
