@@ -163,9 +163,11 @@ def test_a_watch_that_is_piped_prints_plain_text_or_json_lines(spawn, lab):
     assert plain.stdout.readline() == "demo 1.0 at 1s\n"
     assert json.loads(lines.stdout.readline())["interval_s"] == 0
     lab.advance("1s")
-    while not (report := json.loads(lines.stdout.readline()))["interval_s"]:
-        pass
-    assert report["links"][0]["name"] == "h1 -- r1"
+    # The watch may look at the lab any number of times during that second.
+    reports = [json.loads(lines.stdout.readline())]
+    while reports[-1]["time_s"] < 2:
+        reports.append(json.loads(lines.stdout.readline()))
+    assert max(reports, key=lambda report: report["interval_s"])["links"][0]["name"] == "h1 -- r1"
     lines.send_signal(signal.SIGINT)
     assert (lines.communicate(timeout=60)[1], lines.returncode) == ("", 0)
 

@@ -16,7 +16,15 @@ from playwright.sync_api import expect
 from clicknet import Topology
 from clicknet.drawing import palette
 
-expect.set_options(timeout=30_000)
+# The page reads a lab less often the longer that takes, so on a busy machine news can be slow to show.
+PATIENCE_MS = 120_000
+expect.set_options(timeout=PATIENCE_MS)
+# A notice that is no fault goes away by itself, perhaps before a test has looked.
+KEEP_NOTICES = """() => {
+    const notice = document.getElementById("notice");
+    window.notices = [];
+    new MutationObserver(() => notices.push(notice.textContent)).observe(notice, { childList: true });
+}"""
 
 MARKUP = "<img src=x onerror=\"document.title='run'\"> & <b>bold</b>"
 LAB = """
@@ -47,7 +55,10 @@ def serve(clicknet):
 class Page:
     def __init__(self, page):
         self.page, self.panel = page, page.get_by_role("complementary", name="Selection")
-        self.notice = page.get_by_role("status")
+        page.evaluate(KEEP_NOTICES)
+
+    def await_notice(self, text):
+        self.page.wait_for_function("text => notices.some((notice) => notice.includes(text))", arg=text)
 
     def find(self, name):
         """Selects it, and brings it to the middle of the map."""
@@ -57,10 +68,13 @@ class Page:
 
     def submit(self, form, **fields):
         form = self.page.get_by_role("form", name=form, exact=True)
+        button = form.get_by_role("button").last
+        # Until then the last call is under way, at whose end the form is cleared.
+        expect(button).to_be_enabled()
         for name, value in fields.items():
             field = form.locator(f"[name='{name}']")
             (field.select_option if name in ("type", "kind") else field.fill)(value)
-        form.get_by_role("button").last.click()
+        button.click()
 
     def press(self, text):
         self.panel.get_by_role("button", name=text, exact=True).click()
@@ -93,10 +107,12 @@ def open_page(browser, start, serve):
     faults = []
 
     def note_error(line):
-        if line.type == "error" and "status of 400" not in line.text:
+        # The server refuses bad input, and a reading of a node that has just been stopped or removed.
+        if line.type == "error" and not re.search("status of (400|409)", line.text):
             faults.append(line.text)
 
     with browser.new_context(viewport={"width": 1360, "height": 800}) as context:
+        context.set_default_timeout(PATIENCE_MS)
 
         def open_page(text, clock="real"):
             lab = start(text, clock=clock)
@@ -114,7 +130,7 @@ def open_page(browser, start, serve):
 
 def test_traffic_is_seen_and_stops_when_its_link_is_cut(open_page):
     lab, page = open_page(LAB)
-    page.submit("Traffic", type="udp", source="h1", to="h2", rate="2Mbit", duration="120s")
+    page.submit("Traffic", type="udp", source="h1", to="h2", rate="2Mbit", duration="1h")
     expect(page.flow()).to_contain_text("h1 > r1 > r2 > h2")
     page.find("r1 -- r2")
     expect(page.latest("Rate")).to_have_text(re.compile(r"^(9\d\dkbit|1(\.0\d)?Mbit)$"))
@@ -145,18 +161,18 @@ def test_an_edited_lab_is_saved_and_runs(open_page, clicknet, tmp_path):
     page.submit("Add a node", name="h3", kind="host", neighbours="")
     expect(page.panel.get_by_role("heading", level=2)).to_have_text("h3")
     page.submit("Add a link", a="h3", b="nowhere")
-    expect(page.notice).to_contain_text("unknown node 'nowhere'")
+    page.await_notice("unknown node 'nowhere'")
     page.submit("Add a link", a="h3", b="s1")
     page.panel.get_by_role("button", name="h3 -- s1").click()
     page.submit("Settings", **{"forward.delay": "3"})
-    expect(page.notice).to_contain_text("needs a unit")
+    page.await_notice("needs a unit")
     page.submit("Settings", **{"forward.delay": "3ms"})
     expect(page.panel.get_by_label("reverse delay")).to_have_attribute("value", "3ms")
     page.submit("Settings", **{"reverse.delay": "4ms"})
     expect(page.panel.get_by_label("reverse delay")).to_have_attribute("value", "4ms")
     page.find("h2")
     page.press("Remove")
-    expect(page.notice).to_have_text("Traffic entries of the topology that went with it: 1.")
+    page.await_notice("Traffic entries of the topology that went with it: 1.")
     page.submit("Traffic", type="ping", source="r2", to="h3")
     expect(page.flow()).to_contain_text("r2 > s1 > h3")
     expect(page.flow()).to_contain_text("10 packets, 0% lost\nlatency 7ms")
@@ -179,7 +195,7 @@ def test_an_edited_lab_is_saved_and_runs(open_page, clicknet, tmp_path):
     assert "Replace" in asking.value.message and saved.read_text() == "precious"
     page.page.once("dialog", lambda dialog: dialog.accept())
     page.save(saved)
-    expect(page.notice).to_have_text(f"Saved as {saved}")
+    page.await_notice(f"Saved as {saved}")
 
     topology = Topology.load(saved)
     assert list(topology.nodes) == list(lab) == ["h1", "r1", "r2", "s1", "h3"]
@@ -190,8 +206,10 @@ def test_an_edited_lab_is_saved_and_runs(open_page, clicknet, tmp_path):
 
 def test_a_click_node_is_put_between_two_others(open_page):
     lab, page = open_page("nodes: {a: host, b: host}", "virtual")
+    page.submit("Add a node", name=" ")
+    expect(page.page.locator("#add-node :invalid")).to_be_focused()
     page.submit("Add a node", name="box", kind="click", neighbours="a")
-    expect(page.notice).to_contain_text("the node has only eth0")
+    page.await_notice("the node has only eth0")
     page.submit("Add a node", neighbours="a, b")
     expect(page.panel.get_by_role("heading", level=2)).to_have_text("box")
     assert lab.ping("a", "b").received == 3
@@ -234,7 +252,7 @@ def test_a_traceroute_lists_its_hops_and_a_capture_is_downloaded(open_page):
     lab, page = open_page(LAB)
     page.submit("Traffic", type="traceroute", source="h1", to="10.0.2.2")
     expect(page.flow()).to_contain_text(re.compile(r"r2 . h2.*1\. r1 .*2\. r2 .*3\. h2 ", re.DOTALL))
-    lab.start("udp", "h1", "h2", rate="100pps", size=200, duration="120s")
+    lab.start("udp", "h1", "h2", rate="100pps", size=200, duration="1h")
     page.find("r2 -- h2")
     page.panel.get_by_label("The next").fill("1")
     with page.page.expect_download() as download:
@@ -315,6 +333,14 @@ def test_open_gives_the_browser_a_private_file_and_not_the_token(start, serve, w
     monkeypatch.setenv("BROWSER", str(tmp_path / "browser"))
     server, address = serve(start("chain,1"), "--open")
     assert server.stdout.readline() == "600\n" and f"url={address}" in server.stdout.readline()
+
+
+def test_open_says_when_there_is_no_browser(start, serve, monkeypatch):
+    monkeypatch.delenv("BROWSER", raising=False)
+    lab = start("chain,1")
+    monkeypatch.setenv("PATH", "/nonexistent")
+    server, _ = serve(lab, "--open")
+    assert "showing" in server.stderr.readline() and "found no browser" in server.stderr.readline()
 
 
 def test_the_page_reaches_the_lab_only_through_the_public_api(checkout):

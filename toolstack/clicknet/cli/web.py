@@ -43,5 +43,10 @@ def _opened(address: str) -> Iterator[None]:
     with tempfile.NamedTemporaryFile("w", prefix="clicknet-", suffix=".html") as file:
         print(f'<meta http-equiv="refresh" content="0; url={address}">', file=file, flush=True)
         # Some browsers do not return until they are closed.
-        threading.Thread(target=webbrowser.open, args=[f"file://{file.name}"], daemon=True).start()
+        threading.Thread(target=_browse, args=[f"file://{file.name}"], daemon=True).start()
         yield
+
+
+def _browse(url: str) -> None:
+    if not webbrowser.open(url):
+        print("clicknet: found no browser to start; open the address yourself", file=sys.stderr)

@@ -52,7 +52,9 @@ export const button = (text, action, className = "") =>
 export function onSubmit(form, action) {
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    attempt(() => action(valuesOf(form)), event.submitter);
+    // To a browser, a required field that holds only spaces is filled in.
+    for (const field of form.querySelectorAll("[required]")) field.value = field.value.trim();
+    if (form.reportValidity()) attempt(() => action(valuesOf(form)), event.submitter);
   });
   return form;
 }

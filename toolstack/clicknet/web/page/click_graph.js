@@ -63,9 +63,9 @@ export class ClickGraph {
   }
 
   async update() {
+    if (this.node.state !== "running") return this.close();
     const shown = this.#counters;
     if (!shown.length) return;
-    if (this.node.state !== "running") return this.close();
     const handlers = shown.flatMap(({ name, counters }) => counters.map((counter) => `${name}.${counter}`));
     const values = await call("read", { node: this.node.name, handlers }).catch(() => null);
     if (shown !== this.#counters) return;

@@ -5,7 +5,7 @@ import { chart } from "./chart.js";
 import { headings, html, row, setChildren, setText } from "./dom.js";
 import { amount, rate } from "./format.js";
 import { WAYS } from "./lab.js";
-import { dropTable, selector } from "./overview_panel.js";
+import { dropTable, selector } from "./panel_parts.js";
 
 // Each with what holds when it is not given.
 const USUAL_SETTINGS = {

@@ -3,7 +3,7 @@
 import { button, call } from "./actions.js";
 import { ClickGraph } from "./click_graph.js";
 import { byId, html, row, setChildren, setText } from "./dom.js";
-import { dropTable, selector } from "./overview_panel.js";
+import { dropTable, selector } from "./panel_parts.js";
 
 export function nodePanel(lab, node) {
   const [label, state, interfaces] = [html("p"), html("p", { class: "bad" }), html("table")];

@@ -1,23 +1,9 @@
-// What the side panel shows while nothing is selected, and the tables that the other panels share.
+// What the side panel shows while nothing is selected.
 
-import { button } from "./actions.js";
-import { headings, html, row, setChildren } from "./dom.js";
-import { rate, whole } from "./format.js";
+import { html, row, setChildren } from "./dom.js";
+import { rate } from "./format.js";
 import { ratesOf } from "./lab.js";
-
-const MOST_ROWS = 10;
-
-/** A link that selects a node or a link. */
-export const selector = (lab, item) => button(item.name, () => lab.select(item), "link");
-
-/** The most numerous drops. `where` gives the first cell of a drop's row. */
-export function dropTable(drops, where) {
-  if (!drops.length) return html("p", { class: "quiet" }, "None");
-  const most = drops.toSorted((a, b) => b.packets - a.packets).slice(0, MOST_ROWS);
-  const rows = most.map((drop) => row(where(drop), drop.reason, whole(drop.packets)));
-  const rest = drops.length > MOST_ROWS && row(`and ${drops.length - MOST_ROWS} more`, "", "");
-  return html("table", { class: "figures" }, headings("At", "Reason", "Packets"), ...rows, rest);
-}
+import { dropTable, MOST_ROWS, selector } from "./panel_parts.js";
 
 export function overviewPanel(lab) {
   const [failures, busiest, drops] = [html("div"), html("div"), html("div")];

@@ -107,7 +107,8 @@ function describe(result) {
       `${index + 1}. ${hop.address ? `${hop.node ?? hop.address} ${micros(hop.latency_us)}` : "no answer"}`,
   );
   const figures = [
-    `${counted(result.sent, "packet")}, ${percent(result.loss ?? 0)} lost`,
+    // A source that has failed cannot say what it sent.
+    result.sent !== null && `${counted(result.sent, "packet")}, ${percent(result.loss ?? 0)} lost`,
     bps != null && rate(bps),
     result.latency_us?.mean != null && `latency ${micros(result.latency_us.mean)}`,
   ];
