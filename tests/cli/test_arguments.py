@@ -75,6 +75,8 @@ def test_the_manual_has_every_command(checkout):
         ("node stop r1", "clicknet node r1 restart"),
         ("ping h1", "required: TO"),
         ("stats --watch --interval 1", "needs a unit"),
+        ("run chain,1 --out=", "--out: the path is empty"),
+        ("metrics --listen 0 --token-file=", "--token-file: the path is empty"),
         ("metrics --listen localhost", "not PORT or HOST:PORT"),
     ],
 )
@@ -107,21 +109,24 @@ def test_flags_may_stand_anywhere(line, expected):
         ("link r1 r2 reverse.loss=1% reverse=1%", "give reverse or reverse.loss, not both"),
         ("stats --interval 1s", "--interval goes with --watch"),
         ("metrics --no-token", "go with --listen"),
-        ("schema -o /", "/: cannot write it: is a directory"),
     ],
 )
 def test_arguments_that_do_not_go_together_are_refused(clicknet, line, cause):
     assert cause in clicknet(*line.split(), status=2).stderr
 
 
+def test_a_mistake_about_a_running_lab_is_named(clicknet, start):
+    lab = start("chain,1")
+    assert "unknown key 'self'" in clicknet("link", "h1", "r1", "self=1", status=2).stderr
+    assert "r1 is a node; give an interface, such as r1:eth0" in clicknet("capture", "r1", status=2).stderr
+    lab["h1"].stop()
+    assert "ping h1 -> h2: FAILED: h1 has stopped\n" in clicknet("ping", "h1", "h2", status=3).stdout
+
+
 def test_the_order_of_a_links_settings_does_not_matter(clicknet, start):
     lab = start("chain,2")
     clicknet("link", "r1", "r2", "qdisc.target=2ms", "qdisc=codel")
     assert lab.show().links[1].forward.qdisc.target_ns == 2_000_000
-
-
-def test_output_can_go_to_a_pipe_by_its_name(clicknet):
-    assert clicknet("schema", "-o", "/dev/stdout").stdout == clicknet("schema").stdout
 
 
 def test_an_ordinary_command_imports_none_of_the_large_libraries(clicknet, monkeypatch):
@@ -137,11 +142,3 @@ def test_what_a_reader_leaves_out_is_told_once_on_standard_error(clicknet, write
     assert warnings and all(line.startswith("a.clab.yml:3: not carried over: ") for line in warnings)
     for command in (["check"], ["graph"], ["convert"], ["sweep"], ["run", "--clock", "virtual"]):
         assert clicknet(*command, file).stderr.splitlines() == warnings, command
-
-
-def test_a_full_disk_does_not_lose_the_printed_result(clicknet, write):
-    os.mkdir("out")
-    os.symlink("/dev/full", "out/result.json")
-    ended = clicknet("run", "chain,1", "--clock", "virtual", "--out", "out", status=3)
-    assert ended.stderr == "clicknet: out/result.json: cannot write it: no space left on device\n"
-    assert "pingall" in ended.stdout

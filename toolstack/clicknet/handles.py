@@ -4,7 +4,7 @@ import os
 import re
 from typing import Self
 
-from clicknet.errors import InputError, Place, Problem
+from clicknet.errors import Place
 from clicknet.plan.link_finder import Found
 from clicknet.plan.traffic import link_change
 from clicknet.plan.wiring import BRIDGE_KINDS
@@ -12,7 +12,7 @@ from clicknet.playing import Flow
 from clicknet.readiness import await_ready
 from clicknet.results import Result, as_result
 from clicknet.topology.events import read_link_change
-from clicknet.topology.files import absolute, read_text
+from clicknet.topology.files import absolute, input_error, read_text
 from clicknet.topology.reader import Problems
 from clicknet.topology.traffic import read_traffic
 from clicknet.view import View
@@ -46,7 +46,7 @@ class RunningNode:
         try:
             config = {"file": absolute(path), "line": 1, "text": read_text(path)}
         except ValueError as error:
-            raise InputError([Problem(Place(path), f"cannot read it: {error}")]) from None
+            raise input_error(path, 0, f"cannot read it: {error}") from None
         self._view.request("load", node=self._index, config=config)
         self._view.settle()
 
@@ -108,7 +108,7 @@ class RunningLink:
         self._found = found
         self.name = view.plan()["links"][found.link]["name"]
 
-    def set(self, **settings: object) -> None:
+    def set(self, /, **settings: object) -> None:
         """Changes its `state` or any of its settings. The others stay, and so do the packets in its queue."""
         directory = self._view.resolver().directory(Problems())
         change = link_change(self._found, read_link_change(settings), directory, Place())

@@ -233,11 +233,12 @@ class Lab:
 
     def capture(self, where: str, path: str | os.PathLike[str]) -> Capture:
         """Starts to write a pcap file of an interface such as `"r1:eth0"`, or of a link."""
+        resolver = self._view.resolver()
+        is_link = "--" in where or where in resolver.links.named
+        if where in resolver.node_indexes and not is_link:
+            raise InputError(f"{where} is a node; give an interface, such as {where}:eth0, or a link")
         link, is_second_end = self._find_link(where, None)
-        is_interface = ":" in where and "--" not in where and where not in self._view.resolver().links.named
-        return Capture(
-            self._view, link, int(is_second_end) if is_interface else None, absolute(os.fspath(path))
-        )
+        return Capture(self._view, link, None if is_link else int(is_second_end), absolute(os.fspath(path)))
 
     def apply(self, topology: Topology | _Describes, *, dry_run: bool = False) -> Result:
         """Makes the lab match `topology`. Gives what is `added`, `removed` and `changed`."""

@@ -6,10 +6,12 @@ import platform
 import shutil
 import subprocess
 import tomllib
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from clicknet.errors import InputError, LabError, Place, Problem
+from clicknet.errors import LabError
+from clicknet.topology.files import input_error
 
 _ENGINE = "clicknet-click"
 _LIBRARIES = {"click": "clickos/click", "elements": "elements"}
@@ -54,9 +56,7 @@ def build(folder: str, debug: bool, has_image: bool) -> dict[str, str]:
         messages = _cargo(*command, "--message-format=json-render-diagnostics", cwd=home)
         if messages is None:
             hint = "; a unikernel needs a `#![no_std]` crate" if profile == "guest" else ""
-            raise InputError(
-                [Problem(Place(folder), f"cargo could not build {package} with this crate{hint}")]
-            )
+            raise input_error(folder, 0, f"cargo could not build {package} with this crate{hint}")
         (path,) = filter(None, (json.loads(line).get("executable") for line in messages.splitlines()))
         # By way of a new file, since a lab may be running the old one.
         os.replace(shutil.copy2(path, home / f"{package}.new"), home / package)
@@ -77,10 +77,7 @@ def _cargo(*arguments: str, cwd: Path) -> str | None:
 
 def _examine(folder: Path) -> _Crate:
     manifest = folder / "Cargo.toml"
-
-    def fault(message: str) -> InputError:
-        return InputError([Problem(Place(str(manifest)), message)])
-
+    fault = partial(input_error, str(manifest), 0)
     if not manifest.is_file():
         raise fault("there is no such file; give the folder of a Rust crate")
     output = _cargo("metadata", "--format-version=1", cwd=folder)

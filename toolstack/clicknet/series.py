@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from clicknet.csv_files import Table
-from clicknet.errors import InputError, Place, Problem, cause_of
+from clicknet.destinations import create, make_folder
 from clicknet.playing import Samples
 from clicknet.topology.link_settings import PREAMBLE_AND_GAP
 from clicknet.topology.traffic import Traffic
@@ -14,17 +14,6 @@ from clicknet.view import View
 
 _LINK_COLUMNS = ("time_s", "link", "from", "to", "packets", "bps", "drops", "marked", "queued")
 _FLOW_COLUMNS = ("time_s", "entry", "name", "type", "from", "to", "sent", "received", "bps", "latency_us")
-
-
-def make_folder(path: str) -> None:
-    """Raises InputError unless results can be written there."""
-    try:
-        os.makedirs(path, exist_ok=True)
-        cause = None if os.access(path, os.W_OK | os.X_OK) else "permission denied"
-    except OSError as error:
-        cause = cause_of(error)
-    if cause:
-        raise InputError([Problem(Place(path), f"cannot write results there: {cause}")])
 
 
 @contextmanager
@@ -36,9 +25,7 @@ def series_in(
     with ExitStack() as files:
 
         def table(name: str, columns: Sequence[str]) -> Table:
-            return Table(
-                files.enter_context(open(os.path.join(folder, name), "w", encoding="utf-8")), columns
-            )
+            return Table(files.enter_context(create(os.path.join(folder, name))), columns)
 
         links = _Links(table("links.csv", _LINK_COLUMNS), view)
         flows = _Flows(table("flows.csv", _FLOW_COLUMNS), entries)

@@ -1,18 +1,17 @@
 """What commands share: reading their options, and printing what they made."""
 
-import errno
 import json
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
 from clicknet.cli import status
-from clicknet.errors import InputError, LabError, Place, Problem, cause_of
+from clicknet.destinations import naming_failures
+from clicknet.errors import Problem
 from clicknet.topology import Topology
-from clicknet.topology.files import write_atomically
+from clicknet.topology.files import input_error, write_atomically
 
 
 def load_topology(options: Namespace) -> Topology:
@@ -44,28 +43,23 @@ def print_report(options: Namespace, report: Any, describe: Callable[[Any], str]
     return status.SUCCESS
 
 
+def protect_topology(options: Namespace) -> None:
+    """Raises InputError if `--output` would replace the file that is read."""
+    output = options.output
+    if output not in (None, "-") and os.path.realpath(output) == os.path.realpath(options.topology):
+        raise input_error(output, 0, "this is the topology that is read; write to another file")
+
+
 def write_output(path: str | None, text: str) -> int:
     """Writes a document, in UTF-8 whatever the locale, to a file or else to standard output."""
     if path is None or path == "-":
         sys.stdout.buffer.write(text.encode())
         return status.SUCCESS
     with naming_failures(path):
-        # Such as /dev/null or a pipe, which cannot be replaced.
-        if os.path.exists(path) and not os.path.isfile(path):
+        # Such as /dev/null or a pipe, which cannot be replaced; or a folder, which is then refused.
+        if path.endswith("/") or (os.path.exists(path) and not os.path.isfile(path)):
             with open(path, "w", encoding="utf-8") as file:
                 file.write(text)
         else:
             write_atomically(path, text)
     return status.SUCCESS
-
-
-@contextmanager
-def naming_failures(path: str) -> Iterator[None]:
-    """For writing to `path`. A full disk is the machine's fault, and anything else that of the path."""
-    try:
-        yield
-    except (OSError, ValueError) as error:
-        problem = Problem(Place(path), f"cannot write it: {cause_of(error)}")
-        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
-            raise LabError(str(problem)) from None
-        raise InputError([problem]) from None

@@ -3,14 +3,13 @@
 import os
 from argparse import Namespace
 
-from clicknet.cli.common import load_topology, write_output
+from clicknet.cli.common import load_topology, protect_topology, write_output
 from clicknet.topology import files, writer
 
 
 def convert(options: Namespace) -> int:
+    protect_topology(options)
     output = None if options.output == "-" else options.output
-    if output and os.path.realpath(output) == os.path.realpath(options.topology):
-        raise files.input_error(output, 0, "this is the file to convert; write to another")
     contents = load_topology(options)._contents
     folder = os.path.dirname(files.absolute(output or "output"))
     if options.json or (output or "").lower().endswith(".json"):

@@ -62,7 +62,9 @@ def optional(name: str, meaning: str) -> Flags:
 
 
 def output(parser: ArgumentParser) -> None:
-    parser.add_argument("-o", "--output", metavar="FILE", help="the file (default: standard output)")
+    parser.add_argument(
+        "-o", "--output", metavar="FILE", type=_path, help="the file (default: standard output)"
+    )
 
 
 def topology(parser: ArgumentParser, is_sweep: bool = False) -> None:
@@ -108,7 +110,10 @@ def new_lab(parser: ArgumentParser, is_sweep: bool = False) -> None:
 
 def run(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--out", metavar="DIR", help="also write report.html, the result, the log and time series there"
+        "--out",
+        metavar="DIR",
+        type=_path,
+        help="also write report.html, the result, the log and time series there",
     )
     parser.add_argument(
         "--interval", metavar="TIME", type=_span, default="100ms", help="of the time series (default 100ms)"
@@ -159,6 +164,7 @@ def metrics(parser: ArgumentParser) -> None:
     tokens.add_argument(
         "--token-file",
         metavar="FILE",
+        type=_path,
         help="with --listen: holds the bearer token, and is made if missing (default: print a new token)",
     )
     tokens.add_argument("--no-token", action="store_true", help="with --listen: let anyone read")
@@ -200,7 +206,9 @@ def apply(parser: ArgumentParser) -> None:
 
 def capture(parser: ArgumentParser) -> None:
     parser.add_argument("where", help="an interface such as r1:eth0, or a link's name")
-    parser.add_argument("-w", "--write", metavar="FILE", help="the file (default: standard output)")
+    parser.add_argument(
+        "-w", "--write", metavar="FILE", type=_path, help="the file (default: standard output)"
+    )
     parser.add_argument("--duration", metavar="TIME", help="end after this long (default: at Ctrl-C)")
 
 
@@ -216,7 +224,9 @@ def config(parser: ArgumentParser) -> None:
 
 
 def load(parser: ArgumentParser) -> None:
-    parser.add_argument("file", help="the new configuration; if it is faulty, the old one runs on")
+    parser.add_argument(
+        "file", type=_path, help="the new configuration; if it is faulty, the old one runs on"
+    )
 
 
 def handler(parser: ArgumentParser) -> None:
@@ -261,6 +271,12 @@ def _assignment(text: str) -> tuple[str, str]:
     if not name or not equals:
         raise ArgumentTypeError(f"{text!r} is not NAME=VALUE")
     return name, value
+
+
+def _path(text: str) -> str:
+    if not text:
+        raise ArgumentTypeError("the path is empty")
+    return text
 
 
 def _up_to(most: int) -> Callable[[str], int]:

@@ -3,7 +3,7 @@
 import os
 from argparse import Namespace
 
-from clicknet.cli.common import load_topology, write_output
+from clicknet.cli.common import load_topology, protect_topology, write_output
 from clicknet.cli.faults import with_click_faults
 from clicknet.drawing.click_graph import ClickGraph, click_svg, parse_flat
 from clicknet.drawing.dot import click_dot, topology_dot
@@ -20,6 +20,7 @@ _FORMATS = {"": "svg", ".svg": "svg", ".dot": "dot", ".gv": "dot"}
 
 @with_click_faults
 def graph(options: Namespace) -> int:
+    protect_topology(options)
     is_dot = (options.format or _format_of(options.output or "")) == "dot"
     topology = load_topology(options)
     if options.node is not None:

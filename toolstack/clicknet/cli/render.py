@@ -5,7 +5,7 @@ from typing import Any
 
 from clicknet.errors import quoted
 from clicknet.results import Result
-from clicknet.topology.link_settings import UNSET, written
+from clicknet.topology.link_settings import SETTINGS, UNSET, written
 from clicknet.units import format_rate, format_time
 from clicknet.wording import (
     FIGURE_COLUMNS,
@@ -192,8 +192,7 @@ def _traffic(entries: Sequence[Result]) -> list[str]:
         if entry.type == "read"
     ]
     failures = [
-        f"{title_of(entry)}: {failure.field} was {actual_of(failure)}, expected {failure.expected}"
-        + (" (the lab was overloaded)" if entry.overloaded else "")
+        f"{title_of(entry)}: {_failure(failure)}{' (the lab was overloaded)' * entry.overloaded}"
         for entry in entries
         for failure in entry.failed
     ]
@@ -203,6 +202,12 @@ def _traffic(entries: Sequence[Result]) -> list[str]:
         *map(_details, entries),
         "\n".join(failures),
     ]
+
+
+def _failure(failure: Result) -> str:
+    if failure.field == "error":
+        return f"FAILED: {failure.actual}"
+    return f"{failure.field} was {actual_of(failure)}, expected {failure.expected}"
 
 
 def _details(entry: Result) -> str:
@@ -251,23 +256,21 @@ def _kind(node: Result) -> str:
 
 
 def _link_settings(link: Result) -> str:
-    def describe(way: Result) -> str:
-        is_limited = way.rate_bps or way.trace
-        shown = {
-            field: value
-            for field, value in way.items()
-            if value != UNSET[field] or (field == "queue" and is_limited)
-        }
-        return ", ".join(f"{key} {_plain(value)}" for key, value in written(shown).items()) or "unlimited"
-
     parts = (
-        describe(link.forward),
-        link.reverse != link.forward and f"back: {describe(link.reverse)}",
+        _way(link.settings.forward),
+        link.reverse != link.forward and f"back: {_way(link.settings.reverse)}",
         link.cost != 1 and f"cost {link.cost}",
         link.state == "down" and "down",
         link.blocked and "blocked, to cut a loop",
     )
     return "; ".join(part for part in parts if part)
+
+
+def _way(keys: dict[str, object]) -> str:
+    # Where frames may have to wait, even the usual queue matters.
+    if "rate" in keys or "trace" in keys:
+        keys = written({"queue": UNSET["queue"]}) | keys
+    return ", ".join(f"{key} {_plain(keys[key])}" for key in SETTINGS if key in keys) or "unlimited"
 
 
 def _plain(value: object) -> str:

@@ -6,16 +6,10 @@ import sys
 from argparse import Namespace
 
 from clicknet.cli import render, status
-from clicknet.cli.common import (
-    lab_choices,
-    load_topology,
-    naming_failures,
-    omissions,
-    print_report,
-    write_output,
-)
+from clicknet.cli.common import lab_choices, load_topology, omissions, print_report, write_output
 from clicknet.cli.faults import with_click_faults
 from clicknet.cli.progress import progress_line
+from clicknet.destinations import make_folder, naming_failures
 from clicknet.fabric import daemon
 from clicknet.lab import Lab
 from clicknet.placement import place_nodes
@@ -30,8 +24,6 @@ from clicknet.wording import overload
 def run(options: Namespace) -> int:
     topology = load_topology(options)
     if options.out is not None:
-        from clicknet.series import make_folder
-
         # Before the run, so that its result is not lost to a bad path.
         make_folder(options.out)
     with Lab(topology, **lab_choices(options)) as lab, progress_line() as progress:

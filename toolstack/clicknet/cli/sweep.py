@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import pickle
 import re
 import sys
 import threading
@@ -11,53 +12,32 @@ from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 from clicknet.cli import status
 from clicknet.cli.common import lab_choices, warn_of_omissions
 from clicknet.cli.progress import progress_line
 from clicknet.csv_files import Table
+from clicknet.destinations import create, make_folder
 from clicknet.errors import InputError, LabError
 from clicknet.lab import Lab
 from clicknet.plan import make_plan
 from clicknet.results import Result
-from clicknet.series import make_folder
 from clicknet.topology import Topology
+from clicknet.topology.files import input_error
 from clicknet.units import parse_integer
 
 _MOST_RUNS = 100_000
-_LATENCIES = [f"latency_us.{figure}" for figure in ("min", "mean", "p50", "p99", "max")]
 _COLUMNS = (
-    *(
-        "entry",
-        "name",
-        "type",
-        "from",
-        "to",
-        "size",
-        "ok",
-        "overloaded",
-        "sent",
-        "received",
-        "loss",
-        "pps",
-        "bps",
-    ),
-    *(
-        *_LATENCIES,
-        "outage_us",
-        "bytes",
-        "goodput_bps",
-        "retransmitted",
-        "limited_by",
-        "value",
-        "exit",
-        "stdout",
-    ),
+    *("entry", "name", "type", "from", "to", "size", "ok", "overloaded"),
+    *("sent", "received", "loss", "pps", "bps"),
+    *(f"latency_us.{figure}" for figure in ("min", "mean", "p50", "p99", "max")),
+    *("outage_us", "bytes", "goodput_bps", "retransmitted", "limited_by", "value", "exit", "stdout"),
 )
 
-# The parameters, and the seed unless it is the file's.
-_Point = tuple[dict[str, str], int | None]
+# A pickled topology, and the seed unless it is the file's.
+_Point = tuple[bytes, int | None]
 
 
 def sweep(options: Namespace) -> int:
@@ -66,25 +46,18 @@ def sweep(options: Namespace) -> int:
     if math.prod(map(len, values.values())) * len(seeds) > _MOST_RUNS:
         raise InputError(f"a sweep has at most {_MOST_RUNS:,} runs")
     combinations = [dict(zip(values, chosen, strict=True)) for chosen in product(*values.values())]
-    for params in combinations:
-        make_plan(topology := Topology.load(options.topology, params))
-    warn_of_omissions(topology)
-    points = list(product(combinations, seeds))
+    points = list(product(_read_all(options.topology, combinations), seeds))
+    path = None if options.out in (None, "-") else _csv_path(options.out)
     # Labs on the real clock would disturb each other's timing.
     jobs = options.jobs or (len(os.sched_getaffinity(0)) if options.clock == "virtual" else 1)
     worst, reports = status.SUCCESS, []
     with ExitStack() as opened:
-        file = (
-            sys.stdout
-            if options.out is None
-            else opened.enter_context(open(_csv_path(options.out), "w", encoding="utf-8"))
-        )
-        table = None if options.json and options.out is None else Table(file, (*values, "seed", *_COLUMNS))
+        file = opened.enter_context(create(path)) if path else sys.stdout
+        table = None if options.json and not path else Table(file, (*values, "seed", *_COLUMNS))
         progress = opened.enter_context(progress_line())
-        results = opened.enter_context(
-            closing(_results(options.topology, points, lab_choices(options), jobs))
-        )
-        for number, ((params, _), result) in enumerate(zip(points, results, strict=True), 1):
+        results = opened.enter_context(closing(_results(points, lab_choices(options), jobs)))
+        runs = zip(product(combinations, seeds), results, strict=True)
+        for number, ((params, _), result) in enumerate(runs, 1):
             worst = max(worst, status.of_run(result))
             reports += [{"params": params, **result}] * options.json
             if table is not None:
@@ -119,15 +92,31 @@ def _seed(text: str) -> int:
         raise InputError(f"--seed: {error}") from None
 
 
+def _read_all(source: str, combinations: list[dict[str, str]]) -> list[bytes]:
+    """Before any runs, so that a fault shows at once, and editing the file changes no later run.
+
+    They are pickled, which takes a fraction of the memory and gives each run its own copy.
+    """
+    if len(combinations) > 1 and os.path.exists(source) and Path(source).is_fifo():
+        raise input_error(source, 0, "it is read for each combination of --set, and so cannot be a pipe")
+    topologies = []
+    for params in combinations:
+        make_plan(topology := Topology.load(source, params))
+        # The runs would all write the same files.
+        links = topology._contents.link_table.links
+        links[:] = [link._replace(capture=None) for link in links]
+        topologies.append(pickle.dumps(topology))
+    warn_of_omissions(topology)
+    return topologies
+
+
 def _csv_path(out: str) -> str:
     path = out if out.lower().endswith(".csv") else os.path.join(out, "sweep.csv")
     make_folder(os.path.dirname(path) or ".")
     return path
 
 
-def _results(
-    source: str, points: list[_Point], choices: dict[str, Any], jobs: int
-) -> Generator[Result, None, None]:
+def _results(points: list[_Point], choices: dict[str, Any], jobs: int) -> Generator[Result, None, None]:
     """In the order of `points`. When it is closed, the runs under way are ended."""
     is_abandoned = threading.Event()
 
@@ -136,11 +125,7 @@ def _results(
             raise LabError("the sweep has ended")
 
     def run(point: _Point) -> Result:
-        topology = Topology.load(source, point[0])
-        # The runs would all write the same files.
-        links = topology._contents.link_table.links
-        links[:] = [link._replace(capture=None) for link in links]
-        with Lab(topology, seed=point[1], **choices) as lab:
+        with Lab(pickle.loads(point[0]), seed=point[1], **choices) as lab:
             return lab.run(give_up_if_asked)
 
     with ThreadPoolExecutor(jobs) as pool:
