@@ -142,3 +142,11 @@ def test_what_a_reader_leaves_out_is_told_once_on_standard_error(clicknet, write
     assert warnings and all(line.startswith("a.clab.yml:3: not carried over: ") for line in warnings)
     for command in (["check"], ["graph"], ["convert"], ["sweep"], ["run", "--clock", "virtual"]):
         assert clicknet(*command, file).stderr.splitlines() == warnings, command
+
+
+def test_a_faulty_topology_is_read_once_for_its_own_faults_and_those_of_click(clicknet):
+    lab = "nodes:\n  a: {click: 'Idle -> -> Discard'}\nlinks: [a -- nowhere]"
+    ended = subprocess.run(
+        [clicknet.program, "check", "/dev/stdin"], input=lab, capture_output=True, text=True
+    )
+    assert "stdin:2: syntax error" in ended.stderr and "stdin:3: unknown node 'nowhere'" in ended.stderr

@@ -16,7 +16,10 @@ from clicknet.topology.files import input_error, write_atomically
 
 def load_topology(options: Namespace) -> Topology:
     """With `--set`, and `--seed` if the command has it. Warns of what the reader left out."""
-    topology = Topology.load(options.topology, dict(options.set))
+    topology, problems = Topology._read(options.topology, dict(options.set))
+    # For `with_click_faults`, which would otherwise have to read it again.
+    options.contents = topology._contents
+    problems.raise_any()
     if getattr(options, "seed", None) is not None:
         topology.seed = options.seed
     warn_of_omissions(topology)

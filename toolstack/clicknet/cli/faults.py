@@ -1,14 +1,12 @@
 """Reports the faults of Click text together with those of the topology around it."""
 
-import os
 from argparse import Namespace
 from collections.abc import Callable
 from contextlib import suppress
 
-from clicknet.errors import ClicknetError, InputError, Problem
+from clicknet.errors import InputError, LabError, Problem
 from clicknet.fabric import daemon
 from clicknet.plan.configs import users_configs
-from clicknet.topology import loader
 
 Command = Callable[[Namespace], int]
 
@@ -28,13 +26,11 @@ def with_click_faults(command: Command) -> Command:
 
 
 def _syntax_faults(options: Namespace) -> list[Problem]:
-    # A pipe can be read only once.
-    if not os.path.isfile(options.topology):
-        return []
-    with suppress(ClicknetError):
-        contents, _ = loader.load(options.topology, True, dict(options.set))
-        try:
-            daemon.check_syntax(users_configs(contents))
-        except InputError as error:
-            return error.problems
+    """In as much of the topology as `load_topology` could read."""
+    try:
+        if "contents" in options:
+            with suppress(LabError):
+                daemon.check_syntax(users_configs(options.contents))
+    except InputError as error:
+        return error.problems
     return []
