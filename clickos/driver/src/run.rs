@@ -91,7 +91,7 @@ impl<'a> Driver<'a> {
         let call = &mut |call: Call| call.make(router, Host { platform: process, pool, now });
         let outcome = nics.update(&graph, &interfaces, call).and_then(|()| {
             signals.catch_for_scripts(&graph, call)?;
-            if is_running { sockets.update(&graph, call) } else { sockets.add(&graph, call).map(drop) }
+            if is_running { sockets.update(&graph, call) } else { sockets.add(&graph, call) }
         });
         self.process.nics = nics;
         outcome.map_err(|problem| problem.to_string())

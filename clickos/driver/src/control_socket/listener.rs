@@ -56,6 +56,16 @@ impl Listener {
         accepting.map(|_| listener).map_err(|error| files::cause(&error))
     }
 
+    /// Whether it keeps another socket from having `address`.
+    pub fn occupies(&self, address: &SocketAddress) -> bool {
+        match *address {
+            SocketAddress::Tcp { port, or_higher, .. } => {
+                self.path.is_none() && port == self.port && !or_higher
+            }
+            SocketAddress::Unix(ref name) => self.path.as_deref() == Some(Path::new(name)),
+        }
+    }
+
     fn bind(spec: &SocketSpec) -> Result<Self, String> {
         let (socket, port, path) = match spec.address {
             SocketAddress::Tcp { port, or_higher, loopback } => {

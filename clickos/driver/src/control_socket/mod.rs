@@ -16,6 +16,8 @@ pub use session::Session;
 use crate::caller::Handlers;
 use crate::{Call, Caller};
 
+const CLASS: &str = "ControlSocket";
+
 /// Dropping it closes the sockets and their connections.
 pub struct ControlSockets {
     caller: Caller,
@@ -28,30 +30,52 @@ impl ControlSockets {
     }
 
     pub fn are_wanted(graph: &Graph) -> bool {
-        graph.with_class("ControlSocket").next().is_some()
+        graph.with_class(CLASS).next().is_some()
     }
 
-    /// Listens where the elements of `graph` ask, and closes nothing. So it can come before a hot swap.
-    pub fn add(&mut self, graph: &Graph, handlers: Handlers) -> Result<Vec<SocketSpec>, Diagnostic> {
-        let add = |element| self.add_one(element, handlers).map_err(|problem| graph.fault(element, &problem));
-        graph.with_class("ControlSocket").map(add).collect()
+    /// Listens where the elements of `graph` ask, and closes nothing. So it can come before a hot swap. An address that
+    /// is open with other arguments is left to `update`.
+    pub fn add(&mut self, graph: &Graph, handlers: Handlers) -> Result<(), Diagnostic> {
+        self.listen(graph, &wanted_by(graph, handlers)?, handlers)
     }
 
     /// Listens where the elements of `graph` ask, and nowhere else.
     pub fn update(&mut self, graph: &Graph, handlers: Handlers) -> Result<(), Diagnostic> {
-        let wanted = self.add(graph, handlers)?;
+        let wanted = wanted_by(graph, handlers)?;
         self.open.retain(|(spec, _)| wanted.contains(spec));
+        self.listen(graph, &wanted, handlers)
+    }
+
+    fn listen(&mut self, graph: &Graph, wanted: &[SocketSpec], handlers: Handlers) -> Result<(), Diagnostic> {
+        for (element, spec) in graph.with_class(CLASS).zip(wanted) {
+            self.port_for(spec, wanted)
+                .and_then(|port| handlers(Call::Write(format!("{element}._bound"), port.to_string())))
+                .map_err(|problem| graph.fault(element, &problem))?;
+        }
         Ok(())
     }
 
-    fn add_one(&mut self, element: &str, handlers: Handlers) -> Result<SocketSpec, String> {
-        let spec = handlers(Call::Read(format!("{element}._socket")))?;
-        let spec: SocketSpec = serde_json::from_str(&spec).map_err(|problem| problem.to_string())?;
-        let place = self.open.iter().position(|(open, _)| *open == spec).unwrap_or(self.open.len());
-        if place == self.open.len() {
-            self.open.push((spec.clone(), Listener::open(&spec, self.caller.clone())?));
+    /// Opens a socket, unless it is open or one that is no longer `wanted` has its address.
+    fn port_for(&mut self, spec: &SocketSpec, wanted: &[SocketSpec]) -> Result<u16, String> {
+        let serves = |(open, listener): &&(SocketSpec, Listener)| {
+            open == spec || (!wanted.contains(open) && listener.occupies(&spec.address))
+        };
+        if let Some((_, listener)) = self.open.iter().find(serves) {
+            return Ok(listener.port);
         }
-        handlers(Call::Write(format!("{element}._bound"), self.open[place].1.port.to_string()))?;
-        Ok(spec)
+        let listener = Listener::open(spec, self.caller.clone())?;
+        let port = listener.port;
+        self.open.push((spec.clone(), listener));
+        Ok(port)
     }
+}
+
+/// In the order of the elements.
+fn wanted_by(graph: &Graph, handlers: Handlers) -> Result<Vec<SocketSpec>, Diagnostic> {
+    let spec_of = |element| {
+        handlers(Call::Read(format!("{element}._socket")))
+            .and_then(|spec| serde_json::from_str(&spec).map_err(|problem| problem.to_string()))
+            .map_err(|problem| graph.fault(element, &problem))
+    };
+    graph.with_class(CLASS).map(spec_of).collect()
 }
