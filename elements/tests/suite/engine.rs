@@ -320,3 +320,15 @@ fn every_element_has_the_common_handlers_and_mistakes_get_hints() {
         "'watch' has no write handler 'name'; it has config"
     );
 }
+
+#[test]
+fn arguments_that_are_refused_change_nothing() {
+    let mut router = start(
+        "FromDevice(0) -> c :: Counter -> s :: Sizes; a :: InfiniteSource(LIMIT 0) -> Discard; i :: ScheduleInfo",
+    );
+    for (handler, arguments) in [("c.config", "COUNT_CALL 1 stop"), ("i.config", "a 2")] {
+        assert!(router.write(handler, arguments).unwrap_err().contains("cannot be reconfigured"));
+    }
+    router.receive(0, &[[0; 60]; 3]);
+    assert_eq!(["s.seen", "a.tickets"].map(|handler| router.read(handler).unwrap()), ["[3]", "1024"]);
+}

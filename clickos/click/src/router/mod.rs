@@ -126,7 +126,13 @@ impl Router {
         let mut problems = Vec::new();
         for index in order {
             let (vertex, declared) = (&graph.vertices[index], &graph.config.elements[index]);
-            let mut setup = Setup { graph: &graph, index, state: &mut state, writers: &mut writers };
+            let mut setup = Setup {
+                graph: &graph,
+                index,
+                state: &mut state,
+                writers: &mut writers,
+                is_for_settings: false,
+            };
             let arguments = vertex.arguments.as_ref().map_err(String::clone);
             match arguments.and_then(|arguments| (graph.classes[index].construct)(arguments, &mut setup)) {
                 Ok(element) => elements[index] = Some(element),

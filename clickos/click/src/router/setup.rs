@@ -13,6 +13,8 @@ pub struct Setup<'a> {
     pub(super) state: &'a mut State,
     /// By device, the element that sends on it.
     pub(super) writers: &'a mut [Option<u32>],
+    /// The element is made only to carry what was written to `config`, and may yet be refused.
+    pub(super) is_for_settings: bool,
 }
 
 impl<'a> Setup<'a> {
@@ -81,7 +83,9 @@ impl<'a> Setup<'a> {
 
     /// Gives another element's task its share of turns, unless it has one.
     pub fn offer_tickets(&mut self, element: ElementId, tickets: u16) {
-        self.state.agenda.offer_tickets(element.0 as u32, tickets);
+        if !self.is_for_settings {
+            self.state.agenda.offer_tickets(element.0 as u32, tickets);
+        }
     }
 
     /// Makes the whole router work packet by packet. An element that prints, or calls handlers, as packets pass

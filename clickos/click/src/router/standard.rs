@@ -137,11 +137,18 @@ fn reconfigure(element: &dyn Element, cx: &mut Context, config: &str) -> Result<
     let claims = (cx.state.readers.clone(), cx.state.names.clone(), cx.state.driver.manager);
     cx.state.readers.fill(None);
     let mut writers = cx.state.readers.clone();
-    let construct = cx.class().construct;
-    let mut setup = Setup { graph: cx.graph, index: cx.current, state: cx.state, writers: &mut writers };
+    let (construct, limits) = (cx.class().construct, cx.state.limits);
+    let mut setup = Setup {
+        graph: cx.graph,
+        index: cx.current,
+        state: cx.state,
+        writers: &mut writers,
+        is_for_settings: true,
+    };
     let fresh = construct(&arguments, &mut setup);
     (cx.state.readers, cx.state.names, cx.state.driver.manager) = claims;
-    element.reconfigure(cx, &*fresh?)?;
+    // Its need for lockstep does last, if its settings are taken.
+    fresh.and_then(|fresh| element.reconfigure(cx, &*fresh)).inspect_err(|_| cx.state.limits = limits)?;
     cx.state.configs.insert(cx.current, config.to_string());
     Ok(())
 }
