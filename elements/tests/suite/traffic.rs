@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::support::{naive_checksum, seeded};
 use click::harness::{Harness, Sent};
 use click::{MILLISECOND, Nanos, SECOND};
-use elements::traffic::{Arrivals, Flow, Histogram, Pace, Protocol, Rhythm, Size};
+use elements::traffic::{Arrivals, Congestion, Flow, Histogram, Pace, Protocol, Rhythm, Size};
 use proptest::prelude::*;
 
 fn udp(source_ports: u16, payload: &str) -> Protocol {
@@ -56,6 +56,35 @@ fn each_of_65535_flows_has_a_source_port_of_its_own() {
     let ports: BTreeSet<_> = packets.iter().map(|packet| [packet.data[20], packet.data[21]]).collect();
     assert_eq!(ports.len(), 65_535);
     assert!(!ports.contains(&[0, 0]));
+}
+
+#[test]
+fn a_tcp_endpoint_accepts_16384_connections_and_passes_on_further_syns() {
+    const MOST: u16 = 16_384;
+    let config = "FromDevice(0) -> MarkIPHeader -> t :: TCPEndpoint => ToDevice(0), ToDevice(1)";
+    let [mut client, mut server] = [(); 2].map(|()| Harness::new(&elements::registry(), config).unwrap());
+    let tcp = Protocol::Tcp { port: 5001, congestion: Congestion::Reno, window: 1 };
+    client.write("t._start", &serde_json::to_string(&flow(tcp, 1518, Pace::Every(0), 1)).unwrap()).unwrap();
+    let model = client.frames(0).remove(0);
+    // The model from another port, and for another flow.
+    let syn = |number: u16| {
+        let mut syn = model.clone();
+        syn[20..22].copy_from_slice(&(number + 1).to_be_bytes());
+        syn[46..48].copy_from_slice(&number.to_be_bytes());
+        syn[36..38].fill(0);
+        let sum = naive_checksum(&[&syn[12..20], &[0, 6, 0, syn.len() as u8 - 20], &syn[20..]].concat());
+        syn[36..38].copy_from_slice(&sum.to_be_bytes());
+        syn
+    };
+
+    server.receive(0, &(0..=MOST).map(syn).collect::<Vec<_>>());
+    assert_eq!((server.frames(0).len(), server.frames(1)), (MOST.into(), vec![syn(MOST)]));
+    // Those that it has are still served, and one that ends makes room.
+    server.receive(0, &[syn(0)]);
+    server.write("t._forget", "1").unwrap();
+    server.receive(0, &[syn(MOST), syn(MOST + 1)]);
+    assert_eq!((server.frames(1), server.drops()), (vec![syn(MOST + 1)], vec![]));
+    assert!(server.read(&format!("t._report {MOST}")).is_ok());
 }
 
 #[test]
