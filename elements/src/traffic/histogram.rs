@@ -98,8 +98,9 @@ impl Histogram {
         (*min, *max) = (low.min(*min), high.max(*max));
     }
 
+    /// A guest's report may hold any counts.
     fn count(&self) -> u64 {
-        self.buckets.iter().map(|&(count, _)| count).sum()
+        self.buckets.iter().fold(0, |total, &(count, _)| total.saturating_add(count))
     }
 
     /// How many times it holds, and their sum.
