@@ -4,6 +4,8 @@ use click::args::{Device, Raw};
 use click::{Batch, Context, Element, Mac, Packet, PacketType, Ports, Verdict, element, reason};
 
 use super::fused::Fused;
+use crate::headers::{EthernetHeader, View};
+use crate::ip6::header::Ipv6Header;
 use crate::machine::{DeviceUse, json};
 
 element! {
@@ -89,14 +91,16 @@ impl FromDevice {
     #[cold]
     fn push_wanted(&self, cx: &mut Context, batch: &mut Batch) {
         cx.dispatch(batch, |_, packet| {
-            match packet.data().get(12..15).map(|bytes| (u16::from_be_bytes([bytes[0], bytes[1]]), bytes[2]))
-            {
-                Some((kind, _)) if ![0, kind].contains(&self.protocol) => {
-                    return Verdict::Drop(reason::DISCARDED);
+            let kind = EthernetHeader::view(packet.data()).map(|header| header.ethertype.get());
+            let wanted = kind.filter(|&kind| [0, kind].contains(&self.protocol));
+            match (wanted, packet.data().get(EthernetHeader::LEN)) {
+                (Some(_), _) if !self.force_ip => {}
+                (Some(EthernetHeader::IPV4), Some(first @ 0x45..=0x4f)) => {
+                    packet.mark_network(EthernetHeader::LEN, usize::from(first & 0xf) * 4);
                 }
-                Some(_) if !self.force_ip => {}
-                Some((0x0800, first @ 0x45..=0x4f)) => packet.mark_network(14, usize::from(first & 0xf) * 4),
-                Some((0x86dd, 0x60..=0x6f)) => packet.mark_network(14, 40),
+                (Some(EthernetHeader::IPV6), Some(0x60..=0x6f)) => {
+                    packet.mark_network(EthernetHeader::LEN, Ipv6Header::LEN);
+                }
                 _ => return Verdict::Drop(reason::DISCARDED),
             }
             Verdict::PASS

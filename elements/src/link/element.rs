@@ -1,5 +1,6 @@
 //! A link inside a node.
 
+use core::any::Any;
 use core::cell::RefCell;
 
 use click::args::{Bandwidth, Interval};
@@ -111,5 +112,15 @@ impl Element for Link {
         });
         cx.push(0, &mut batch);
         cx.pool().recycle(batch);
+    }
+
+    fn take_state(&self, cx: &mut Context, old: &dyn Any) {
+        if let Some(old) = old.downcast_ref::<Self>() {
+            // The old wire goes on, under the settings of the one that takes its place in `old`.
+            self.0.swap(&old.0);
+            self.with_wire(cx, &mut |wire, cx| {
+                wire.configure(old.0.borrow().settings().clone(), cx.now(), cx.pool());
+            });
+        }
     }
 }

@@ -3,6 +3,7 @@
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
+use core::any::Any;
 use core::cell::{RefCell, RefMut};
 use core::slice;
 
@@ -10,7 +11,7 @@ use click::args::{FromArg, Scope};
 use click::{Batch, Context, Element, Packet, Ports, SECOND, element, text};
 use vale::{Destination, FILTERED, Forwarding, Learning};
 
-use crate::headers::EthernetHeader;
+use crate::headers::{EthernetHeader, View};
 use crate::ip::BAD_HEADER;
 use crate::vlan::TAG;
 
@@ -43,7 +44,7 @@ element! {
     }
 }
 
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 struct Port {
     /// 0 if it is blocked.
     untagged: u16,
@@ -82,11 +83,10 @@ struct VlanSwitch {
 
 /// Returns the tag's control information, which is 0 if it had none.
 fn remove_tag(frame: &mut Packet) -> Option<u16> {
-    let &[high, low, ref control @ ..] = frame.data().get(TAG)?.first_chunk::<4>()?;
-    if u16::from_be_bytes([high, low]) != EthernetHeader::VLAN {
+    if EthernetHeader::view(frame.data())?.ethertype != EthernetHeader::VLAN {
         return Some(0);
     }
-    let control = u16::from_be_bytes(*control);
+    let control = u16::from_be_bytes(*frame.data().get(TAG)?.last_chunk()?);
     frame.data_mut().copy_within(..TAG.start, TAG.len());
     frame.strip(TAG.len());
     Some(control)
@@ -163,5 +163,13 @@ impl Element for VlanSwitch {
 
     fn node_changed(&self, _: &mut Context) {
         self.vlans.borrow_mut().clear();
+    }
+
+    fn take_state(&self, cx: &mut Context, old: &dyn Any) {
+        if let Some(old) = old.downcast_ref::<Self>().filter(|old| old.ports == self.ports) {
+            for (vlan, learning) in old.vlans.borrow_mut().iter_mut() {
+                self.learning(cx, *vlan).take_state(learning);
+            }
+        }
     }
 }

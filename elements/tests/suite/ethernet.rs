@@ -100,3 +100,14 @@ fn config_follows_a_write_and_can_be_written() {
     node.receive(0, &[b"a"]);
     assert_eq!(node.frames(0), [frame(OWN, OTHER)]);
 }
+
+#[test]
+fn a_device_that_forces_ip_marks_either_version_and_drops_the_rest() {
+    let config = "d :: FromDevice(0, FORCE_IP true) -> StripToNetworkHeader -> ToDevice(0)";
+    let mut node = Harness::new(&elements::registry(), config).unwrap();
+    let frame = |kind: u16, first: u8| [&[2; 12][..], &kind.to_be_bytes(), &[first; 40]].concat();
+    let frames = [frame(0x0800, 0x45), frame(0x86dd, 0x60), frame(0x0800, 0x60), frame(0x0806, 0x45)];
+    node.receive(0, &frames);
+    assert_eq!(node.frames(0), [[0x45; 40], [0x60; 40]]);
+    assert_eq!(node.drops(), [("d", "discarded", 2)]);
+}

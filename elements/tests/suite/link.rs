@@ -158,6 +158,19 @@ fn a_node_can_have_a_link_inside() {
     assert_eq!(router.drops(), [("l", "queue", 1)]);
 }
 
+#[test]
+fn the_element_keeps_its_frames_over_a_hot_swap() {
+    let config = |rate| format!("FromDevice(0) -> l :: Link(RATE {rate}, DELAY 5ms) -> ToDevice(1)");
+    let mut router = Harness::new(&elements::registry(), &config("1Mbps")).unwrap();
+    router.receive(0, &[FRAME; 3]);
+    router.advance(MILLISECOND / 2);
+    router.swap(&elements::registry(), &config("500kbps")).unwrap();
+    router.advance(SECOND);
+    // The first was being sent, and the others take twice as long.
+    assert_eq!(router.sent(1).iter().map(|sent| sent.at / MILLISECOND).collect::<Vec<_>>(), [6, 8, 10]);
+    assert_eq!(router.drops(), []);
+}
+
 /// In the frames of `any_frames`: the low byte of the UDP port, and the first of the payload.
 const PORT: usize = 37;
 const NUMBER: usize = 42;

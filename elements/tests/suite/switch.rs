@@ -113,3 +113,22 @@ fn the_forwarding_function_can_be_replaced() {
     assert_eq!((switch.frames(1), switch.frames(2)), (vec![vec![8, 1]], vec![vec![7, 2], vec![9, 2]]));
     assert_eq!(switch.drops(), [("s", "filtered", 1)]);
 }
+
+#[test]
+fn a_vlan_switch_keeps_its_stations_over_a_hot_swap_that_keeps_its_ports() {
+    let config = |ports| format!("FromDevice(0), Idle => s :: VLANSwitch({ports}) => Discard, Discard");
+    let mut switch = Harness::new(&elements::registry(), &config("7, 7")).unwrap();
+    switch.receive(0, &[frame(1, 255)]);
+    for (ports, table) in [("7, 7", "02-00-00-00-00-01 0 7\n"), ("8, 7", "")] {
+        switch.swap(&elements::registry(), &config(ports)).unwrap();
+        assert_eq!(switch.read("s.table").unwrap(), table);
+    }
+}
+
+#[test]
+fn a_frame_needs_no_payload_to_be_chosen_and_switched() {
+    let config = "FromDevice(0, PROTOCOL 0x0800), Idle => VLANSwitch(7, 7) => Discard, ToDevice(1)";
+    let mut switch = Harness::new(&elements::registry(), config).unwrap();
+    switch.receive(0, &[frame(1, 2), vec![2; 14], frame(1, 2)[..13].into()]);
+    assert_eq!(switch.frames(1), [frame(1, 2)]);
+}
