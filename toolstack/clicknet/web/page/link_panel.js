@@ -81,7 +81,14 @@ const directions = ({ ends }) =>
 
 /** A setting with options is a mapping, which is shown and typed as JSON. */
 const asText = (value) => (typeof value === "object" ? JSON.stringify(value) : String(value ?? ""));
-const fromText = (text) => (text.startsWith("{") ? JSON.parse(text) : text || 0);
+
+function fromText(text) {
+  try {
+    return text.startsWith("{") ? JSON.parse(text) : text || 0;
+  } catch {
+    throw new Error(`${text} is not JSON; write it like {"type": "codel", "target": "2ms"}`);
+  }
+}
 
 function settingsForm(link, set) {
   const field = (key, way, placeholder) =>
