@@ -5,7 +5,7 @@ use alloc::string::String;
 use core::fmt;
 
 use super::Landmark;
-use crate::text::{comment_end, first_word, is_space, quoted_end, unquote};
+use crate::text::{comment_end, first_word, is_space, quoted_end, unquoted};
 
 const KEYWORDS: [&str; 4] = ["elementclass", "require", "provide", "define"];
 /// A symbol comes before any shorter one that it starts with.
@@ -149,7 +149,7 @@ impl<'t> Lexer<'t> {
         }
         let (file, _) = first_word(file);
         if file.starts_with('"') && file != "\"\"" {
-            self.at.file = String::from_utf8_lossy(&unquote(file)).as_ref().into();
+            self.at.file = unquoted(file).into();
         }
         let after = &rest[line.len()..];
         self.position += if after.starts_with("\r\n") { 2 } else { after.len().min(1) };

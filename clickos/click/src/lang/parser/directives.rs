@@ -9,7 +9,7 @@ use crate::lang::diagnostic::Stop;
 use crate::lang::lexer::{Lexer, variable_length};
 use crate::lang::limits::{Resource, commas};
 use crate::lang::tree::Definition;
-use crate::text::{first_word, split_args, split_words, unquote};
+use crate::text::{first_word, split_args, split_words, unquoted};
 
 impl Parser<'_, '_> {
     pub(super) fn define_statement(&mut self) -> Parsed<()> {
@@ -31,7 +31,6 @@ impl Parser<'_, '_> {
 
     pub(super) fn require_statement(&mut self) -> Parsed<()> {
         for argument in self.keyword_arguments()? {
-            let unquoted = |word| String::from_utf8_lossy(&unquote(word)).into_owned();
             let words: Vec<String> = split_words(&argument).into_iter().map(unquoted).collect();
             match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
                 ["library", name] => self.library(name)?,
