@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from clicknet.errors import InputError, Place
 from clicknet.mininet.classes import class_name, is_plain, is_router
 from clicknet.topology import Topology, loader
-from clicknet.topology.draft import Draft
+from clicknet.topology.draft import Draft, reverse_keys
 from clicknet.topology.labels import node_names
 
 _FIRST_ADDRESS = IPv4Address("10.0.0.1")
@@ -97,9 +97,8 @@ class _Translation:
             ways.append(_pop_shaping(given))
             self._list_rest(line, title, given)
         forward, back = ways
-        reverse = {key: back.get(key, 0) for key in forward | back if back.get(key) != forward.get(key)}
         a, b = (f"{self._names[node]}:eth{port}" for node, port in ends)
-        self._draft.add_link(line, a, b, {**forward, "reverse": reverse or None})
+        self._draft.add_link(line, a, b, {**forward, "reverse": reverse_keys(forward, back)})
 
     def _add_node(self, line: int, node: str, options: Options) -> None:
         name, cls = self._names[node], options.pop("cls", None)

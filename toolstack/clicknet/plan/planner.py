@@ -6,7 +6,8 @@ from typing import NamedTuple
 from clicknet.plan.addressing import assign_addresses, assign_addresses6, assign_macs, mac_salt
 from clicknet.plan.configs import add_configs
 from clicknet.plan.conflicts import find_conflicts
-from clicknet.plan.references import Directory, NextHops
+from clicknet.plan.next_hops import NextHops
+from clicknet.plan.references import Directory
 from clicknet.plan.schema import Plan, PlannedLink, PlannedNode
 from clicknet.plan.spanning_tree import blocked_links
 from clicknet.plan.traffic import TrafficResolver

@@ -41,7 +41,7 @@ def plan_after(running: Plan, topology: Topology) -> Plan:
     return plan
 
 
-def _gone(name: str) -> PlannedNode:
+def _empty_place(name: str) -> PlannedNode:
     return {
         "name": name,
         "kind": REMOVED,
@@ -55,9 +55,10 @@ def _gone(name: str) -> PlannedNode:
 
 def _is_same(node: Node, running: PlannedNode, has_ipv6: bool) -> bool:
     """A node of another kind, or one that is to run elsewhere or other programs, is a new node."""
-    wanted = _gone(node.name)
+    wanted = _empty_place(node.name)
     add_placement(node, wanted, has_ipv6)
-    placement = (wanted.keys() | running.keys()) - _gone("").keys()
+    # The keys that a node may lack are those of its placement.
+    placement = PlannedNode.__optional_keys__
     return node.kind == running["kind"] and all(wanted.get(key) == running.get(key) for key in placement)
 
 
@@ -100,7 +101,7 @@ def _links_that_stay(running: Plan, links: list[Link], numbers: dict[str, int]) 
 
 
 def _renumber(plan: Plan, running: Plan, numbers: list[int], stayers: dict[int, int]) -> None:
-    nodes = {index: _gone(node["name"]) for index, node in enumerate(running["nodes"])}
+    nodes = {index: _empty_place(node["name"]) for index, node in enumerate(running["nodes"])}
     plan["nodes"] = list((nodes | dict(zip(numbers, plan["nodes"], strict=True))).values())
     links: list[PlannedLink] = [{**link, "ways": [{}, {}], "removed": True} for link in running["links"]]
     for position, link in enumerate(plan["links"]):

@@ -15,6 +15,7 @@ from clicknet.topology.link_settings import DEFAULT_MTU
 from clicknet.topology.reader import Problems
 from clicknet.topology.traffic import (
     FRAME_OVERHEAD,
+    MAX_STANDARD_SIZE,
     MIN_SIZE,
     MIN_SIZE6,
     ON_A_NODE,
@@ -24,7 +25,6 @@ from clicknet.topology.traffic import (
 )
 
 _ACTIONS = {"down": "stop", "up": "start", "restart": "restart"}
-_LARGEST_OF_IMIX = 1518
 
 
 class TrafficResolver:
@@ -145,13 +145,8 @@ def _sizes(directory: Directory, entry: Traffic, least: int, mtu: int | None) ->
     if (given := entry.settings[key]) is None:
         usual = [max(size, least) for size in RFC2544_SIZES]
         return {"sizes": [size for size in usual if mtu is None or size <= mtu + FRAME_OVERHEAD]}
-    smallest, largest = (
-        (least, _LARGEST_OF_IMIX)
-        if given == "imix"
-        else (min(given), max(given))
-        if key == "sizes"
-        else (given, given)
-    )
+    sizes = [least, MAX_STANDARD_SIZE] if given == "imix" else given if key == "sizes" else [given]
+    smallest, largest = min(sizes), max(sizes)
     if smallest < (needed := least + len(entry.settings.get("payload", "").encode())):
         directory.problems.add(
             entry.place_of(key), f"size {smallest} is too small: over IPv6 this traffic needs {needed}"

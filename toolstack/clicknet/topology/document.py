@@ -32,6 +32,10 @@ class Item(NamedTuple):
         """Where a scalar's text begins: a block starts below its `|` or `>`."""
         return self.place.line + (self.style in ("|", ">"))
 
+    def path_to(self, written: str) -> str:
+        """A path counts from the folder of the file that names it."""
+        return os.path.join(os.path.dirname(self.place.file), written)
+
 
 def from_python(value: object, depth: int = 0) -> Item:
     """The tree for Python values. A key whose value is None counts as not given."""

@@ -49,6 +49,12 @@ class Draft:
         return _placed(from_python(value), Place(self.place.file, line))
 
 
+def reverse_keys(forward: Mapping[str, object], back: Mapping[str, object]) -> dict[str, object] | None:
+    """A link's `reverse`, from the settings of its two ways. 0 clears one that only the first has."""
+    keys = (*forward, *back)
+    return {key: back.get(key, 0) for key in keys if back.get(key, 0) != forward.get(key, 0)} or None
+
+
 def _placed(item: Item, place: Place) -> Item:
     if isinstance(item.data, dict):
         return Item({key: _placed(value, place) for key, value in item.data.items()}, place)

@@ -54,7 +54,7 @@ def check_length(text: str) -> None:
             raise ValueError(f"it has more than {MAX_WORDS:,} words")
 
 
-def beside(path: str) -> list[str]:
+def siblings(path: str) -> list[str]:
     """The paths that a mistyped `path` may have meant."""
     folder = os.path.dirname(path)
     try:

@@ -324,7 +324,7 @@ def _read_settings(reader: Reader, keys: dict[str, Item]) -> Settings:
         reader.optional(keys, "routed", units.parse_boolean),
         read_is_down(reader, keys),
         _read_vlan(reader, keys["vlan"]) if "vlan" in keys else None,
-        reader.optional(keys, "capture", lambda text: _parse_capture(text, keys["capture"].place)),
+        reader.optional(keys, "capture", lambda text: _parse_capture(text, keys["capture"])),
     )
 
 
@@ -338,8 +338,8 @@ def _read_vlan(reader: Reader, item: Item) -> int | tuple[int, ...] | None:
     return tuple(sorted({id for id in ids if id})) if isinstance(item.data, list) else ids[0]
 
 
-def _parse_capture(text: str, at: Place) -> str:
-    path = files.absolute(os.path.join(os.path.dirname(at.file), text))
+def _parse_capture(text: str, item: Item) -> str:
+    path = files.absolute(item.path_to(text))
     if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path)):
         raise ValueError(
             f"{text!r} is {'a folder' if os.path.isdir(path) else 'in a folder that does not exist'}"

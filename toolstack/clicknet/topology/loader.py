@@ -13,13 +13,11 @@ from clicknet.topology.contents import Contents
 from clicknet.topology.document import Item, from_python
 from clicknet.topology.draft import Draft
 from clicknet.topology.events import read_event
-from clicknet.topology.generators import GENERATORS, generate, is_generator
 from clicknet.topology.nodes import Text, read_params
 from clicknet.topology.reader import Problems, Reader
+from clicknet.topology.sources import open_source
 
 VERSION = 1
-# Without the last choice, which never matches, Python before 3.11.5 (Debian 12's) loses its place after `*+`.
-_START_OF_GML = r'(?i)(?:\s|#.*+|\w++ ++(?:"[^"]*+"|[0-9.]++)|(?!))*+graph\s*+\['
 _MAX_PARAM_LENGTH = 65_536
 _SETTINGS = ("name", "seed", "routing", "reroute", "ecmp", "rip", "arp", "ipv6", "pool")
 _KEYS = ("version", *_SETTINGS, "params", "defaults", "base", "nodes", "links", "traffic", "events")
@@ -27,7 +25,7 @@ _KEYS = ("version", *_SETTINGS, "params", "defaults", "base", "nodes", "links", 
 
 def load(source: str, may_be_generator: bool, overrides: Mapping[str, object]) -> tuple[Contents, Problems]:
     """What could be read, and the problems. Raises InputError where nothing can be read at all."""
-    found = _open(source, "", Place(), may_be_generator)
+    found = open_source(source, "", Place(), may_be_generator)
     if isinstance(found, str):
         return _load_text(found, source, overrides)
     is_file = found.place.file == source and not source.lower().startswith(formats.TOPOHUB)
@@ -97,44 +95,6 @@ def read_setting(reader: Reader, contents: Contents, key: str, item: Item) -> No
         contents.pool_place = item.place
     if value is not None:
         setattr(contents, key, value)
-
-
-def _open(source: str, folder: str, named_at: Place, may_be_generator: bool) -> Base | Draft | str:
-    """The base that `source` stands for, or the text of a file that is no GML or GraphML."""
-    path = os.path.join(folder, source)
-    may_be_generator = may_be_generator and not os.path.isfile(path)
-    if may_be_generator and is_generator(source):
-        return generate(source, named_at)
-    if may_be_generator and source.lower().startswith(formats.TOPOHUB):
-        return formats.read_topohub(source, named_at)
-    try:
-        text = files.read_text(path)
-        files.check_length(text)
-    except ValueError as error:
-        problems = Problems()
-        if may_be_generator and re.fullmatch(r"[A-Za-z_-]+\s*,[\s0-9,]*", source):
-            problems.unknown(named_at, "generator", source.partition(",")[0], GENERATORS)
-        else:
-            hint = "" if os.path.exists(path) else problems.suggestion(path, files.beside(path))
-            what = repr(path) if named_at.file or not path else "this file"
-            problems.add(named_at if named_at.file else Place(path), f"cannot read {what}: {error}{hint}")
-        raise InputError(problems) from None
-    return _read_graph(text, path) or text
-
-
-def _read_graph(text: str, path: str) -> Base | None:
-    """The base in a graph file, which is known by its contents or else by its suffix."""
-    suffix = os.path.splitext(path)[1].lower()
-    is_xml = re.match(r"\s*<[?!\w]", text) is not None
-    starts_as_gml = re.match(_START_OF_GML, text) is not None
-    if not (is_xml or starts_as_gml or suffix in (".gml", ".graphml")):
-        return None
-    from clicknet.topology.gml import read_gml
-    from clicknet.topology.graph import base_from_graph
-    from clicknet.topology.graphml import read_graphml
-
-    read = read_graphml if is_xml or (suffix == ".graphml" and not starts_as_gml) else read_gml
-    return base_from_graph(read(text, path), path)
 
 
 def _read_document(reader: Reader, contents: Contents, root: Item, overrides: Mapping[str, object]) -> None:
@@ -220,7 +180,7 @@ def _parse_timer(text: str) -> int:
 def _read_base(reader: Reader, contents: Contents, item: Item, given: Collection[str]) -> None:
     source, folder = reader.value(item, "base", str), os.path.dirname(item.place.file)
     try:
-        found = None if source is None else _open(source, folder, item.place, True)
+        found = None if source is None else open_source(source, folder, item.place, True)
         if source and isinstance(found, str) and (module := formats.format_of(found, source)):
             found = formats.read_file(found, os.path.join(folder, source), module)
     except InputError as error:

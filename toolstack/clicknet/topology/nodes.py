@@ -1,6 +1,5 @@
 """A node, and how the keys of its entry are read."""
 
-import os
 import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -146,11 +145,11 @@ class NodeReader:
             _routes(reader, given["routes"]) if "routes" in given else (),
             _advertised(reader, given["advertise"]) if "advertise" in given else (),
             _backend(reader, given["backend"], kind) if "backend" in given else None,
-            reader.value(given["memory"], "memory", guest.parse_memory) if "memory" in given else None,
-            reader.value(given["cpu"], "cpu", guest.parse_cpu) if "cpu" in given else None,
-            reader.value(given["pin"], "pin", guest.parse_core) if "pin" in given else None,
+            reader.optional(given, "memory", guest.parse_memory),
+            reader.optional(given, "cpu", guest.parse_cpu),
+            reader.optional(given, "pin", guest.parse_core),
             reader.choice(given["engine"], "engine", ("builtin", "vale")) if "engine" in given else None,
-            reader.value(given["netmap"], "netmap", names.parse_netmap_port) if "netmap" in given else None,
+            reader.optional(given, "netmap", names.parse_netmap_port),
             outside.read(reader, given),
             programs.read(reader, given),
             read_position(reader, given["position"]) if "position" in given else None,
@@ -193,7 +192,7 @@ class NodeReader:
         written = reader.value(item, "config", str)
         if written is None:
             return None
-        path = os.path.join(os.path.dirname(item.place.file), written)
+        path = item.path_to(written)
         if path in self._files:
             return self._files[path]
         try:
@@ -202,8 +201,7 @@ class NodeReader:
             if "->" in written or "\n" in written:
                 reader.problems.add(item.place, "config takes a path; put Click text under the key 'click'")
             else:
-                hint = "" if os.path.exists(path) else reader.problems.suggestion(path, files.beside(path))
-                reader.problems.add(item.place, f"cannot read {path!r}: {error}{hint}")
+                reader.problems.unreadable(item.place, path, error)
             return None
         self._files[path] = config
         return config
@@ -315,8 +313,8 @@ def _routes(reader: Reader, item: Item) -> tuple[Route, ...]:
     for entry in reader.items(item, "routes"):
         problems_before = len(reader.problems)
         keys = reader.keys(entry, "a route", ("to", "via"))
-        to = reader.value(keys["to"], "to", addresses.parse_subnet) if "to" in keys else None
-        via = reader.value(keys["via"], "via", parse_destination) if "via" in keys else None
+        to = reader.optional(keys, "to", addresses.parse_subnet)
+        via = reader.optional(keys, "via", parse_destination)
         if to in routes:
             reader.problems.add(entry.place, f"there is already a route to {to}")
         elif to and via:

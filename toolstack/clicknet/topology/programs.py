@@ -54,21 +54,17 @@ def read_command(reader: Reader, item: Item, key: str) -> Command | None:
         return None
     if not text.strip():
         reader.problems.add(item.place, f"{key} needs a command")
-    return Command(reader.substitute_in_code(text, (), item.place), _beside(item, "."))
+    return Command(reader.substitute_in_code(text, (), item.place), files.absolute(item.path_to(".")))
 
 
 def written_mount(mount: Mount, folder: str) -> str:
     return f"{os.path.relpath(mount.source, folder)}:{mount.target}{':ro' * mount.is_read_only}"
 
 
-def _beside(item: Item, path: str) -> str:
-    return files.absolute(os.path.join(os.path.dirname(item.place.file), path))
-
-
 def _root(reader: Reader, item: Item) -> str | None:
     if (written := reader.value(item, "root", str)) is None:
         return None
-    if not os.path.isdir(root := _beside(item, written)):
+    if not os.path.isdir(root := files.absolute(item.path_to(written))):
         reader.problems.add(item.place, f"root: there is no folder {written!r}")
     return root
 
@@ -76,7 +72,7 @@ def _root(reader: Reader, item: Item) -> str | None:
 def _mount(reader: Reader, item: Item) -> Mount | None:
     if (mount := reader.value(item, "mounts", _parse_mount)) is None:
         return None
-    if not os.path.exists(source := _beside(item, mount.source)):
+    if not os.path.exists(source := files.absolute(item.path_to(mount.source))):
         reader.problems.add(item.place, f"mounts: there is no file or folder {mount.source!r}")
     return mount._replace(source=source)
 

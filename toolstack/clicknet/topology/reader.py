@@ -1,10 +1,12 @@
 """Typed values out of a tree of text, with every problem collected instead of raised."""
 
+import os
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TypeVar
 
 from clicknet.errors import InputError, Place, Problem
+from clicknet.topology import files
 from clicknet.topology.document import Item
 from clicknet.topology.limits import Expansion
 
@@ -43,6 +45,11 @@ class Problems(list[Problem]):
         if not hint and 0 < len(choices) <= 16:
             hint = f"; expected one of {', '.join(choices)}"
         self.add(place, f"unknown {what} {word!r}{hint}")
+
+    def unreadable(self, place: Place, path: str, error: ValueError, called: str | None = None) -> None:
+        """For what `files.read_text` has raised."""
+        hint = "" if os.path.exists(path) else self.suggestion(path, files.siblings(path))
+        self.add(place, f"cannot read {called or repr(path)}: {error}{hint}")
 
     def raise_any(self) -> None:
         if self:

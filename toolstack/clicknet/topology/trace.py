@@ -1,6 +1,5 @@
 """A link's `trace`: a file in Mahimahi's format, which lists the times at which one full frame can pass."""
 
-import os
 from typing import Any
 
 from clicknet.errors import Place
@@ -17,12 +16,11 @@ def read(reader: Reader, item: Item, key: str) -> dict[str, Any] | None:
     written = reader.value(item, key, str)
     if written is None or written == "0":
         return None
-    path = os.path.join(os.path.dirname(item.place.file), written)
+    path = item.path_to(written)
     try:
         lines = files.read_text(path).split("\n")
     except ValueError as error:
-        hint = "" if os.path.exists(path) else reader.problems.suggestion(path, files.beside(path))
-        reader.problems.add(item.place, f"cannot read {path!r}: {error}{hint}")
+        reader.problems.unreadable(item.place, path, error)
         return None
     if len(lines) > _MOST_TIMES and sum(map(bool, map(str.strip, lines))) > _MOST_TIMES:
         reader.problems.add(Place(path), f"a trace has at most {_MOST_TIMES:,} lines")

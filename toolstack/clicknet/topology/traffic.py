@@ -9,7 +9,7 @@ from clicknet.errors import Place
 from clicknet.expect import FIELDS, Expectation, parse_expectation
 from clicknet.topology import names
 from clicknet.topology.document import Item, from_python
-from clicknet.topology.link_settings import MAX_MTU
+from clicknet.topology.link_settings import DEFAULT_MTU, MAX_MTU
 from clicknet.topology.nodes import parse_destination
 from clicknet.topology.programs import read_command
 from clicknet.topology.reader import Problems, Reader, elsewhere, one_or_many
@@ -17,8 +17,10 @@ from clicknet.topology.reader import Problems, Reader, elsewhere, one_or_many
 # The Ethernet header and the frame check sequence, which `size` counts and an MTU does not.
 FRAME_OVERHEAD = 18
 MIN_SIZE = 64
+MAX_STANDARD_SIZE = DEFAULT_MTU + FRAME_OVERHEAD
 # The stamp does not fit a smaller frame of IPv6.
 MIN_SIZE6 = 84
+MIN_WINDOW = 9000
 RFC2544_SIZES = (64, 128, 256, 512, 1024, 1280, 1518)
 
 _PING = {"count": 3, "interval_ns": 100_000_000, "size": 102, "ttl": 255, "ipv6": False}
@@ -279,7 +281,7 @@ _PARSERS: dict[str, Callable[[str], object]] = {
     "off": units.parse_span,
     "ipv6": units.parse_boolean,
     "bytes": lambda text: _parse_amount(text, 1, 10**12),
-    "window": lambda text: _parse_amount(text, 9000, 256 << 20),
+    "window": lambda text: _parse_amount(text, MIN_WINDOW, 256 << 20),
     "trial": units.parse_span,
     "tolerance": units.parse_percentage,
     "bidirectional": units.parse_boolean,

@@ -5,10 +5,10 @@ import re
 from collections import defaultdict
 from typing import Any
 
-from clicknet.topology.draft import Draft
+from clicknet.topology.draft import Draft, reverse_keys
 from clicknet.topology.files import input_error
 from clicknet.topology.formats.dot_syntax import Attributes, Edge, Graph, Token, parse
-from clicknet.topology.graph import pair_opposites
+from clicknet.topology.formats.graph import pair_opposites
 from clicknet.topology.labels import node_names
 from clicknet.topology.limits import MAX_LINKS, TOO_MANY_LINKS
 from clicknet.topology.link_settings import SETTINGS
@@ -98,8 +98,8 @@ def _add_link(draft: Draft, names: dict[str, str], edge: Edge, opposite: Edge | 
             key for key in back if key not in _WAY_KEYS and keys.setdefault(key, back[key]) != back[key]
         ]:
             draft.omit(opposite.line, f"{ends[1]} -> {ends[0]}: its own {' and '.join(differing)}")
-        ways = [key for key in keys | back if key in _WAY_KEYS and keys.get(key) != back.get(key)]
-        keys["reverse"] = {key: back.get(key, 0) for key in ways} or keys.get("reverse")
+        ways = ({key: way[key] for key in way if key in _WAY_KEYS} for way in (keys, back))
+        keys["reverse"] = reverse_keys(*ways) or keys.get("reverse")
     for side, port in enumerate(ports):
         if re.fullmatch("eth[0-9]+", port):
             ends[side] += f":{port}"

@@ -14,16 +14,17 @@ MAX_DEPTH = 100
 MAX_ATTRIBUTES = 10_000_000
 
 _KEYWORDS = ("strict", "graph", "digraph", "subgraph", "node", "edge")
+# A name has letters, digits, _ and all beyond ASCII.
 # Unlike Graphviz, it takes the no-break spaces of pasted text for spaces and not for letters.
 _TOKEN = re.compile(
     r"""(?P<skip>\s+ | //[^\n]* | \#[^\n]* | /\*.*?\*/)
       | (?P<mark>-- | -> | [{}\[\]=;,:+])
-      | "(?P<quoted>(?:[^"\\]++|\\.)*+)"
-      | (?P<word>(?![0-9])(?:\w|[^\x00-\x7f\s])++
-        | -?(?:\.[0-9]++|[0-9]++(?:\.[0-9]*+)?+)(?![\w.%]))""",
+      | (?P<word>(?![0-9])[^\x00-/:-@\[-^`{-\x7f\s]+
+        | -?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?![\w.%]))""",
     re.VERBOSE | re.DOTALL,
 )
 _ANGLE = re.compile("[<>]")
+_QUOTE_OR_ESCAPE = re.compile(r'"|\\.', re.DOTALL)
 _IDS = ("word", "quoted", "html")
 
 
@@ -83,12 +84,10 @@ def _tokens(text: str, file: str) -> Iterator[Token]:
         if match := _TOKEN.match(text, at):
             kind, end = str(match.lastgroup), match.end()
             value = match[kind]
-            if kind == "quoted":
-                value = re.sub(
-                    r'\\["\n\\]', lambda pair: {'"': '"', "\n": ""}.get(pair[0][1], pair[0]), value
-                )
-            elif kind == "mark" or (kind == "word" and value.lower() in _KEYWORDS):
+            if kind == "mark" or (kind == "word" and value.lower() in _KEYWORDS):
                 kind = value.lower()
+        elif text[at] == '"' and (end := _end_of_string(text, at)):
+            kind, value = "quoted", _QUOTE_OR_ESCAPE.sub(_unescaped, text[at + 1 : end - 1])
         elif text[at] == "<" and (end := _end_of_html(text, at)):
             kind, value = "html", text[at + 1 : end - 1]
         else:
@@ -98,6 +97,15 @@ def _tokens(text: str, file: str) -> Iterator[Token]:
         line += text.count("\n", at, end)
         at = end
     yield Token("", "", line - text.endswith("\n"))
+
+
+def _end_of_string(text: str, start: int) -> int:
+    return next((mark.end() for mark in _QUOTE_OR_ESCAPE.finditer(text, start + 1) if mark[0] == '"'), 0)
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    """Only a quote and a line's end are escaped here. The others mean something in labels alone."""
+    return {'\\"': '"', "\\\n": ""}.get(escape[0], escape[0])
 
 
 def _end_of_html(text: str, start: int) -> int:

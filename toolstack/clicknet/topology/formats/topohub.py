@@ -6,7 +6,7 @@ from typing import Any
 from clicknet.errors import InputError, Place
 from clicknet.topology.base import Base
 from clicknet.topology.files import input_error
-from clicknet.topology.graph import NANOSECONDS_PER_KM
+from clicknet.topology.formats.graph import NANOSECONDS_PER_KM
 from clicknet.topology.labels import node_names
 from clicknet.topology.reader import Problems
 

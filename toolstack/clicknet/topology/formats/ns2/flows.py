@@ -15,9 +15,8 @@ from clicknet.topology.formats.ns2.quantities import (
     seconds,
 )
 from clicknet.topology.link_settings import PREAMBLE_AND_GAP
+from clicknet.topology.traffic import MAX_STANDARD_SIZE, MIN_SIZE, MIN_WINDOW
 
-_SMALLEST_FRAME, _LARGEST_FRAME = 64, 1518
-_LEAST_WINDOW = 9000
 _ENDLESS_FLOW_SECONDS = 1
 
 
@@ -140,7 +139,7 @@ class Source(Agent):
         if pattern == "FTP" and "Agent/TCP" in agent.classes:
             self.script.omit(f"{agent.class_name}, for which our own Reno stands in", agent.line)
             window = round(agent.read("window_", number) * agent.read("packetSize_", number))
-            return {"type": "tcp", "congestion": "reno", "window": max(_LEAST_WINDOW, window)}
+            return {"type": "tcp", "congestion": "reno", "window": max(MIN_WINDOW, window)}
         if pattern in ("CBR", "Exponential", "Pareto") and agent.class_name in ("Agent/UDP", "Agent/CBR"):
             return self._udp_keys(agent, pattern)
         self.script.omit(f"the traffic of {self.class_name} over {agent.class_name}")
@@ -148,7 +147,7 @@ class Source(Agent):
 
     def _udp_keys(self, agent: Agent, pattern: str) -> Keys:
         size, rate = self.read("packetSize_", number), self.read("rate_", bits_per_second)
-        largest = min(agent.read("packetSize_", number), _LARGEST_FRAME + PREAMBLE_AND_GAP)
+        largest = min(agent.read("packetSize_", number), MAX_STANDARD_SIZE + PREAMBLE_AND_GAP)
         if min(size, largest) < 1:
             raise ValueError("packetSize_ must be at least 1")
         pieces = math.ceil(size / largest)
@@ -183,7 +182,7 @@ def describe_flows(flows: list[Flow], draft: Draft, names: dict[Node, str]) -> N
 def _frame_size(script: Script, packet_size: float) -> int:
     # An ns packet's size is all that it takes of a link.
     wanted = round(packet_size) - PREAMBLE_AND_GAP
-    size = min(max(wanted, _SMALLEST_FRAME), _LARGEST_FRAME)
+    size = min(max(wanted, MIN_SIZE), MAX_STANDARD_SIZE)
     if size != wanted:
         script.omit(f"a packet size of {packet_size:g} bytes, which becomes {size + PREAMBLE_AND_GAP}")
     return size

@@ -6,7 +6,7 @@ from xml.parsers import expat
 
 from clicknet.errors import Place
 from clicknet.topology.files import input_error
-from clicknet.topology.graph import ATTRIBUTES, Edge, Graph, Vertex
+from clicknet.topology.formats.graph import ATTRIBUTES, Edge, Graph, Vertex
 from clicknet.topology.reader import Problems
 
 _LONGEST_DEFAULT = 1000

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from clicknet.errors import Place
 from clicknet.topology.files import input_error
-from clicknet.topology.graph import Edge, Graph, Vertex
+from clicknet.topology.formats.graph import Edge, Graph, Vertex
 from clicknet.topology.limits import MAX_NODES, TOO_MANY_NODES
 from clicknet.topology.reader import Problems
 
