@@ -156,6 +156,24 @@ def test_an_emulab_script(convert):
             {"rate": "3Mbit"},
             "",
         ),
+        (
+            "$ns duplex-link $a $b [expr {2 * [$ns bw_parse 1Mb]}] [expr {[time_parse 10ms] / 2}] DropTail",
+            {"rate": "2Mbit", "delay": "5ms"},
+            "",
+        ),
+        (
+            "Simulator instproc between {x y} {$self instvar link_; return $link_([$x id]:[$y id])}\n"
+            "$ns duplex-link $a $b 1Mb 0 DropTail; [[$ns between $b $a] set queue_] set limit_ 4",
+            {"queue": 49, "reverse": {"queue": 3}},
+            "",
+        ),
+        (
+            "Queue instproc triple {} {$self instvar {limit_ most}; set most [expr {3 * $most}]}\n"
+            "$ns duplex-link $a $b 1Mb 0 DropTail; set q [[$ns link $a $b] queue]\n"
+            "$q triple; $q set limit_ [expr {[$q set limit_] + 1}] # one more\n$q triple",
+            {"queue": 452},
+            "",
+        ),
     ],
 )
 def test_links(convert, script, settings, omitted):
@@ -208,6 +226,12 @@ def test_links(convert, script, settings, omitted):
         (agents("TCP", "FTP") + '$ns at 1 "$app produce 30"', [{"bytes": 30000}], "our own Reno"),
         (agents("TCP", "Telnet") + "$app start", [], "the traffic of Application/Telnet over Agent/TCP"),
         (agents("Ping") + '$ns at 0.2 "$from send"', [{"type": "ping", "count": 1}], "64 bytes"),
+        (
+            agents() + "set udp [new Agent/UDP]; $a attach $udp; $ns connect $udp $to\n"
+            "$app attach-agent $udp; $app start; $ns at 2 exit",
+            [{"from": "a", "to": "b"}],
+            "",
+        ),
     ],
     ids=lambda value: value.splitlines()[-1].strip() if isinstance(value, str) and "\n" in value else "",
 )
@@ -250,6 +274,32 @@ def test_a_recorder_that_schedules_itself_ends_with_the_run(convert):
     )
     assert 2 < float(lab["traffic"][0]["start"].removesuffix("s")) < 3
     assert "9: Agent/Null: its variable bytes_, which reads as 0" in lab["omitted"]
+
+
+def test_a_report_that_divides_by_results_still_ends_the_run(convert):
+    script = """
+        proc report {} {puts [expr {[$::to set nlost_] / [$::to set npkts_]}]}
+        proc finish {} {report; exit 0}
+        $ns at 0.5 report; $ns at 1 "$app start"; $ns at 4 finish; $ns at 9 "$app stop"; $ns run
+    """
+    lab = convert(agents() + script)
+    assert [(flow["start"], flow["duration"]) for flow in lab["traffic"]] == [("1s", "3s")]
+    assert "10: the rest of an event that needs the variable npkts_: divide by zero" in lab["omitted"]
+
+
+def test_multicast_and_the_insides_of_ns_are_listed(convert):
+    script = """
+        Http set TRANSPORT_ FullTcp; [$a set classifier_] install 1 $to
+        set udp [new Agent/UDP]; $ns attach-agent $a $udp; $udp set dst_addr_ [Node allocaddr]
+        $app attach-agent $udp; $ns at 1 "$app start"; $ns run
+    """
+    lab = convert(agents() + script)
+    assert len(lab["links"]) == 1 and "traffic" not in lab
+    assert {
+        "8: Http: its variable TRANSPORT_",
+        "8: an object that reads as 0: its method install",
+        "10: traffic that goes to a dst_addr_, as multicast does",
+    } < set(lab["omitted"])
 
 
 def test_a_script_reaches_nothing_outside(convert, write):
@@ -295,6 +345,19 @@ def test_a_script_reaches_nothing_outside(convert, write):
         (agents() + '$app set rate_ x\n$ns at 1 "$app start"\n$ns run', "8: rate_ (line 7): 'x' is not a"),
         (LINKED + "[new Application/FTP] start", "5: the Application/FTP of line 5 has no agent"),
         ("set a 1\nif {$argc < 2} {exit 1}", "2: the script ends without a node; note that"),
+        (
+            'puts "Usage: a N"; puts "N is 1 to 9"; exit',
+            "1: the script ends without a node, after printing 'Usage",
+        ),
+        (PAIR + "$ns at 1 {expr {1 / 0}}\n$ns run", "4: divide by zero"),
+        (
+            PAIR + "format %f [$a speed]",
+            '4: expected floating-point number but got "_o6"; _o6 stands for what speed',
+        ),
+        (
+            PAIR + "$ns duplex-intserv-link $a $b 1Mb 1ms\n$ns link $a $b",
+            "5: there is no link from a to b; duplex-intserv-link is not supported",
+        ),
         ("source lib.tcl\nbuild", "2: unknown command 'build'; it may be from 'lib.tcl', which is not read"),
     ],
     ids=lambda value: value[-30:],

@@ -11,6 +11,5 @@ def read(text: str, file: str) -> Draft:
     last_line = evaluate(text, file, simulator.answer)
     simulator.describe(draft)
     if not draft.nodes:
-        message = "the script ends without a node; note that it gets no arguments, and reads no other file"
-        raise input_error(file, last_line, message)
+        raise input_error(file, last_line, simulator.why_empty())
     return draft

@@ -4,8 +4,8 @@ import math
 from typing import NamedTuple
 
 from clicknet.topology.draft import Draft
-from clicknet.topology.formats.ns2.network import Keys, Node
-from clicknet.topology.formats.ns2.objects import Object, Script, Variable
+from clicknet.topology.formats.ns2.network import Attachable, Keys, Node
+from clicknet.topology.formats.ns2.objects import Script, Variable
 from clicknet.topology.formats.ns2.quantities import (
     as_rate,
     as_time,
@@ -28,13 +28,10 @@ class Flow(NamedTuple):
     keys: Keys
 
 
-class Agent(Object):
-    what = "an agent"
-
+class Agent(Attachable):
     def __init__(self, script: Script, class_name: str, flows: list[Flow]) -> None:
         super().__init__(script, class_name)
         self.flows = flows
-        self.node: Node | None = None
         self.peer: Agent | None = None
 
     def ends(self) -> tuple[Node, Node]:
@@ -136,6 +133,9 @@ class Source(Agent):
 
     def _keys(self) -> Keys | None:
         agent, pattern = self._own_agent(), self.class_name.rpartition("/")[2]
+        if agent.peer is None and "dst_addr_" in agent.variables:
+            self.script.omit("traffic that goes to a dst_addr_, as multicast does")
+            return None
         if pattern == "FTP" and "Agent/TCP" in agent.classes:
             self.script.omit(f"{agent.class_name}, for which our own Reno stands in", agent.line)
             window = round(agent.read("window_", number) * agent.read("packetSize_", number))

@@ -72,7 +72,8 @@ def _converse(process: subprocess.Popen[bytes], text: str, file: str, answer: An
             limit_message = _LIMITS.get(message, "").format(
                 commands=MAX_COMMANDS, seconds=MAX_SECONDS, silent=MAX_SILENT_SECONDS
             )
-            raise input_error(file, at, limit_message or " ".join(message[:300].split()) + _hint(text, at))
+            hint = _hint(text, at) or answer(line, "explain", [message])
+            raise input_error(file, at, limit_message or f"{' '.join(message[:300].split())}{hint}")
         try:
             value = answer(line, question, arguments)
             _send(process.stdin, "", "" if value is None else str(value))

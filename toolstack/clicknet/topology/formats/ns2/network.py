@@ -17,6 +17,13 @@ _FAIR_QUEUES = ("FQ", "SFQ", "DRR")
 Keys = dict[str, object]
 
 
+class Attachable(Object):
+    """What a node can hold: an agent."""
+
+    what = "an agent"
+    node: "Node | None" = None
+
+
 class Node(Object):
     what = "a node"
 
@@ -33,6 +40,9 @@ class Node(Object):
         return self.id
 
     do_node_addr = do_id
+
+    def do_attach(self, agent: str, port: str = "") -> None:
+        self.script.find(agent, Attachable).node = self
 
 
 class Lan(Node):
@@ -88,6 +98,9 @@ class Way(Object):
 
     def do_link(self) -> "Way":
         return self
+
+    def variable_text(self, name: str) -> str | None:
+        return {"queue_": self.queue.handle, "link_": self.handle}.get(name) or super().variable_text(name)
 
     def do_set(self, name: str, value: str | None = None) -> str:
         if value is None or name not in ("bandwidth_", "delay_"):

@@ -53,6 +53,8 @@ class Script:
         # The simulated time, which is None before `$ns run`.
         self.now: float | None = None
         self.is_for_emulab = False
+        # The latest value that only ns could have given, and for which the script got a stand-in.
+        self.made_up = ""
         self.objects: dict[str, Object] = {}
         self.class_variables: defaultdict[str, dict[str, Variable]] = defaultdict(dict)
         for owner, defaults in _DEFAULTS.items():
@@ -69,7 +71,9 @@ class Script:
     def find(self, handle: str, kind: type[T]) -> T:
         found = self.objects.get(handle)
         if not isinstance(found, kind):
-            actual = f"a {found.class_name}" if found else repr(handle[:40])
+            actual = (
+                f"a {found.class_name}" if found and not isinstance(found, StandIn) else repr(handle[:40])
+            )
             raise ValueError(f"expected {kind.what}, not {actual}")
         return found
 
@@ -132,6 +136,8 @@ class Object:
         method = getattr(self, f"do_{name.replace('-', '_')}", None)
         if method is None:
             return self.call_other(name)
+        if name == "set":  # OTcl ignores what follows the value, such as a comment that lacks its semicolon.
+            arguments = arguments[:2]
         least, most, usage = _parameters(method.__func__)
         if not least <= len(arguments) <= most:
             raise ValueError(f"wrong number of arguments; it is `{name}{usage}`")
@@ -139,7 +145,8 @@ class Object:
 
     def call_other(self, name: str) -> object:
         self.script.omit(NAM if name in _NAM_METHODS else f"{self.class_name}: its method {name[:40]}")
-        return Object(self.script, f"what {name[:40]} returns")
+        self.script.made_up = f"what {name[:40]} returns"
+        return StandIn(self.script, self.script.made_up)
 
     def read(self, name: str, parse: Callable[[str], V]) -> V:
         """The value of a variable, which thereby counts as carried over."""
@@ -153,18 +160,25 @@ class Object:
     def changed(self) -> None:
         """Called when a variable has been set."""
 
+    def variable_text(self, name: str) -> str | None:
+        variable = self.variables.get(_SYNONYMS.get(name, name))
+        return variable.text if variable else None
+
     def do_set(self, name: str, value: str | None = None) -> str:
         name = _SYNONYMS.get(name, name)
         if value is not None:
             self.variables[name] = Variable(value, self.class_name, self.script.line)
             self.changed()
-        elif name not in self.variables:
-            self.script.omit(f"{self.class_name}: its variable {name[:40]}, which reads as 0")
-            return "0"
-        return self.variables[name].text
+            return value
+        if (text := self.variable_text(name)) is not None:
+            return text
+        self.script.omit(f"{self.class_name}: its variable {name[:40]}, which reads as 0")
+        self.script.made_up = f"the variable {name[:40]}"
+        return "0"
 
-    def do_instvar(self, *names: str) -> None:
-        raise ValueError("instvar is not supported; use `$self set NAME`")
+
+class StandIn(Object):
+    """What a method that we lack returns, which a script may go on to call."""
 
 
 def set_class_variable(script: Script, owner: str, name: str, value: str | None = None) -> str:

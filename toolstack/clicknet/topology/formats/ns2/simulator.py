@@ -1,5 +1,6 @@
 """`$ns`, its scheduler, and the commands that ns adds to Tcl."""
 
+import contextlib
 import difflib
 import heapq
 import os
@@ -11,8 +12,8 @@ from clicknet.topology.formats.ns2.chance import Chance
 from clicknet.topology.formats.ns2.emulab import Testbed
 from clicknet.topology.formats.ns2.flows import Agent, Flow, Source, describe_flows
 from clicknet.topology.formats.ns2.network import Cable, ErrorModel, Lan, Network, Node, Way
-from clicknet.topology.formats.ns2.objects import NAM, Object, Script, set_class_variable
-from clicknet.topology.formats.ns2.quantities import is_true, seconds
+from clicknet.topology.formats.ns2.objects import NAM, Object, Script, StandIn, set_class_variable
+from clicknet.topology.formats.ns2.quantities import bits_per_second, is_true, seconds
 
 _NOT_WIRED = "wireless and satellite nodes are not supported"
 _OUTPUT = "output and trace files"
@@ -37,6 +38,7 @@ _WITHOUT_EFFECT = (
 )
 _TRACING = ("trace-all", "trace-queue", "flush-trace", "use-newtrace", "monitor-queue")
 _ANIMATING = ("duplex-link-op", "simplex-link-op", "set-animation-rate", "trace-annotate")
+# Any other word with a capital is taken for a class only before `set`, as it may be a mistyped procedure.
 _CLASS_NAME = re.compile(
     r"[\w/]{1,50}/\w{1,50}"
     r"|Simulator|Node|Agent|Application|Queue|ErrorModel|Trace|LanRouter|LL|Mac|Phy|AddrParams"
@@ -51,7 +53,9 @@ class Simulator(Object):
         # The time, and the number by which Tcl knows the event.
         self._schedule: list[tuple[float, int]] = []
         self._is_halted = self._is_drained = self._reroutes = False
-        self._unread = ""
+        self._is_made = False
+        # For messages: a file that is not read, a kind of link that we lack, and what the script has printed.
+        self._unread = self._unknown_link = self._printed = ""
 
     def answer(self, line: int, question: str, arguments: list[str]) -> object:
         """Answers the questions of prelude.tcl."""
@@ -65,6 +69,12 @@ class Simulator(Object):
                 return " ".join(self.script.objects[name].classes) if name in self.script.objects else ""
             case "name", [handle, variable]:
                 self.script.note_assignment(handle, variable)
+            case "has", [handle, variable]:
+                return int(self.script.find(handle, Object).variable_text(variable) is not None)
+            case "excuse", [message]:
+                return int(self._excuse(message))
+            case "explain", [message]:
+                return self._explain(message)
             case "schedule", [time, event]:
                 if seconds(time) < (self.script.now or 0):
                     raise ValueError(f"the time {time} is in the past")
@@ -76,6 +86,14 @@ class Simulator(Object):
             case "next", []:
                 return self._next_event()
         return None
+
+    def why_empty(self) -> str:
+        """The message for a script that has made no node."""
+        printed = f", after printing {self._printed!r}" if self._printed else ""
+        note = "it gets no arguments, and reads no other file"
+        if not (self._is_made or printed):
+            note = f"it makes no Simulator, so it may be a part of another script; {note}"
+        return f"the script ends without a node{printed}; note that {note}"
 
     def describe(self, draft: Draft) -> None:
         # If the events run out before a halt or an exit, ns goes on for as long as anything sends.
@@ -98,7 +116,29 @@ class Simulator(Object):
         known = [each[3:].replace("_", "-") for each in dir(self) if each.startswith("do_")]
         if near := difflib.get_close_matches(name[:100], known, n=1, cutoff=0.86):
             raise ValueError(f"the simulator has no method {name!r}; did you mean {near[0]!r}?")
+        if "plex-" in name and name.endswith("-link"):
+            self._unknown_link = name[:40]
         return super().call_other(name)
+
+    def variable_text(self, name: str) -> str | None:
+        # ns has its nodes and links in arrays, by the nodes' ids.
+        nodes, element = (
+            self._network.nodes,
+            re.fullmatch(r"(Node|link)_\(([0-9]{1,9})(?::([0-9]{1,9}))?\)", name),
+        )
+        match element and element.groups():
+            case "Node", str(one), None if int(one) < len(nodes):
+                return nodes[int(one)].handle
+            case "link", str(one), str(other) if max(int(one), int(other)) < len(nodes):
+                with contextlib.suppress(ValueError):
+                    return self._network.way(nodes[int(one)].handle, nodes[int(other)].handle).handle
+        return super().variable_text(name)
+
+    def do_delay_parse(self, time: str) -> float:
+        return seconds(time)
+
+    def do_bw_parse(self, bandwidth: str) -> float:
+        return bits_per_second(bandwidth)
 
     def do_now(self) -> float:
         return self.script.now or 0.0
@@ -181,7 +221,11 @@ class Simulator(Object):
             self._network.event_on(cable, seconds(time))["state"] = [state] * 2
 
     def do_attach_agent(self, node: str, agent: str) -> None:
-        self.script.find(agent, Agent).node = self.script.find(node, Node)
+        self.script.find(node, Node).do_attach(agent)
+
+    def do_attach_tbf_agent(self, node: str, agent: str, bucket: str) -> None:
+        self.script.omit("the token bucket of an agent")
+        self.do_attach_agent(node, agent)
 
     def do_connect(self, source: str, target: str) -> None:
         self.do_simplex_connect(source, target)
@@ -203,7 +247,27 @@ class Simulator(Object):
         way = self._network.way(source, target)
         return way.cable.both_ways() if duplex == "duplex" else [way]
 
+    def _excuse(self, message: str) -> bool:
+        """Whether an event's failure may come from a value that was made up for it. It is then listed."""
+        if made_up := self.script.made_up:
+            self.script.omit(f"the rest of an event that needs {made_up}: {' '.join(message[:80].split())}")
+        return bool(made_up)
+
+    def _explain(self, message: str) -> str:
+        """The end of an error's message, where the error follows from something that we lack."""
+        if self._unknown_link and message.startswith("there is no link"):
+            return f"; {self._unknown_link} is not supported"
+        shown = [self.script.objects.get(handle) for handle in re.findall("_o[0-9]+", message[:300])]
+        made_up = next((one for one in shown if isinstance(one, StandIn)), None)
+        return f"; {made_up} stands for {made_up.class_name}, which is not supported" if made_up else ""
+
+    def _note_printed(self, text: str) -> None:
+        """Keeps the last words, unless they follow a note on the script's usage."""
+        if text.strip() and "usage" not in self._printed.lower():
+            self._printed = " ".join(text[:120].split())
+
     def _next_event(self) -> int | None:
+        self.script.made_up = ""
         self.script.now = self.script.now or 0.0
         if self._is_halted or not self._schedule:
             self._is_drained = not self._is_halted
@@ -220,7 +284,7 @@ class Simulator(Object):
             case "source", [*_, path] if os.path.basename(path) in ("tb_compat.tcl", "nstb_compat.tcl"):
                 self.script.is_for_emulab = True
             case "source", [*_, path]:
-                self._unread = f"; it may be from {path[:80]!r}, which is not read"
+                self._unread = path[:80]
                 self.script.omit(f"the file {path[:80]!r}")
             case "exec", [program, *_]:
                 self.script.omit(f"the program {program[:80]!r}")
@@ -230,23 +294,37 @@ class Simulator(Object):
                 raise ValueError(_NOT_WIRED)
             case "Class", _:
                 raise ValueError("a script's own OTcl classes are not supported")
-            case _, ["set", variable, *value] if _CLASS_NAME.fullmatch(name):
+            case _, ["set", variable, *value] if _CLASS_NAME.fullmatch(name) or name[:1].isupper():
                 return set_class_variable(self.script, name, variable, *value[:1])
             case _, [method, *_] if _CLASS_NAME.fullmatch(name):
                 return Object(self.script, name).call_other(method)
+            case "0", [method, *_]:
+                return Object(self.script, "an object that reads as 0").call_other(method)
             case _ if name in _HARMLESS:
+                if name == "puts" and set(arguments[:-1]) <= {"-nonewline", "stdout", "stderr"}:
+                    self._note_printed("".join(arguments[-1:]))
                 self.script.omit(_HARMLESS[name][0])
+                if name in ("gets", "read"):
+                    self.script.made_up = "input from a file"
                 return _HARMLESS[name][1]
+            case "time_parse" | "delay_parse", [time]:
+                return self.do_delay_parse(time)
+            case "bw_parse", [bandwidth]:
+                return self.do_bw_parse(bandwidth)
             case _ if name.startswith("tb-"):
                 return self._testbed.call(name.removeprefix("tb-"), arguments)
             case _ if name not in _WITHOUT_EFFECT:
-                raise ValueError(f"unknown command {name[:40]!r}{self._unread}")
+                hint = f"; it may be from {self._unread!r}, which is not read" if self._unread else ""
+                raise ValueError(f"unknown command {name[:40]!r}{hint}")
         return None
 
     def _new(self, class_name: str) -> Object:
         class_name = class_name[:100]
         match class_name.partition("/")[0]:
-            case "Simulator":
+            case "Simulator" | "SessionSim":
+                if class_name == "SessionSim":
+                    self.script.omit("SessionSim, for which a simulator with queues stands in")
+                self._is_made = True
                 return self
             case "Agent" if class_name != "Agent/CBR":
                 return Agent(self.script, class_name, self._flows)
