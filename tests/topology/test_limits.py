@@ -6,6 +6,8 @@ import subprocess
 
 import pytest
 
+from clicknet.topology import limits, yaml_reader
+
 slow = pytest.mark.skipif("CLICKNET_LONG" not in os.environ, reason="slow; set CLICKNET_LONG=1")
 
 WIDE = "nodes: {a1..a100000: }\n"
@@ -15,6 +17,8 @@ DOUBLING = "params:\n  A0: x\n" + "".join(f"  A{n + 1}: $A{n}$A{n}\n" for n in r
 ROUTES = ", ".join(f"{{to: 10.0.{n >> 8}.{n & 255}, via: b}}" for n in range(1000))
 KEYS = ", ".join(f"k{n}: 1" for n in range(2000))
 NODES = ", ".join(f"n{n}: " for n in range(2000))
+GROUP = f"{{{' '.join(map(str, range(2000)))}}}"
+VLANS = f"vlan: [$i{', 1' * 1000}]"
 
 
 def case(message, name, make, *marks):
@@ -50,7 +54,18 @@ def case(message, name, make, *marks):
             lambda: f"topology: {{defaults: {{{KEYS} }}, nodes: {{{NODES} }} }}",
             slow,
         ),
-        case("5,000,000 names", "a.yaml", lambda: WIDE + "links:\n" + "- a1..a100000 -- b\n" * 9999, slow),
+        case("5,000,000 names", "a.yaml", lambda: WIDE + "links:\n" + "- a1..a100000 -- b\n" * 9999),
+        case("5,000,000 names", "amend.yaml", lambda: WIDE + f"links: [{'link: a1 -- a2..a100000, ' * 99}]"),
+        case(
+            "at most 500,000 links", "chains.yaml", lambda: f"{WIDE}links: [{'chain: [a1..a100000], ' * 6}]"
+        ),
+        case("at most 500,000 links", "a.dot", lambda: f"graph {{ {GROUP} -- {GROUP} }}"),
+        case("20,000,000 values", "vlan.yaml", lambda: f"{WIDE}links: [{{chain: [a1..a100000], {VLANS}}}]"),
+        case(
+            "1,000,000 events",
+            "lines.yaml",
+            lambda: "events:\n" + "- {at: 1s, node: a, state: up}\n" * 1_000_001,
+        ),
         case(
             "1,000,000 traffic entries",
             "a.yaml",
@@ -74,6 +89,35 @@ def case(message, name, make, *marks):
 )
 def test_past_a_limit(message, name, make, refusal, write):
     assert message in refusal(write(make().encode(), name))
+
+
+@pytest.mark.parametrize(
+    ("entry", "links"),
+    [
+        ("a1 -- a2", 1),
+        ("a1..a3--a4..a6", 3),
+        ("a1 -- a2..a$N", 8),
+        ("{endpoints: ['a1..a4:eth5', a9], link: null}", 4),
+        ("{chain: [a1, a2, a3]}", 2),
+        ("{star: [a1, a2..a4, a5..$N]}", 8),
+        ("{link: a1..a3 -- a2..a4, endpoints: null, cost: 2}", 0),
+        ("{link: a1 -- a2, cost: 2}", 0),
+    ],
+)
+def test_links_are_counted_ahead_exactly(load, errors, monkeypatch, entry, links):
+    text = f"params: {{N: 9}}\nnodes: {{a1..a$N: }}\nlinks:\n- chain: [a1..a9]\n- {entry}\n"
+    monkeypatch.setattr(limits, "MAX_LINKS", 8 + links)
+    assert len(load(text).links) == 8 + links
+    assert errors(text + "- a1 -- a9\n- faulty") == [f"lab.yaml:6: {limits.TOO_MANY_LINKS}"]
+
+
+@pytest.mark.parametrize("form", ["traffic:\n{}", "traffic: # A comment.\n{}", "traffic: [\n{}]"])
+def test_entries_are_counted_ahead_exactly(load, errors, monkeypatch, form):
+    monkeypatch.setattr(yaml_reader, "MAX_ENTRIES", 2)
+    entry = "{type: pingall, expect: {loss: [0%, 0%]}},\n" if "[" in form else "- type: pingall\n  size: 99\n"
+    rest = "\nlinks:\n- a -- b\n- a -- b\n- a -- b\nnodes: {a: , b: , traffic: }"
+    assert len(load(form.format(entry * 2) + rest).traffic) == 2
+    assert errors(form.format(entry * 3) + rest)[0].endswith(limits.TOO_MANY_ENTRIES["traffic"])
 
 
 def test_a_file_that_is_too_large(refusal, write):

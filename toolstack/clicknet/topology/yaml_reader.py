@@ -51,6 +51,12 @@ def _refuse_too_many_entries(text: str, file: str) -> None:
     # Each entry but the last is followed by one of these.
     if text.count(",", start) + text.count("\n", start) < MAX_ENTRIES:
         return
+    # A list with an entry on each line, as scripts write it, can be counted without parsing.
+    for heading in re.finditer(r"(?m)^(traffic|events): *\n( *- )", text):
+        after = re.compile(r"\n[^\s#-]").search(text, heading.end())
+        if text.count(f"\n{heading[2]}", heading.start(), after and after.start()) > MAX_ENTRIES:
+            line = text.count("\n", 0, heading.start()) + 1
+            raise input_error(file, line, TOO_MANY_ENTRIES[heading[1]])
     next_event, depth, key, entries = _event_source(text), 0, "", 0
     while (event := next_event()) and depth <= MAX_DEPTH:
         step = _DEPTH_STEPS.get(type(event), 0)
