@@ -65,6 +65,7 @@ def case(message, name, make, *marks):
             "1,000,000 events",
             "lines.yaml",
             lambda: "events:\n" + "- {at: 1s, node: a, state: up}\n" * 1_000_001,
+            slow,
         ),
         case(
             "1,000,000 traffic entries",

@@ -103,3 +103,16 @@ def test_a_generator_loads_no_heavy_modules():
         "print([name for name in ('yaml', 'xml', 'difflib', 'decimal', 'html') if name in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
+
+
+def test_saving_to_a_folder_that_is_not_there_makes_no_file(tmp_path):
+    with pytest.raises(InputError, match="not a regular file"):
+        Topology.load("chain,1").save(f"{tmp_path}/new/")
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_last_node_of_a_running_lab_can_be_removed(start):
+    lab = start("chain,1")
+    assert lab.apply(Topology()).removed.nodes == ["h1", "r1", "h2"]
+    lab.apply(Topology.load("chain,1"))
+    assert lab.ping("h1", "h2").received == 3

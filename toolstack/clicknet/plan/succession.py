@@ -37,6 +37,8 @@ def plan_after(running: Plan, topology: Topology) -> Plan:
                 addresses[positions[node], port] = parse_interface_address(address)
     plan = make_plan(topology, Kept(links, list(numbers.values()), addresses, running.get("mac_salt", 0)))
     plan["seed"] = running["seed"]
+    # An empty place names the first configuration, so there must be one.
+    plan["configs"] = plan["configs"] or running["configs"][:1]
     _renumber(plan, running, list(numbers.values()), stayers)
     return plan
 

@@ -72,7 +72,7 @@ def absolute(path: str) -> str:
 def write_atomically(path: str, text: str) -> None:
     """Replaces the file with `text`, or leaves it as it was."""
     target = os.path.realpath(path)
-    if os.path.exists(target) and not os.path.isfile(target):
+    if path.endswith("/") or (os.path.exists(target) and not os.path.isfile(target)):
         raise ValueError("it is not a regular file")
     draft = os.path.join(os.path.dirname(target), f".clicknet-{os.urandom(8).hex()}")
     try:
