@@ -1,9 +1,8 @@
-"""`$ns`, its scheduler, and the commands that ns adds to Tcl."""
+"""`$ns` and its scheduler."""
 
 import contextlib
 import difflib
 import heapq
-import os
 import re
 from random import Random
 
@@ -12,24 +11,12 @@ from clicknet.topology.formats.ns2.chance import Chance
 from clicknet.topology.formats.ns2.emulab import Testbed
 from clicknet.topology.formats.ns2.flows import Agent, Flow, Source, describe_flows
 from clicknet.topology.formats.ns2.network import Cable, ErrorModel, Lan, Network, Node, Way
-from clicknet.topology.formats.ns2.objects import NAM, Object, Script, StandIn, set_class_variable
+from clicknet.topology.formats.ns2.objects import NAM, Object, Script
 from clicknet.topology.formats.ns2.quantities import bits_per_second, is_true, seconds
 
-_NOT_WIRED = "wireless and satellite nodes are not supported"
-_OUTPUT = "output and trace files"
-# Tcl's commands that reach outside, and what each gives instead. A file is always empty.
-_HARMLESS = {
-    **dict.fromkeys(("open", "puts", "close", "flush", "fconfigure"), (_OUTPUT, "nothing")),
-    "gets": ("input from files", "-1"),
-    "read": ("input from files", ""),
-    "eof": ("input from files", "1"),
-    **{
-        name: (f"the command {name}", "")
-        for name in ("cd", "pwd", "glob", "socket", "load", "after", "vwait")
-    },
-    "file": ("the command file", "0"),
-}
-_WITHOUT_EFFECT = (
+NOT_WIRED = "wireless and satellite nodes are not supported"
+OUTPUT = "output and trace files"
+WITHOUT_EFFECT = (
     "delete",
     "use-scheduler",
     "remove-all-packet-headers",
@@ -38,62 +25,18 @@ _WITHOUT_EFFECT = (
 )
 _TRACING = ("trace-all", "trace-queue", "flush-trace", "use-newtrace", "monitor-queue")
 _ANIMATING = ("duplex-link-op", "simplex-link-op", "set-animation-rate", "trace-annotate")
-# Any other word with a capital is taken for a class only before `set`, as it may be a mistyped procedure.
-_CLASS_NAME = re.compile(
-    r"[\w/]{1,50}/\w{1,50}"
-    r"|Simulator|Node|Agent|Application|Queue|ErrorModel|Trace|LanRouter|LL|Mac|Phy|AddrParams"
-)
 
 
 class Simulator(Object):
     def __init__(self) -> None:
         super().__init__(Script(), "Simulator")
         self._network, self._flows = Network(self.script), list[Flow]()
-        self._testbed, self._random = Testbed(self._network), Random(1)
+        self.testbed, self._random = Testbed(self._network), Random(1)
         # The time, and the number by which Tcl knows the event.
         self._schedule: list[tuple[float, int]] = []
         self._is_halted = self._is_drained = self._reroutes = False
-        self._is_made = False
-        # For messages: a file that is not read, a kind of link that we lack, and what the script has printed.
-        self._unread = self._unknown_link = self._printed = ""
-
-    def answer(self, line: int, question: str, arguments: list[str]) -> object:
-        """Answers the questions of prelude.tcl."""
-        self.script.line = line
-        match question, arguments:
-            case "call", [name, method, *rest] if name in self.script.objects:
-                return self.script.objects[name].call(method, rest)
-            case "call", [name, *rest]:
-                return self._command(name, rest)
-            case "classes", [name]:
-                return " ".join(self.script.objects[name].classes) if name in self.script.objects else ""
-            case "name", [handle, variable]:
-                self.script.note_assignment(handle, variable)
-            case "has", [handle, variable]:
-                return int(self.script.find(handle, Object).variable_text(variable) is not None)
-            case "excuse", [message]:
-                return int(self._excuse(message))
-            case "explain", [message]:
-                return self._explain(message)
-            case "schedule", [time, event]:
-                if seconds(time) < (self.script.now or 0):
-                    raise ValueError(f"the time {time} is in the past")
-                heapq.heappush(self._schedule, (seconds(time), int(event)))
-            case "omit", [message]:
-                self.script.omit(message[:200])
-            case "now", []:
-                return self.do_now()
-            case "next", []:
-                return self._next_event()
-        return None
-
-    def why_empty(self) -> str:
-        """The message for a script that has made no node."""
-        printed = f", after printing {self._printed!r}" if self._printed else ""
-        note = "it gets no arguments, and reads no other file"
-        if not (self._is_made or printed):
-            note = f"it makes no Simulator, so it may be a part of another script; {note}"
-        return f"the script ends without a node{printed}; note that {note}"
+        # For messages: whether the script has asked for it, and for a kind of link that we lack.
+        self.is_made, self.unknown_link = False, ""
 
     def describe(self, draft: Draft) -> None:
         # If the events run out before a halt or an exit, ns goes on for as long as anything sends.
@@ -108,24 +51,22 @@ class Simulator(Object):
         self.script.list_omissions(draft)
 
     def call_other(self, name: str) -> object:
-        if name in _WITHOUT_EFFECT:
+        if name in WITHOUT_EFFECT:
             return None
         if name in (*_TRACING, *_ANIMATING) or "nam" in name:
-            self.script.omit(_OUTPUT if name in _TRACING else NAM)
+            self.script.omit(OUTPUT if name in _TRACING else NAM)
             return Object(self.script, "Trace")
         known = [each[3:].replace("_", "-") for each in dir(self) if each.startswith("do_")]
         if near := difflib.get_close_matches(name[:100], known, n=1, cutoff=0.86):
             raise ValueError(f"the simulator has no method {name!r}; did you mean {near[0]!r}?")
         if "plex-" in name and name.endswith("-link"):
-            self._unknown_link = name[:40]
+            self.unknown_link = name[:40]
         return super().call_other(name)
 
     def variable_text(self, name: str) -> str | None:
         # ns has its nodes and links in arrays, by the nodes' ids.
-        nodes, element = (
-            self._network.nodes,
-            re.fullmatch(r"(Node|link)_\(([0-9]{1,9})(?::([0-9]{1,9}))?\)", name),
-        )
+        nodes = self._network.nodes
+        element = re.fullmatch(r"(Node|link)_\(([0-9]{1,9})(?::([0-9]{1,9}))?\)", name)
         match element and element.groups():
             case "Node", str(one), None if int(one) < len(nodes):
                 return nodes[int(one)].handle
@@ -151,7 +92,7 @@ class Simulator(Object):
 
     def do_node_config(self, *options: str) -> None:
         if any(option.lower() == "-adhocrouting" or option == "-satNodeType" for option in options):
-            raise ValueError(_NOT_WIRED)
+            raise ValueError(NOT_WIRED)
         super().call_other("node-config")
 
     def do_simplex_link(
@@ -237,36 +178,18 @@ class Simulator(Object):
     def do_create_connection(
         self, source_type: str, source: str, sink_type: str, sink: str, flow_id: str
     ) -> Object:
-        agents = [self._new(f"Agent/{source_type}"), self._new(f"Agent/{sink_type}")]
+        agents = [self.new(f"Agent/{source_type}"), self.new(f"Agent/{sink_type}")]
         for node, agent in zip((source, sink), agents, strict=True):
             self.do_attach_agent(node, agent.handle)
         self.do_connect(agents[0].handle, agents[1].handle)
         return agents[0]
 
-    def _ways(self, source: str, target: str, duplex: str) -> list[Way]:
-        way = self._network.way(source, target)
-        return way.cable.both_ways() if duplex == "duplex" else [way]
+    def schedule(self, time: str, event: int) -> None:
+        if seconds(time) < (self.script.now or 0):
+            raise ValueError(f"the time {time} is in the past")
+        heapq.heappush(self._schedule, (seconds(time), event))
 
-    def _excuse(self, message: str) -> bool:
-        """Whether an event's failure may come from a value that was made up for it. It is then listed."""
-        if made_up := self.script.made_up:
-            self.script.omit(f"the rest of an event that needs {made_up}: {' '.join(message[:80].split())}")
-        return bool(made_up)
-
-    def _explain(self, message: str) -> str:
-        """The end of an error's message, where the error follows from something that we lack."""
-        if self._unknown_link and message.startswith("there is no link"):
-            return f"; {self._unknown_link} is not supported"
-        shown = [self.script.objects.get(handle) for handle in re.findall("_o[0-9]+", message[:300])]
-        made_up = next((one for one in shown if isinstance(one, StandIn)), None)
-        return f"; {made_up} stands for {made_up.class_name}, which is not supported" if made_up else ""
-
-    def _note_printed(self, text: str) -> None:
-        """Keeps the last words, unless they follow a note on the script's usage."""
-        if text.strip() and "usage" not in self._printed.lower():
-            self._printed = " ".join(text[:120].split())
-
-    def _next_event(self) -> int | None:
+    def next_event(self) -> int | None:
         self.script.made_up = ""
         self.script.now = self.script.now or 0.0
         if self._is_halted or not self._schedule:
@@ -275,56 +198,13 @@ class Simulator(Object):
         self.script.now, event = heapq.heappop(self._schedule)
         return event
 
-    def _command(self, name: str, arguments: list[str]) -> object:
-        match name, arguments:
-            case "new", [class_name, *_]:
-                return self._new(class_name)
-            case "Simulator", ["instance"]:
-                return self
-            case "source", [*_, path] if os.path.basename(path) in ("tb_compat.tcl", "nstb_compat.tcl"):
-                self.script.is_for_emulab = True
-            case "source", [*_, path]:
-                self._unread = path[:80]
-                self.script.omit(f"the file {path[:80]!r}")
-            case "exec", [program, *_]:
-                self.script.omit(f"the program {program[:80]!r}")
-            case "ns-random", _:
-                return Chance(self.script, "RNG", self._random).do_integer(str(2**31))
-            case "create-god", _:
-                raise ValueError(_NOT_WIRED)
-            case "Class", _:
-                raise ValueError("a script's own OTcl classes are not supported")
-            case _, ["set", variable, *value] if _CLASS_NAME.fullmatch(name) or name[:1].isupper():
-                return set_class_variable(self.script, name, variable, *value[:1])
-            case _, [method, *_] if _CLASS_NAME.fullmatch(name):
-                return Object(self.script, name).call_other(method)
-            case "0", [method, *_]:
-                return Object(self.script, "an object that reads as 0").call_other(method)
-            case _ if name in _HARMLESS:
-                if name == "puts" and set(arguments[:-1]) <= {"-nonewline", "stdout", "stderr"}:
-                    self._note_printed("".join(arguments[-1:]))
-                self.script.omit(_HARMLESS[name][0])
-                if name in ("gets", "read"):
-                    self.script.made_up = "input from a file"
-                return _HARMLESS[name][1]
-            case "time_parse" | "delay_parse", [time]:
-                return self.do_delay_parse(time)
-            case "bw_parse", [bandwidth]:
-                return self.do_bw_parse(bandwidth)
-            case _ if name.startswith("tb-"):
-                return self._testbed.call(name.removeprefix("tb-"), arguments)
-            case _ if name not in _WITHOUT_EFFECT:
-                hint = f"; it may be from {self._unread!r}, which is not read" if self._unread else ""
-                raise ValueError(f"unknown command {name[:40]!r}{hint}")
-        return None
-
-    def _new(self, class_name: str) -> Object:
+    def new(self, class_name: str) -> Object:
         class_name = class_name[:100]
         match class_name.partition("/")[0]:
             case "Simulator" | "SessionSim":
                 if class_name == "SessionSim":
                     self.script.omit("SessionSim, for which a simulator with queues stands in")
-                self._is_made = True
+                self.is_made = True
                 return self
             case "Agent" if class_name != "Agent/CBR":
                 return Agent(self.script, class_name, self._flows)
@@ -336,3 +216,7 @@ class Simulator(Object):
                 return Chance(self.script, class_name, self._random)
         self.script.omit(f"an object of the class {class_name}")
         return Object(self.script, class_name)
+
+    def _ways(self, source: str, target: str, duplex: str) -> list[Way]:
+        way = self._network.way(source, target)
+        return way.cable.both_ways() if duplex == "duplex" else [way]
