@@ -133,7 +133,7 @@ class Source(Agent):
 
     def _keys(self) -> Keys | None:
         agent, pattern = self._own_agent(), self.class_name.rpartition("/")[2]
-        if agent.peer is None and "dst_addr_" in agent.variables:
+        if agent.peer is None and {"dst_addr_", "dst_"} & agent.variables.keys():
             self.script.omit("traffic that goes to a dst_addr_, as multicast does")
             return None
         if pattern == "FTP" and "Agent/TCP" in agent.classes:
