@@ -1,6 +1,6 @@
 //! IPv6 on one Ethernet interface, with neighbour discovery as RFC 4861 has it.
 
-use alloc::collections::BTreeMap;
+use alloc::collections::{BTreeMap, VecDeque};
 use alloc::format;
 use alloc::string::String;
 use core::any::Any;
@@ -9,11 +9,11 @@ use core::net::Ipv6Addr;
 
 use click::args::Device;
 use click::{Batch, Context, Element, Interface, Mac, Nanos, Packet, Ports, SECOND, element};
-use zerocopy::IntoBytes;
 
 use super::discovery::{ADVERTISEMENT, Frame, SOLICITATION, ethernet_header, multicast_mac};
 use super::header::Ipv6Header;
 use super::{NO_NEIGHBOUR, address};
+use crate::ethernet::frame::encapsulate;
 use crate::headers::{EthernetHeader, View};
 use crate::ip::BAD_HEADER;
 
@@ -32,6 +32,7 @@ element! {
     ///
     /// In a lab with static ARP it knows its neighbours from the start. It asks for any other three times, a second
     /// apart, while up to 2,048 packets wait. An answer is trusted for 30 seconds, and used while it asks again.
+    /// It keeps at most 65,536 neighbours, and then forgets those that are no longer trusted to make room.
     pub static IP6_NEIGHBORS = "IP6Neighbors" for OnLink {
         inputs: Ports::PUSH.between(2, 2),
         outputs: Ports::PUSH.between(2, 3),
@@ -58,13 +59,23 @@ struct Neighbour {
     waiting: Batch,
 }
 
+impl Neighbour {
+    /// Whether it is neither trusted nor being asked for.
+    fn is_stale(&self, now: Nanos) -> bool {
+        self.asked == 0 && self.until <= now
+    }
+}
+
 #[derive(Default)]
 struct OnLink {
     device: Device,
     is_router: bool,
     neighbours: RefCell<BTreeMap<Ipv6Addr, Neighbour>>,
     waiting: Cell<usize>,
-    is_timer_set: Cell<bool>,
+    /// When to ask again, and for whom, the earliest first. The timer is set for that one. Some have since answered.
+    questions: RefCell<VecDeque<(Nanos, Ipv6Addr)>>,
+    /// A full table is not searched for room again before this.
+    next_sweep: Cell<Nanos>,
 }
 
 impl OnLink {
@@ -78,13 +89,62 @@ impl OnLink {
     }
 
     fn frame(&self, cx: &mut Context, mut packet: Packet, to: Mac, out: &mut Batch) {
-        if let Err(reason) = cx.extend(&mut packet, EthernetHeader::LEN, 0) {
-            return cx.drop_packet(packet, reason);
-        }
         let header = ethernet_header(self.interface(cx).mac, to);
-        packet.data_mut()[..EthernetHeader::LEN].copy_from_slice(header.as_bytes());
-        packet.mark_mac(0);
-        out.push(packet);
+        match encapsulate(cx, &mut packet, header) {
+            Ok(()) => out.push(packet),
+            Err(reason) => cx.drop_packet(packet, reason),
+        }
+    }
+
+    /// Whether the table has `address`, or room for it. A full one forgets the neighbours that are no longer trusted.
+    fn has_place_for(&self, address: Ipv6Addr, now: Nanos) -> bool {
+        let mut neighbours = self.neighbours.borrow_mut();
+        if neighbours.len() >= MAX_NEIGHBOURS && now >= self.next_sweep.get() {
+            self.next_sweep.set(now + RETRANS_TIMER);
+            neighbours.retain(|&known, neighbour| known == address || !neighbour.is_stale(now));
+        }
+        neighbours.len() < MAX_NEIGHBOURS || neighbours.contains_key(&address)
+    }
+
+    /// Notes that a solicitation leaves now.
+    fn await_answer(&self, cx: &mut Context, address: Ipv6Addr, neighbour: &mut Neighbour) {
+        (neighbour.asked, neighbour.until) = (neighbour.asked + 1, cx.now() + RETRANS_TIMER);
+        let mut questions = self.questions.borrow_mut();
+        if questions.is_empty() {
+            cx.set_timer(neighbour.until);
+        }
+        questions.push_back((neighbour.until, address));
+    }
+
+    fn reset_timer(&self, cx: &mut Context) {
+        if let Some(&(earliest, _)) = self.questions.borrow().front() {
+            cx.set_timer(earliest);
+        }
+    }
+
+    fn take_due_question(&self, now: Nanos) -> Option<Ipv6Addr> {
+        let mut questions = self.questions.borrow_mut();
+        questions.front().filter(|&&(due, _)| due <= now)?;
+        questions.pop_front().map(|(_, address)| address)
+    }
+
+    /// Asks again for a neighbour that has not answered, or gives it up.
+    fn follow_up(&self, cx: &mut Context, address: Ipv6Addr, out: &mut Batch) {
+        let mut neighbours = self.neighbours.borrow_mut();
+        let Some(neighbour) = neighbours.get_mut(&address).filter(|neighbour| neighbour.asked > 0) else {
+            return;
+        };
+        if neighbour.asked == MAX_SOLICITATIONS {
+            self.waiting.update(|waiting| waiting - neighbour.waiting.len());
+            cx.drop_batch(&mut neighbour.waiting, NO_NEIGHBOUR);
+            neighbours.remove(&address);
+            return;
+        }
+        self.await_answer(cx, address, neighbour);
+        if let Some(cause) = cx.packet(&[]) {
+            out.extend(self.solicitation(cx, address, &cause));
+            cx.consume(cause);
+        }
     }
 
     fn send(&self, cx: &mut Context, packet: Packet, out: &mut Batch) {
@@ -97,17 +157,14 @@ impl OnLink {
     }
 
     fn resolve(&self, cx: &mut Context, packet: Packet, to: Ipv6Addr, out: &mut Batch) {
-        let mut neighbours = self.neighbours.borrow_mut();
-        if to.is_unspecified() || (neighbours.len() >= MAX_NEIGHBOURS && !neighbours.contains_key(&to)) {
+        if to.is_unspecified() || !self.has_place_for(to, cx.now()) {
             return cx.drop_packet(packet, NO_NEIGHBOUR);
         }
+        let mut neighbours = self.neighbours.borrow_mut();
         let neighbour = neighbours.entry(to).or_default();
-        if neighbour.asked == 0 && neighbour.until <= cx.now() {
-            (neighbour.asked, neighbour.until) = (1, cx.now() + RETRANS_TIMER);
+        if neighbour.is_stale(cx.now()) {
+            self.await_answer(cx, to, neighbour);
             out.extend(self.solicitation(cx, to, &packet));
-            if !self.is_timer_set.replace(true) {
-                cx.set_timer(neighbour.until);
-            }
         }
         match neighbour.mac {
             Some(mac) => self.frame(cx, packet, mac, out),
@@ -134,14 +191,18 @@ impl OnLink {
         cause: &Packet,
         out: &mut Batch,
     ) {
-        let mut neighbours = self.neighbours.borrow_mut();
-        let is_welcome =
-            neighbours.contains_key(&address) || (has_asked && neighbours.len() < MAX_NEIGHBOURS);
+        let is_welcome = if has_asked {
+            self.has_place_for(address, cx.now())
+        } else {
+            self.neighbours.borrow().contains_key(&address)
+        };
         if !is_welcome || address.is_unspecified() || mac.is_group() {
             return;
         }
         let known = Neighbour { mac: Some(mac), until: cx.now() + REACHABLE_TIME, ..Neighbour::default() };
-        for mut packet in neighbours.insert(address, known).unwrap_or_default().waiting.drain() {
+        for mut packet in
+            self.neighbours.borrow_mut().insert(address, known).unwrap_or_default().waiting.drain()
+        {
             self.waiting.update(|waiting| waiting - 1);
             packet.set_due(cause.due());
             self.frame(cx, packet, mac, out);
@@ -205,24 +266,11 @@ impl Element for OnLink {
     }
 
     fn run_timer(&self, cx: &mut Context) {
-        let (now, mut out, mut next) = (cx.now(), Batch::default(), None::<Nanos>);
-        self.neighbours.borrow_mut().retain(|&address, neighbour| {
-            if neighbour.asked == MAX_SOLICITATIONS && neighbour.until <= now {
-                self.waiting.update(|waiting| waiting - neighbour.waiting.len());
-                cx.drop_batch(&mut neighbour.waiting, NO_NEIGHBOUR);
-                return false;
-            }
-            if neighbour.asked > 0 && neighbour.until <= now {
-                (neighbour.asked, neighbour.until) = (neighbour.asked + 1, now + RETRANS_TIMER);
-                if let Some(cause) = cx.packet(&[]) {
-                    out.extend(self.solicitation(cx, address, &cause));
-                    cx.consume(cause);
-                }
-            }
-            next = next.into_iter().chain((neighbour.asked > 0).then_some(neighbour.until)).min();
-            true
-        });
-        self.is_timer_set.set(next.inspect(|&next| cx.set_timer(next)).is_some());
+        let mut out = Batch::default();
+        while let Some(address) = self.take_due_question(cx.now()) {
+            self.follow_up(cx, address, &mut out);
+        }
+        self.reset_timer(cx);
         cx.push(0, &mut out);
     }
 
@@ -230,7 +278,8 @@ impl Element for OnLink {
         if let Some(old) = old.downcast_ref::<Self>().filter(|old| old.device == self.device) {
             self.neighbours.swap(&old.neighbours);
             self.waiting.swap(&old.waiting);
-            cx.set_timer(cx.now());
+            self.questions.swap(&old.questions);
+            self.reset_timer(cx);
         }
     }
 }

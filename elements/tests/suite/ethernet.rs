@@ -67,8 +67,13 @@ fn a_flooded_frame_is_no_loss_until_it_is_sent_anew() {
     let mut node = receive(&format!("Flood -> {filter}"), &frames);
     assert!(node.frames(0).is_empty() && node.drops().is_empty());
     assert_eq!(receive(&format!("Flood -> {filter}; f[1] -> ToDevice(1)"), &frames).frames(1), frames);
-    let node = receive(&format!("Flood -> EtherEncap(1, eth1, eth2) -> {filter}"), &frames);
-    assert_eq!(node.drops(), [("f", "wrong_mac", 1)]);
+    for sender in [
+        "EtherEncap(1, eth1, eth2)",
+        "SetIP6Address(ff02::1) -> n :: IP6Neighbors(eth1); Idle -> [1]n[1] -> Discard; n -> StoreData(0, \\<04>)",
+    ] {
+        let node = receive(&format!("Flood -> {sender} -> {filter}"), &frames);
+        assert_eq!(node.drops(), [("f", "wrong_mac", 1)], "{sender}");
+    }
 }
 
 #[test]

@@ -1,9 +1,9 @@
 //! Neighbour discovery, against the formats of RFC 4861.
 
 use crate::support::ip6::{ICMP, IP6, Ip6, octets};
-use crate::support::{NONE, fed, hex, pass, seeded, start, through};
-use click::SECOND;
+use crate::support::{NONE, fed, hex, pass, seeded, send, start, through};
 use click::harness::Harness;
+use click::{MICROSECOND, MILLISECOND, SECOND};
 use proptest::prelude::*;
 
 const ASKER: &str = "020000000001";
@@ -141,7 +141,7 @@ fn the_table_of_known_neighbours_is_bounded() {
          nd[1] -> IP6NDAdvertiser(::/0 2:0:0:0:0:2) -> [1]nd",
     );
     let addresses = Vec::from_iter((1..=16_385u128).map(|address| address.to_be_bytes().to_vec()));
-    addresses.chunks(256).for_each(|chunk| crate::support::send(&mut node, chunk));
+    addresses.chunks(256).for_each(|chunk| send(&mut node, chunk));
     assert_eq!(node.read("nd.table").unwrap().lines().count(), 8193);
 }
 
@@ -154,6 +154,57 @@ fn a_hot_swap_keeps_neighbours_and_waiting_packets() {
     assert_eq!(pass(&mut node, &[data(TARGET, b"")]).len(), 2);
     node.advance(140 * SECOND);
     assert_eq!(node.read("nd.table").unwrap(), "");
+}
+
+/// Packets, each of which is just its next hop, come on device 0, and frames on device 1. It is fd00::1.
+const NEIGHBOURS: &str = "GetIP6Address(0) -> n :: IP6Neighbors(eth0) -> ToDevice(0);
+    FromDevice(1) -> [1]n[1] -> ToDevice(1)";
+const MOST_NEIGHBOURS: usize = 65_536;
+
+fn hosts(numbers: std::ops::Range<usize>) -> Vec<Vec<u8>> {
+    numbers.map(|number| (0xfd00 << 112 | 1 << 32 | number as u128).to_be_bytes().to_vec()).collect()
+}
+
+#[test]
+fn a_scan_fills_neither_the_buffers_nor_the_table_of_an_interface() {
+    let mut node = start(NEIGHBOURS);
+    for packets in hosts(0..MOST_NEIGHBOURS + 5).chunks(4) {
+        send(&mut node, packets);
+        node.advance(MICROSECOND);
+    }
+    assert_eq!((node.frames(0).len(), node.packets_held()), (MOST_NEIGHBOURS, 2048));
+    assert_eq!(node.drops(), [("n", "no_neighbour", 65_541 - 2048)]);
+    // A timer that went through the whole table for each of those instants would take many minutes here.
+    node.advance(3 * SECOND);
+    assert_eq!((node.frames(0).len(), node.packets_held(), node.is_idle()), (2 * MOST_NEIGHBOURS, 0, true));
+    assert_eq!(pass(&mut node, &hosts(70_000..70_001)).len(), 1);
+}
+
+#[test]
+fn neighbours_that_are_no_longer_trusted_make_way_in_a_full_table() {
+    let mut node = start(
+        "GetIP6Address(0) -> n :: IP6Neighbors(eth0) -> c :: Classifier(20/3a 54/87, -)
+        -> IP6NDAdvertiser(::/0 2:0:0:0:0:2) -> Queue -> Unqueue(BURST 256) -> [1]n[1] -> Discard;
+        c[1] -> ToDevice(0)",
+    );
+    let reached = hosts(0..MOST_NEIGHBOURS + 5).chunks(256).map(|some| pass(&mut node, some).len()).sum();
+    assert_eq!((MOST_NEIGHBOURS, node.drops()), (reached, vec![("n", "no_neighbour", 5)]));
+    node.advance(30 * SECOND);
+    assert_eq!(pass(&mut node, &hosts(70_000..70_001)).len(), 1);
+    assert_eq!(node.read("n.table").unwrap(), "fd00::1:1:1170 02-00-00-00-00-02\n");
+}
+
+#[test]
+fn an_interface_goes_on_asking_over_a_hot_swap() {
+    let mut node = start(NEIGHBOURS);
+    send(&mut node, &hosts(0..1));
+    node.advance(SECOND / 2);
+    node.swap(&elements::registry(), &fed(NEIGHBOURS)).unwrap();
+    send(&mut node, &hosts(1..2));
+    node.advance(9 * SECOND);
+    let times = Vec::from_iter(node.sent(0).iter().map(|sent| sent.at / MILLISECOND));
+    assert_eq!(times, [0, 500, 1000, 1500, 2000, 2500]);
+    assert_eq!(node.drops(), [("n", "no_neighbour", 2)]);
 }
 
 proptest! {
