@@ -1,17 +1,18 @@
+use alloc::boxed::Box;
 use alloc::format;
 use alloc::string::String;
 use core::net::Ipv4Addr;
 
-use click::{Context, Element, Mac, Packet, Ports, Verdict, element};
+use click::{Mac, Packet, Ports, element};
 
 use crate::headers::{ArpMessage, EthernetHeader, View};
-use crate::ip::printer::Printer;
+use crate::ip::printer::{Describe, Printer};
 
 element! {
     /// Logs a line about each ARP message for IPv4, in the manner of tcpdump.
     ///
     /// The message must be marked as the network header, as it is by ARPQuerier, ARPResponder and `MarkIPHeader(14)`.
-    pub static ARP_PRINT = "ARPPrint" for ArpPrint {
+    pub static ARP_PRINT = "ARPPrint" for Printer {
         inputs: Ports::AGNOSTIC,
         outputs: Ports::AGNOSTIC,
         args: {
@@ -26,13 +27,13 @@ element! {
             /// A file to write to in place of the log; `-` is standard output.
             keyword outfile: Option<String> = None;
         },
-        new: |setup| Ok(ArpPrint {
-            printer: Printer::new(setup, label, timestamp, active, outfile),
-            shows_frame: ether,
-        }),
+        new: |setup| {
+            let format = ArpPrint { shows_frame: ether };
+            Ok(Printer::new(setup, label, timestamp, active, outfile, Box::new(format)))
+        },
         handlers: {
             /// The ACTIVE argument.
-            cell active: |print| &print.printer.active;
+            cell active: |printer| &printer.active;
         },
     }
 }
@@ -47,7 +48,6 @@ const INVERSE_REPLY: u16 = 9;
 const TRAILER: u16 = 0x1000;
 
 struct ArpPrint {
-    printer: Printer,
     shows_frame: bool,
 }
 
@@ -75,27 +75,17 @@ fn summary(arp: &ArpMessage) -> String {
     if arp.hardware == ArpMessage::ETHERNET { text } else { format!("{text}hardware #{}", arp.hardware) }
 }
 
-impl Element for ArpPrint {
-    fn initialize(&self, cx: &mut Context) -> Result<(), String> {
-        self.printer.open(cx)
-    }
-
-    fn finish(&self, cx: &mut Context) {
-        self.printer.close(cx);
-    }
-
-    fn process(&self, cx: &mut Context, packet: &mut Packet) -> Verdict {
-        let Some(mut line) = self.printer.begin(packet) else { return Verdict::PASS };
+impl Describe for ArpPrint {
+    fn describe(&self, packet: &Packet, mut line: String, print: &mut dyn FnMut(&str)) {
         let frame = EthernetHeader::view(packet.mac()).or(EthernetHeader::view(packet.data()));
         if let Some(frame) = frame.filter(|_| self.shows_frame) {
             line += &format!("{} > {}: ", Mac(frame.source), Mac(frame.destination));
         }
         let message = packet.network();
         match ArpMessage::view(message) {
-            None => self.printer.print(cx, &format!("{line}truncated-arp ({})", message.len())),
-            Some(arp) if is_for_ipv4(arp) => self.printer.print(cx, &(line + &summary(arp))),
+            None => print(&format!("{line}truncated-arp ({})", message.len())),
+            Some(arp) if is_for_ipv4(arp) => print(&(line + &summary(arp))),
             Some(_) => {}
         }
-        Verdict::PASS
     }
 }

@@ -1,17 +1,18 @@
+use alloc::boxed::Box;
 use alloc::format;
 use alloc::string::String;
 
 use click::args::{FromArg, Scope};
-use click::{Annotations, Context, Element, Packet, Ports, Verdict, element, value};
+use click::{Annotations, Packet, Ports, element, value};
 
-use super::printer::Printer;
+use super::printer::{Describe, Printer};
 use super::summary::summary;
 use crate::headers::{Ipv4Header, TcpHeader, UdpHeader, View};
 use crate::support::trace::AGGREGATE;
 
 element! {
     /// Logs a line about each IP packet, in the manner of tcpdump. The IP header must be marked.
-    pub static IP_PRINT = "IPPrint" for IpPrint {
+    pub static IP_PRINT = "IPPrint" for Printer {
         inputs: Ports::AGNOSTIC,
         outputs: Ports::AGNOSTIC,
         args: {
@@ -46,15 +47,17 @@ element! {
             /// A file to write to in place of the log; `-` is standard output.
             keyword outfile: Option<String> = None;
         },
-        new: |setup| Ok(IpPrint {
-            printer: Printer::new(setup, label, timestamp, active, outfile),
-            dump: Dump::new(contents, payload, nbytes.unwrap_or(maxlength))?,
-            fields: Fields { id, ttl, tos, length, aggregate, paint },
-            network_order: swap,
-        }),
+        new: |setup| {
+            let format = IpPrint {
+                dump: Dump::new(contents, payload, nbytes.unwrap_or(maxlength))?,
+                fields: Fields { id, ttl, tos, length, aggregate, paint },
+                network_order: swap,
+            };
+            Ok(Printer::new(setup, label, timestamp, active, outfile, Box::new(format)))
+        },
         handlers: {
             /// The ACTIVE argument.
-            cell active: |print| &print.printer.active;
+            cell active: |printer| &printer.active;
         },
     }
 }
@@ -93,7 +96,7 @@ impl Dump {
         }
     }
 
-    fn print(&self, cx: &mut Context, printer: &Printer, packet: &Packet, ip: &Ipv4Header) {
+    fn print(&self, packet: &Packet, ip: &Ipv4Header, print: &mut dyn FnMut(&str)) {
         let (group_len, show): (_, fn(&u8) -> String) = match self.format {
             Format::None => return,
             Format::Hex => (4, |byte| format!("{byte:02x}")),
@@ -106,7 +109,7 @@ impl Dump {
                 line.push(' ');
                 line.extend(group.iter().map(show));
             }
-            printer.print(cx, &line);
+            print(&line);
         }
     }
 }
@@ -157,31 +160,16 @@ impl Fields {
 }
 
 struct IpPrint {
-    printer: Printer,
     dump: Dump,
     fields: Fields,
     network_order: bool,
 }
 
-impl Element for IpPrint {
-    fn initialize(&self, cx: &mut Context) -> Result<(), String> {
-        self.printer.open(cx)
-    }
-
-    fn finish(&self, cx: &mut Context) {
-        self.printer.close(cx);
-    }
-
-    fn process(&self, cx: &mut Context, packet: &mut Packet) -> Verdict {
-        let Some(start) = self.printer.begin(packet) else { return Verdict::PASS };
+impl Describe for IpPrint {
+    fn describe(&self, packet: &Packet, start: String, print: &mut dyn FnMut(&str)) {
         let start = start + &self.fields.annotations(packet);
-        if let Some(ip) = Ipv4Header::view(packet.network()) {
-            self.printer
-                .print(cx, &(start + &self.fields.header(ip) + &summary(packet, ip, self.network_order)));
-            self.dump.print(cx, &self.printer, packet, ip);
-        } else {
-            self.printer.print(cx, &(start + "truncated-ip"));
-        }
-        Verdict::PASS
+        let Some(ip) = Ipv4Header::view(packet.network()) else { return print(&(start + "truncated-ip")) };
+        print(&(start + &self.fields.header(ip) + &summary(packet, ip, self.network_order)));
+        self.dump.print(packet, ip, print);
     }
 }

@@ -1,19 +1,29 @@
-//! What the elements that log packets share.
+//! What the elements that log packets share: the start of a line, and where it goes.
 
+use alloc::boxed::Box;
 use alloc::format;
 use alloc::string::String;
-use core::cell::{Cell, RefCell};
+use alloc::vec::Vec;
+use core::any::Any;
+use core::cell::Cell;
 
-use click::{Context, Output, Packet, Setup};
+use click::{Context, Element, Packet, Setup, Verdict};
 
+use crate::dump::DumpFile;
 use crate::support::show;
+
+/// Turns packets into lines.
+pub trait Describe: Send {
+    /// The network header is marked. The first line, if there is any, begins with `start`.
+    fn describe(&self, packet: &Packet, start: String, print: &mut dyn FnMut(&str));
+}
 
 pub struct Printer {
     label: String,
     timestamp: bool,
     pub active: Cell<bool>,
-    path: Option<String>,
-    file: RefCell<Option<Output>>,
+    file: Option<DumpFile>,
+    format: Box<dyn Describe>,
 }
 
 impl Printer {
@@ -24,43 +34,55 @@ impl Printer {
         timestamp: bool,
         active: bool,
         path: Option<String>,
+        format: Box<dyn Describe>,
     ) -> Self {
         setup.require_lockstep();
-        Self { label, timestamp, active: Cell::new(active), path, file: RefCell::default() }
+        Self { label, timestamp, active: Cell::new(active), file: path.map(DumpFile::new), format }
     }
 
-    pub fn open(&self, cx: &mut Context) -> Result<(), String> {
-        self.file.replace(self.path.as_ref().map(|path| Output::create(cx, path, false)).transpose()?);
-        Ok(())
-    }
-
-    /// The start of the line for `packet`. None while inactive, or if no network header is marked.
-    pub fn begin(&self, packet: &Packet) -> Option<String> {
-        packet.network_offset().filter(|_| self.active.get())?;
+    fn start_of_line(&self, packet: &Packet) -> String {
         let mut line = if self.label.is_empty() { String::new() } else { format!("{}: ", self.label) };
         if self.timestamp {
             line += &format!("{}: ", show::timestamp(packet.annotations().timestamp));
         }
-        Some(line)
+        line
     }
 
-    pub fn print(&self, cx: &mut Context, line: &str) {
-        let outcome = match &mut *self.file.borrow_mut() {
-            Some(file) => file.write(cx, line.as_bytes()).and_then(|()| file.write(cx, b"\n")),
-            None => return cx.log(line),
-        };
-        self.stop_on_failure(cx, outcome);
-    }
-
-    pub fn close(&self, cx: &mut Context) {
-        let outcome = self.file.borrow_mut().as_mut().map_or(Ok(()), Output::flush);
-        self.stop_on_failure(cx, outcome);
-    }
-
-    fn stop_on_failure(&self, cx: &mut Context, outcome: Result<(), String>) {
-        if let Err(problem) = outcome {
-            cx.log(&format!("{}: {problem}", cx.name()));
+    fn print(&self, cx: &mut Context, line: &str) {
+        let Some(file) = &self.file else { return cx.log(line) };
+        if !(file.write(cx, line.as_bytes()) && file.write(cx, b"\n")) {
             self.active.set(false);
+        }
+    }
+}
+
+impl Element for Printer {
+    fn initialize(&self, cx: &mut Context) -> Result<(), String> {
+        self.file.iter().try_for_each(|file| file.open(cx, Vec::new()))
+    }
+
+    fn process(&self, cx: &mut Context, packet: &mut Packet) -> Verdict {
+        if self.active.get() && packet.network_offset().is_some() {
+            self.format.describe(packet, self.start_of_line(packet), &mut |line| self.print(cx, line));
+        }
+        Verdict::PASS
+    }
+
+    fn run_task(&self, cx: &mut Context) {
+        if let Some(file) = &self.file {
+            file.write(cx, &[]);
+        }
+    }
+
+    fn finish(&self, cx: &mut Context) {
+        if let Some(file) = &self.file {
+            file.flush(cx);
+        }
+    }
+
+    fn take_state(&self, _: &mut Context, old: &dyn Any) {
+        if let (Some(file), Some(Self { file: Some(old), .. })) = (&self.file, old.downcast_ref()) {
+            file.take_over(old);
         }
     }
 }

@@ -57,3 +57,17 @@ fn a_file_takes_the_place_of_the_log() {
     assert!(node.log().is_empty());
     assert_refused("IPPrint(OUTFILE lines.txt) -> Discard", "has no files");
 }
+
+#[test]
+fn the_file_outlasts_hot_swaps_whether_they_are_refused_or_not() {
+    let config = fed("MarkIPHeader -> p :: IPPrint(TIMESTAMP false, OUTFILE in) -> Discard");
+    let disk = disk::Disk::holding("from an earlier run");
+    let mut node = disk.start(&config).unwrap();
+    assert_eq!(disk.file("in"), b"");
+    send(&mut node, &[IP.packet(b"")]);
+    assert!(node.swap(&elements::registry(), &format!("{config}; FromDump(absent) -> Discard")).is_err());
+    node.swap(&elements::registry(), &config).unwrap();
+    send(&mut node, &[IP.packet(b"")]);
+    node.finish();
+    assert_eq!(disk.file("in"), b"1.1.1.1 > 2.2.2.2: ip-proto-9\n".repeat(2));
+}
