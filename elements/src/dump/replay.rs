@@ -66,6 +66,8 @@ pub struct Replay {
     origin: Cell<Option<(Time, Nanos)>>,
     /// Whether the end has been announced since the last packet.
     ended: Cell<bool>,
+    /// That of the file's first packet, which the window may be measured from.
+    first_time: Cell<Option<Time>>,
     has_started: Cell<bool>,
     /// END holds packets back only until it has been announced.
     has_passed_end: Cell<bool>,
@@ -109,6 +111,7 @@ impl Replay {
             early: None.into(),
             origin: None.into(),
             ended: false.into(),
+            first_time: None.into(),
             has_started: false.into(),
             has_passed_end: false.into(),
         })
@@ -203,10 +206,18 @@ impl Replay {
         }
     }
 
+    /// Only the first call counts.
+    fn note_first_time(&self, time: Time) {
+        if self.first_time.get().is_none() {
+            self.first_time.set(Some(time));
+            self.settings.window.iter().for_each(|window| window.learn(Origin::FirstPacket, time));
+        }
+    }
+
     /// Applies START and SAMPLE.
     fn wants(&self, packet: &Packet) -> bool {
         if let Some(window) = &self.settings.window {
-            window.learn(Origin::FirstPacket, Time::of(packet));
+            self.note_first_time(Time::of(packet));
             if !self.has_started.get() && Time::of(packet) < window.start.time.get() {
                 return false;
             }
@@ -343,6 +354,7 @@ impl Element for Replay {
             self.count.set(old.count.get());
             self.origin.set(old.origin.get());
             self.early.swap(&old.early);
+            old.first_time.get().into_iter().for_each(|time| self.note_first_time(time));
         }
     }
 }

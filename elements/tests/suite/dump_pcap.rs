@@ -146,6 +146,17 @@ fn handlers_extend_the_interval_and_move_in_the_file() {
 }
 
 #[test]
+fn a_hot_swap_does_not_move_the_start_or_the_end() {
+    let config = "from :: FromDump(in, TIMING true, START_AFTER 1, END_AFTER 5)
+        -> ToIPSummaryDump(-, HEADER false, FIELDS ts_sec)";
+    let mut router = Disk::holding(seconds()).start(config).unwrap();
+    router.advance(SECOND / 2);
+    router.swap(&elements::registry(), config).unwrap();
+    router.advance(9 * SECOND);
+    assert_eq!(router.printed(), "11\n12\n13\n14\n");
+}
+
+#[test]
 fn damage_is_named_with_its_place() {
     let router = summary(seconds()[..62].into(), "STOP true", "ts_sec");
     assert_eq!((router.printed(), router.has_stopped()), ("10\n".into(), true));
