@@ -99,8 +99,11 @@ def random(length, count):
     return f"RandomSource({length}, LIMIT {count}, BURST 256, STOP true)"
 
 
+def flows(count):
+    return f"{random(28, count)} -> StoreData(0, \\<4500001c 00000000 4011>) -> MarkIPHeader"
+
+
 UNICAST = r"StoreData(6, \<02>)"
-FLOWS = f"{random(28, 100_000)} -> StoreData(0, \\<4500001c 00000000 4011>) -> MarkIPHeader"
 # What fills each table, the handler that has a line for each entry, and how many there may then be.
 TABLES = {
     "EtherSwitch": (
@@ -122,7 +125,7 @@ TABLES = {
         range(512, 1025),
     ),
     "IPRewriter": (
-        f"{FLOWS} -> e :: IPRewriter(keep 0 0, MAPPING_CAPACITY 5000) -> Discard",
+        f"{flows(100_000)} -> e :: IPRewriter(keep 0 0, MAPPING_CAPACITY 5000) -> Discard",
         "udp_table",
         [10_000],
     ),
@@ -142,6 +145,13 @@ def test_a_table_stops_growing(click, table):
         len(click("--simtime", "-e", config, "-h", f"e.{handler}", within=capped()).stdout.splitlines())
         in entries
     )
+
+
+def test_a_nat_and_a_count_of_aggregates_stop_at_their_ceilings(click):
+    config = f"""{flows(8_000_100)} -> nat :: IPRewriter(keep 0 0, MAPPING_CAPACITY 4000000000)
+        -> AggregateIP(ip src) -> sources :: AggregateCounter -> Discard;
+        DriverManager(pause, print nat.size, print nat.mapping_failures, print sources.nagg)"""
+    assert click("--simtime", "-e", config, within=capped(2)).stdout.split() == ["8000000", "100", "4194304"]
 
 
 @pytest.mark.parametrize(

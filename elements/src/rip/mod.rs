@@ -28,7 +28,8 @@ element! {
     /// It uses split horizon with poisoned reverse, and sends triggered updates. It remembers each neighbour's routes,
     /// so when a link goes down another route takes over at once, if there is one. The addresses of an interface that
     /// is down are announced by themselves. A route that the table already has is left alone. There is no
-    /// authentication, and only requests for the whole table are answered.
+    /// authentication, and only requests for the whole table are answered. It keeps at most 65,536 routes, and for each
+    /// the best 256 neighbours.
     pub static RIP = "RIP" for Speaker {
         inputs: Ports::PUSH.at_least(1),
         outputs: Ports::PUSH.at_least(1),

@@ -9,6 +9,8 @@ use super::INFINITY;
 
 /// Beyond this, offers of further prefixes are ignored.
 const MAX_ROUTES: usize = 1 << 16;
+/// For one prefix. Beyond this, the worst offer is forgotten until it is made again.
+const MAX_OFFERS: usize = 256;
 
 #[derive(Clone, Copy)]
 pub struct Offer {
@@ -44,6 +46,11 @@ impl Route {
             None => self.offers.push(offer),
         }
         self.offers.retain(|offer| offer.metric < INFINITY);
+        if self.offers.len() > MAX_OFFERS
+            && let Some(worst) = (0..self.offers.len()).max_by_key(|&place| self.offers[place].metric)
+        {
+            self.offers.remove(worst);
+        }
     }
 
     /// Returns whether the route has changed. Of equal offers, the one in use stays.

@@ -1,5 +1,5 @@
 use crate::support::disk::Disk;
-use crate::support::{IP, Ip, assert_refused, pass, start};
+use crate::support::{IP, Ip, assert_refused, fed, pass, send, start};
 use click::SECOND;
 use click::harness::Harness;
 
@@ -101,7 +101,7 @@ fn aggregate_counter_is_bounded_and_survives_a_swap() {
         c[1] -> ToDevice(1)";
     let mut router = start(chain);
     assert_eq!(pass(&mut router, &[7, 3, 5, 7].map(udp)), [7, 3, 7].map(udp));
-    router.swap(&elements::registry(), &crate::support::fed(chain)).unwrap();
+    router.swap(&elements::registry(), &fed(chain)).unwrap();
     assert_eq!(router.read("c.table").unwrap(), "3 28\n7 56\n");
     router.write("c.counts_pdf", "").unwrap();
     assert_eq!(router.read("c.table").unwrap(), "28 1\n56 1\n");
@@ -134,6 +134,21 @@ fn a_full_flow_table_keeps_the_flows_in_use() {
 }
 
 #[test]
+fn in_a_lab_the_tables_hold_65536() {
+    let mut router = start(
+        "MarkIPHeader -> f :: AggregateIPFlows -> AggregateIP(ip src) -> c :: AggregateCounter -> Discard",
+    );
+    let model = udp(1);
+    let from = |host: u32| [&model[..12], &host.to_be_bytes(), &model[16..]].concat();
+    let mut counts_after = |hosts: std::ops::Range<u32>| {
+        send(&mut router, &Vec::from_iter(hosts.map(from)));
+        ["f.active_count", "f.evictions", "c.nagg"].map(|handler| router.read(handler).unwrap())
+    };
+    assert_eq!(counts_after(0..65_536), ["65536", "0", "65536"]);
+    assert_eq!(counts_after(65_536..65_537), ["57345", "8192", "65536"]);
+}
+
+#[test]
 fn held_fragments_leave_in_order_even_if_no_more_packets_come() {
     let lines = "1 1.1.1.1 - 7 8|1 1.1.1.1 - 8 8|1 1.1.1.1 5 9 0|1 3.3.3.3 5 10 0|1 1.1.1.1 6 7 0+";
     let (labels, mut router) =
@@ -154,14 +169,14 @@ fn a_flood_of_fragments_is_not_hoarded() {
 
 #[test]
 fn flows_and_their_records_go_on_over_a_swap() {
-    let config = crate::support::fed("MarkIPHeader -> f :: AggregateIPFlows(TRACEINFO out) -> Discard");
+    let config = fed("MarkIPHeader -> f :: AggregateIPFlows(TRACEINFO out) -> Discard");
     let disk = Disk::default();
     let mut router = disk.start(&config).unwrap();
     router.advance(SECOND);
-    crate::support::send(&mut router, &[udp(1)]);
+    send(&mut router, &[udp(1)]);
     router.advance(2 * SECOND);
     router.swap(&elements::registry(), &config).unwrap();
-    crate::support::send(&mut router, &[udp(1)]);
+    send(&mut router, &[udp(1)]);
     router.finish();
     let xml = String::from_utf8(disk.file("out")).unwrap();
     assert!(xml.starts_with(

@@ -1,8 +1,11 @@
 //! What RIP makes of its neighbours' messages. Whole networks are in tests/lab.
 
 use std::net::Ipv4Addr;
+use std::ops::Range;
 
-use crate::support::{hex, seeded};
+use crate::support::flows::udp;
+use crate::support::{fed, hex, seeded, send};
+use click::Limits;
 use click::harness::Harness;
 use proptest::prelude::*;
 
@@ -34,6 +37,40 @@ fn unsound_entries_are_left_out() {
     ];
     hear(&mut router, &entries.concat());
     assert_eq!(router.read("rip.table").unwrap(), "9.5.0.0/16 2 10.0.0.2 eth0\n10.0.0.0/24 1\n");
+}
+
+#[test]
+fn a_full_table_ignores_further_prefixes() {
+    let mut router = router();
+    let host = |number: u32| entry((0x0b00_0000 + (number << 14)).to_be_bytes(), !0, 1);
+    Vec::from_iter((0..65_540).map(host))
+        .chunks(2048)
+        .for_each(|entries| hear(&mut router, &entries.concat()));
+    // One place is that of its own subnet.
+    assert_eq!(router.read("rip.table").unwrap().lines().count(), 65_536);
+    let routes =
+        ["74.255.128.0", "74.255.192.0"].map(|to| router.read(&format!("table.lookup {to}")).unwrap());
+    assert_eq!(routes, ["0 10.0.0.2", "-1"]);
+}
+
+#[test]
+fn only_the_best_offers_for_a_prefix_are_remembered() {
+    let mut node = Harness::node();
+    node.interfaces[0].addresses[0].len = 16;
+    let config =
+        fed("MarkIPHeader -> rip :: RIP(table, eth0) -> Discard; Idle -> table :: RadixIPLookup -> Discard");
+    let mut router = Harness::with(&elements::registry(), &config, node, Limits::default()).unwrap();
+    let mut route_after = |neighbours: Range<u16>, metric| {
+        let response = [hex("0202 0000"), entry([9, 0, 0, 0], !0xff, metric)].concat();
+        let offer = |[high, low]: [u8; 2]| udp(([10, 0, high, low], 520), ([224, 0, 0, 9], 520), &response);
+        send(&mut router, &Vec::from_iter(neighbours.map(u16::to_be_bytes).map(offer)));
+        router.read("table.lookup 9.0.0.1").unwrap()
+    };
+    assert_eq!(route_after(256..600, 2), "0 10.0.1.0");
+    assert_eq!(route_after(600..601, 1), "0 10.0.2.88");
+    assert_eq!(route_after(600..601, 16), "0 10.0.1.0");
+    assert_eq!(route_after(256..510, 16), "0 10.0.1.254");
+    assert_eq!(route_after(510..511, 16), "-1");
 }
 
 proptest! {
