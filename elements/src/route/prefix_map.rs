@@ -218,11 +218,10 @@ impl<T: Copy> PrefixMap<T> {
         self.root.visit(0, 0, region, visit);
     }
 
-    /// A snapshot of the entries, by address and then by length.
+    /// A snapshot of the entries, in no particular order.
     pub fn iter(&self) -> impl Iterator<Item = (Prefix, T)> + use<T> {
         let mut entries = Vec::new();
         self.for_each_overlapping(EVERYTHING, &mut |prefix, value| entries.push((prefix, value)));
-        entries.sort_unstable_by_key(|&(prefix, _)| prefix);
         entries.into_iter()
     }
 }

@@ -39,7 +39,9 @@ proptest! {
                 prop_assert_eq!(map.get(prefix), model.get(&prefix.network()).copied());
             }
         }
-        prop_assert_eq!(Vec::from_iter(map.iter()), Vec::from_iter(model));
+        let mut entries = Vec::from_iter(map.iter());
+        entries.sort();
+        prop_assert_eq!(entries, Vec::from_iter(model));
     }
 }
 
