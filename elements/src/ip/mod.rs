@@ -101,5 +101,5 @@ fn truncate_network(packet: &mut Packet, len: usize) {
 
 /// A /31 (RFC 3021) or a /32 has none.
 pub(crate) fn broadcast_address(subnet: Prefix) -> Option<Ipv4Addr> {
-    (subnet.len < 31).then(|| Ipv4Addr::from_bits(subnet.address.to_bits() | !subnet.mask()))
+    (subnet.len < 31).then(|| subnet.last_address())
 }

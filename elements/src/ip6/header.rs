@@ -75,9 +75,9 @@ impl Ipv6Header {
         let at = ip.checksum_offset()?;
         let message = &mut packet[Self::LEN..];
         message.get_mut(at..at + 2)?.fill(0);
-        // To UDP, zero means none.
-        let sum = Some(ip.checksum(message)).filter(|&sum| sum != 0 || ip.next_header != Ipv4Header::UDP);
-        message[at..at + 2].copy_from_slice(&sum.unwrap_or(0xffff).to_be_bytes());
+        let sum = ip.checksum(message);
+        let sum = if ip.next_header == Ipv4Header::UDP { checksum::for_udp(sum) } else { sum };
+        message[at..at + 2].copy_from_slice(&sum.to_be_bytes());
         Some(())
     }
 

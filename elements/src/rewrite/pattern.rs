@@ -151,7 +151,7 @@ fn addresses(word: &str, scope: &Scope) -> Option<(u32, u32, Start)> {
         let prefix = Prefix::from_arg(range, scope).ok().filter(|prefix| prefix.len > 0)?.network();
         // The subnet's own address and its broadcast address are left out.
         let margin = u32::from(prefix.len < 31);
-        Some((prefix.address.to_bits() + margin, (prefix.address.to_bits() | !prefix.mask()) - margin))
+        Some((prefix.address.to_bits() + margin, prefix.last_address().to_bits() - margin))
     };
     let ends = || range.split_once('-').and_then(|(low, high)| address(low, scope).zip(address(high, scope)));
     // The name of a subnet alone also reads as an address, one without host bits.

@@ -130,7 +130,7 @@ fn over_ipv4(cx: &mut Context, from: Ipv4Addr, to: Ipv4Addr, mut udp: Vec<u8>) -
     let mut ip = Ipv4Header::new(Ipv4Header::UDP, from, to, 1, (Ipv4Header::LEN + udp.len()) as u16);
     ip.tos = NETWORK_CONTROL;
     let sum = checksum::finish(ip.pseudo_header_sum(udp.len() as u16) + checksum::sum(&udp));
-    UdpHeader::view_mut(&mut udp)?.checksum.set(if sum == 0 { 0xffff } else { sum });
+    UdpHeader::view_mut(&mut udp)?.checksum.set(checksum::for_udp(sum));
     let mut packet = cx.packet(&[ip.as_bytes(), &udp].concat())?;
     Ipv4Header::set_checksum(packet.data_mut());
     packet.mark_network(0, Ipv4Header::LEN);
