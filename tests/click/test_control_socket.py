@@ -110,6 +110,18 @@ def test_a_tcp_socket_is_on_loopback_and_can_be_read_only(spawn):
     assert (client.ask("READ cs.port"), client.ask("WRITE stop")[0]) == ((200, port), 530)
 
 
+@pytest.mark.parametrize("kind", ["UNIX", "TCP"])
+def test_a_hot_swap_can_change_a_sockets_other_arguments(spawn, tmp_path, kind):
+    first = "control" if kind == "UNIX" else 0
+    _, port = spawn("-Re", f"cs :: ControlSocket({kind}, {first}); Script(print cs.port)")
+    address = tmp_path / "control" if kind == "UNIX" else int(port)
+    successor = f"ControlSocket({kind}, {first or port}, READONLY true)"
+    client = Client(address)
+    assert client.ask(f"WRITE hotconfig {successor}; FromDump(nothing.pcap) -> Discard")[0] == 520
+    assert client.ask(f"WRITE hotconfig {successor}")[0] == 200
+    assert (client.stream.read(), Client(address).ask("WRITE stop")[0]) == (b"", 530)
+
+
 def test_a_request_from_a_browser_is_not_obeyed(served, tmp_path):
     _, client = served
     client.send("POST / HTTP/1.1\r\n\r\nWRITE c.reset\r\n")
@@ -138,6 +150,8 @@ def test_a_node_of_a_lab_has_one(load, tmp_path):
         assert client.ask(f"WRITE hotconfig {successor}")[0] == 200
         lab.ping("h1", "h2", count=2)
         assert client.ask("READ d.count") == (200, "2")
+        lab["box"].write("hotconfig", "ControlSocket(UNIX, box.socket, READONLY true)")
+        assert Client(tmp_path / "box.socket").ask("WRITE stop")[0] == 530
     assert not (tmp_path / "box.socket").exists()
 
 
