@@ -51,6 +51,9 @@ pub struct Mapping {
     bytes: usize,
 }
 
+// SAFETY: a mapping is the process's, not a thread's.
+unsafe impl Send for Mapping {}
+
 impl Drop for Mapping {
     fn drop(&mut self) {
         // SAFETY: it was mapped so, and whoever keeps a pointer into it keeps this too.

@@ -169,7 +169,7 @@ impl Network {
 
     /// Tells a guest to initialise its router. The frames that are sent to it from now on find it running.
     pub fn start_guest(&mut self, node: usize) {
-        let Some(clock) = self.worker.clock().shared() else { return };
+        let clock = self.worker.clock().shared().unwrap_or_default();
         self.worker.request(node, &Request::Start { clock, links: self.worker.links_of(node) });
     }
 

@@ -10,6 +10,7 @@ mod compile;
 mod control;
 mod cores;
 mod device;
+mod domain;
 mod fault;
 mod handover;
 mod lab;
@@ -28,5 +29,13 @@ mod trial;
 mod worker;
 mod xen;
 
-pub use control::{Inbox, Message, Request, Service, main};
-pub use lab::{Lab, Options};
+pub use control::main;
+// For the fuzz targets.
+pub use {
+    control::{Inbox, Message, Request, Service},
+    domain::{Attachment, Domain},
+    lab::{Lab, Options},
+    portal::Portals,
+    stack::Stack,
+    worker::Drops,
+};

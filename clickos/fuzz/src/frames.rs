@@ -105,6 +105,34 @@ pub fn repair(frame: &mut [u8]) {
     };
 }
 
+/// The same for a packet without an Ethernet header.
+pub fn repair_packet(packet: &mut [u8]) {
+    if is_ipv6(packet) {
+        repair_ipv6(packet)
+    } else {
+        repair_ipv4(packet)
+    };
+}
+
+fn is_ipv6(packet: &[u8]) -> bool {
+    packet.first().is_some_and(|first| first >> 4 == 6)
+}
+
+pub fn garble(bytes: &mut [u8], changes: &[u8]) {
+    bytes.iter_mut().zip(changes).for_each(|(byte, change)| *byte ^= change);
+}
+
+/// An ICMP error about a sound packet, from its destination. `header` has the type, the code and any MTU.
+pub fn complaint(header: &[u8], packet: &[u8]) -> Vec<u8> {
+    let (start, addresses) = if is_ipv6(packet) {
+        ("60000000 0000 3a40", &packet[8..40])
+    } else {
+        ("4500 0000 0000 0000 4001 0000", &packet[12..20])
+    };
+    let (source, destination) = addresses.split_at(addresses.len() / 2);
+    [&hex(start), destination, source, header, packet].concat()
+}
+
 fn set(bytes: &mut [u8], at: usize, value: u16) -> Option<()> {
     bytes.get_mut(at..at + 2).map(|field| field.copy_from_slice(&value.to_be_bytes()))
 }

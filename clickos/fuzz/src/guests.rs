@@ -7,6 +7,8 @@ use click::Pool;
 use proto::message::{self, Call, Drops, FromGuest, Reply, Report, Request};
 use proto::{Channel, Nonsense, PAGE, Side, xenstore};
 
+use crate::records::records;
+
 const RING: usize = 1 << 16;
 const AREA: usize = PAGE + 2 * RING;
 
@@ -14,20 +16,47 @@ const AREA: usize = PAGE + 2 * RING;
 #[repr(align(4096))]
 struct Page(#[expect(dead_code, reason = "it is reached through pointers")] [u8; PAGE]);
 
+/// What a guest would grant.
+pub struct Area(NonNull<[Page]>);
+
+impl Area {
+    pub fn new() -> Self {
+        Self(Box::leak(vec![Page([0; PAGE]); AREA / PAGE].into_boxed_slice()).into())
+    }
+
+    /// # Safety
+    /// The area outlives the channel.
+    pub unsafe fn channel(&self, side: Side) -> Channel {
+        // SAFETY: it has that size and alignment, and is reached only through pointers.
+        unsafe { Channel::new(self.0.cast(), RING, side) }
+    }
+
+    /// As much as fits.
+    fn write(&self, place: usize, bytes: &[u8]) {
+        let place = place % AREA;
+        // SAFETY: they end within the area.
+        unsafe {
+            self.0.cast::<u8>().add(place).as_ptr().copy_from(bytes.as_ptr(), bytes.len().min(AREA - place))
+        };
+    }
+}
+
+impl Drop for Area {
+    fn drop(&mut self) {
+        // SAFETY: it came from a box, and its channels have gone.
+        drop(unsafe { Box::from_raw(self.0.as_ptr()) });
+    }
+}
+
 /// Each record is a place in the area, as three bytes, a length, and the bytes that the guest writes there. After each
 /// the fabric takes a turn.
-pub fn read_ring(mut records: &[u8]) {
-    let mut pages = vec![Page([0; PAGE]); AREA / PAGE];
-    let area = NonNull::from(&mut pages[..]).cast::<u8>();
-    // SAFETY: the pages outlive the channel, and only `area` reaches them.
-    let mut fabric = unsafe { Channel::new(area, RING, Side::Fabric) };
+pub fn read_ring(input: &[u8]) {
+    let area = Area::new();
+    // SAFETY: it is dropped first.
+    let mut fabric = unsafe { area.channel(Side::Fabric) };
     let mut pool = Pool::new(1 << 20);
-    while let &[high, middle, low, len, ref rest @ ..] = records {
-        let place = u32::from_be_bytes([0, high, middle, low]) as usize % AREA;
-        let bytes;
-        (bytes, records) = rest.split_at(usize::from(len).min(rest.len()).min(AREA - place));
-        // SAFETY: they end within the area.
-        unsafe { area.add(place).as_ptr().copy_from(bytes.as_ptr(), bytes.len()) };
+    for ([high, middle, low], bytes) in records(input) {
+        area.write(u32::from_be_bytes([0, high, middle, low]) as usize, bytes);
         if take_turn(&mut fabric, &mut pool).is_err() {
             break;
         }

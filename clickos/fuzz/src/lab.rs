@@ -3,14 +3,14 @@
 //! An input is not their JSON, which a library reads, but a list of edits to a sound session. An edit brings in no key
 //! and no text that the session lacks, so it cannot make the lab run a program, write a file or open a socket.
 
-use std::env;
 use std::sync::{LazyLock, mpsc};
 
 use click::MILLISECOND;
 use fabric::{Inbox, Lab, Message, Options, Service};
-use serde_json::value::to_raw_value;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use crate::edits::{edit, places};
 use crate::repository::START;
 use crate::rig::REGISTRY;
 
@@ -40,71 +40,46 @@ static SESSION: LazyLock<Value> = LazyLock::new(|| {
     ]})
 });
 
-/// The JSON pointers of all that can be edited.
-static PLACES: LazyLock<Vec<String>> = LazyLock::new(|| {
-    let mut places = vec![String::new()];
-    let mut next = 0;
-    while let Some(place) = places.get(next).cloned() {
-        match SESSION.pointer(&place) {
-            Some(Value::Array(items)) => places.extend((0..items.len()).map(|at| format!("{place}/{at}"))),
-            Some(Value::Object(fields)) => places.extend(fields.keys().map(|key| format!("{place}/{key}"))),
-            _ => {}
-        }
-        next += 1;
-    }
-    places
-});
-
-const INTEGERS: &[u64] = &[0, 1, 2, 3, 4, 64, 255, 9000, 65_535, 1 << 31, u32::MAX as u64, 1 << 62, u64::MAX];
-const FRACTIONS: &[f64] = &[0.0, 1e-300, 0.5, 1.0, 2.0, -1.0, 1e300];
-const WORDS: &[&str] =
-    &["host", "router", "click", "switch", "hub", "removed", "static", "none", "stop", "0.0.0.0/0"];
-
-fn edit(value: &mut Value, choice: usize) {
-    match value {
-        Value::Bool(flag) => *flag = !*flag,
-        Value::Number(number) if number.is_f64() => *value = FRACTIONS[choice % FRACTIONS.len()].into(),
-        Value::Number(_) | Value::Null => *value = INTEGERS[choice % INTEGERS.len()].into(),
-        Value::String(_) => *value = WORDS[choice % WORDS.len()].into(),
-        Value::Array(items) if !items.is_empty() => match (choice / 2 % items.len(), choice % 2) {
-            (at, 0) => drop(items.remove(at)),
-            (at, _) => items.push(items[at].clone()),
-        },
-        _ => *value = Value::Null,
-    }
-}
+static PLACES: LazyLock<Vec<String>> = LazyLock::new(|| places(&SESSION));
 
 /// Each edit is two bytes for the place, and one for what becomes of it. A session without edits must succeed.
 pub fn serve(edits: &[u8]) {
     let mut session = SESSION.clone();
     for &[high, low, choice] in edits.as_chunks().0.iter().take(8) {
         let place = &PLACES[usize::from(u16::from_be_bytes([high, low])) % PLACES.len()];
-        session.pointer_mut(place).into_iter().for_each(|value| edit(value, choice.into()));
-        if env::var_os("FUZZ_REPLAY").is_some() {
-            eprintln!("{place} = {:.200}", session.pointer(place).unwrap_or_default().to_string());
-        }
+        edit(&mut session, place, choice);
     }
     let outcome = converse(session);
     assert!(!edits.is_empty() || outcome.is_ok(), "{outcome:?}");
 }
 
 fn converse(mut session: Value) -> Result<(), String> {
-    let options =
-        json!({"clock": "virtual", "buffer_bytes": 4 << 20, "guests": [], "library": "", "threads": 1});
-    let options: Options = serde_json::from_value(options).unwrap();
-    let text = to_raw_value(&session["plan"]).unwrap();
-    let plan = serde_json::from_str(text.get()).map_err(|problem| problem.to_string())?;
-    let mut lab = Lab::new(plan, &options, &REGISTRY).map_err(|fault| fault.to_string())?;
+    let mut lab = configure(&session["plan"], &[])?;
     lab.initialize().map_err(|fault| fault.to_string())?;
+    ask(lab, session["requests"].take()).map(drop)
+}
+
+/// A lab on the virtual clock. The nodes in `guests` are yet to be handed over.
+pub fn configure(plan: &Value, guests: &[usize]) -> Result<Lab, String> {
+    let options = json!({
+        "clock": "virtual", "buffer_bytes": 4 << 20, "guests": [], "would_be_guests": guests, "library": "", "threads": 1,
+    });
+    let options: Options = serde_json::from_value(options).unwrap();
+    let plan = serde_json::from_str(&plan.to_string()).map_err(|problem| problem.to_string())?;
+    Lab::new(plan, &options, &REGISTRY).map_err(|fault| fault.to_string())
+}
+
+/// Makes all the requests, and gives their answers or the first fault.
+pub fn ask(lab: Lab, mut requests: Value) -> Result<Vec<Value>, String> {
     let ((mailbox, inbox), (answer_to, answers)) = (Inbox::new().unwrap(), mpsc::channel());
-    for request in session["requests"].as_array_mut().into_iter().flatten() {
+    for request in requests.as_array_mut().into_iter().flatten() {
         request.get_mut("plan").into_iter().for_each(|plan| *plan = plan.to_string().into());
         let request = serde_json::from_value(request.take()).map_err(|problem| problem.to_string())?;
         mailbox.send(Message::Asked(0, request, answer_to.clone())).unwrap();
     }
     mailbox.send(Message::Left(0)).and(mailbox.send(Message::Orphaned)).unwrap();
-    Service::new(lab, &text, json!({}), mailbox).run(&inbox);
-    answers.try_iter().try_for_each(|answer| answer.map(drop).map_err(|fault| fault.to_string()))
+    Service::new(lab, RawValue::NULL, json!({}), mailbox).run(&inbox);
+    answers.try_iter().map(|answer| answer.map_err(|fault| fault.to_string())).collect()
 }
 
 pub fn sessions() -> Vec<Vec<u8>> {

@@ -1,15 +1,20 @@
 //! The targets that `scripts/fuzz` runs. Whatever a target is given, it must neither panic, hang nor use up the memory.
 //!
-//! No input reaches the machine: routers have files in memory and no devices, and `lab` can only vary a harmless plan.
+//! No input reaches the machine: routers have files in memory and no devices, `lab` and `guest` can only vary
+//! harmless messages, and the sockets of `programs` are pairs within the process.
 
 pub mod campaign;
 mod configs;
 mod dumps;
+mod edits;
 mod frames;
 mod guests;
 mod lab;
+mod liar;
 mod mutate;
 mod nodes;
+mod programs;
+mod records;
 mod repository;
 mod rig;
 
@@ -34,5 +39,7 @@ pub static TARGETS: &[Target] = &[
     Target { name: "middleboxes", run: nodes::feed_middlebox, seeds: nodes::for_middleboxes, is_text: false },
     Target { name: "ring", run: guests::read_ring, seeds: guests::rings, is_text: false },
     Target { name: "messages", run: guests::decode, seeds: guests::messages, is_text: false },
+    Target { name: "guest", run: liar::hear, seeds: liar::lies, is_text: false },
+    Target { name: "programs", run: programs::run, seeds: programs::conversations, is_text: false },
     Target { name: "lab", run: lab::serve, seeds: lab::sessions, is_text: false },
 ];

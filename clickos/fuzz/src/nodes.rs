@@ -9,6 +9,7 @@ use click::{Graph, MILLISECOND, Nanos, SECOND};
 use driver::Libraries;
 use elements::traffic::{Congestion, Flow, Pace, Protocol, Rhythm, Size};
 
+use crate::records::{record, records};
 use crate::rig::{REGISTRY, Rig, compile};
 use crate::{frames, repository};
 
@@ -66,7 +67,7 @@ pub fn feed_middlebox(input: &[u8]) {
 }
 
 fn feed(graphs: &[Arc<Graph>], input: &[u8]) -> Option<Rig> {
-    let (&node, mut records) = input.split_first()?;
+    let (&node, input) = input.split_first()?;
     let graph = &graphs[usize::from(node) % graphs.len()];
     let mut rig = Rig::start(graph.clone(), Harness::node(), &[]).unwrap();
     for device in 0..2 {
@@ -78,19 +79,17 @@ fn feed(graphs: &[Arc<Graph>], input: &[u8]) -> Option<Rig> {
         let flow = serde_json::to_string(&tcp_flow()).unwrap();
         rig.call(|router, host| router.write(host, &format!("{endpoint}._start"), &flow)).unwrap();
     }
-    while let [flags, len, rest @ ..] = records {
-        let bytes;
-        (bytes, records) = rest.split_at(usize::from(*len).min(rest.len()));
+    for ([flags], bytes) in records(input) {
         let answered = if flags & ANSWER != 0 { rig.world.sent.pop_front() } else { None };
         let (device, frame) = match answered {
             Some((device, mut frame)) => {
                 frames::turn_round(&mut frame);
-                frame.iter_mut().zip(bytes).for_each(|(byte, change)| *byte ^= change);
+                frames::garble(&mut frame, bytes);
                 (device, frame)
             }
             None => (usize::from(flags & ON_ETH1), bytes.into()),
         };
-        deliver(&mut rig, device, frame, *flags);
+        deliver(&mut rig, device, frame, flags);
     }
     rig.finish();
     Some(rig)
@@ -127,7 +126,7 @@ fn tcp_flow() -> Flow {
 
 /// The frame, and then the node's answers to itself.
 fn seed(node: usize, frame: &[u8], answers: usize) -> Vec<u8> {
-    [&[node as u8, 0, frame.len() as u8], frame, &[ANSWER | 1 << 4, 0].repeat(answers)].concat()
+    [vec![node as u8], record(&[0], frame), record(&[ANSWER | 1 << 4], &[]).repeat(answers)].concat()
 }
 
 pub fn for_builtin() -> Vec<Vec<u8>> {

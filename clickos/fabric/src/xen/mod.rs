@@ -10,6 +10,7 @@ use std::sync::Arc;
 use proto::{Channel, DOORBELL, FIRST_GRANT, PAGE, Side};
 
 use crate::device::{Device, Mapping};
+use crate::domain::{Attachment, Domain};
 pub use store::Departures;
 
 /// `_IOC(_IOC_NONE, kind, number, size)`, as in Linux's `gntdev.h`, `evtchn.h` and `privcmd.h`.
@@ -52,17 +53,17 @@ impl Xen {
             port => port?,
         };
         let pages = proto::area_pages(memory);
-        let mut claim = Claim { xen: self.clone(), port, offset: None, pages };
+        let mut claim = Claim { xen: self.clone(), id, port, offset: None, pages, area: None };
         // The count, padding and an offset for the reply; then a domain and a reference for each page.
         let mut words = vec![pages as u32, 0, 0, 0];
         words.extend((FIRST_GRANT..).take(pages).flat_map(|reference| [id, reference]));
         // SAFETY: that is the request's layout, with as many references as it counts.
         unsafe { self.grants.control(MAP_GRANTS, &mut words[..]) }?;
         let offset = *claim.offset.insert(u64::from(words[3]) << 32 | u64::from(words[2]));
-        let area = self.grants.map(offset, pages * PAGE)?;
-        // SAFETY: the area has that size, and the domain keeps it mapped for as long as the channel.
+        let area = claim.area.insert(self.grants.map(offset, pages * PAGE)?);
+        // SAFETY: the area has that size, and the claim keeps it mapped for as long as the channel.
         let channel = unsafe { Channel::new(area.start, proto::ring_bytes(memory), Side::Fabric) };
-        Ok(Some(Domain { id, channel, _area: area, claim }))
+        Ok(Some(Domain { id, doorbell: port, channel, attachment: Box::new(claim) }))
     }
 
     /// The ports whose doorbells have rung since the last call.
@@ -76,46 +77,33 @@ impl Xen {
 }
 
 /// A guest's area and doorbell. A destroyed domain lingers in Xen until this is dropped.
-pub struct Domain {
-    pub id: u32,
-    // Dropped in this order.
-    pub channel: Channel,
-    _area: Mapping,
-    claim: Claim,
-}
-
-// SAFETY: the mapping and the channel into it are the process's, not a thread's, and only the domain refers to them.
-unsafe impl Send for Domain {}
-
 struct Claim {
     xen: Arc<Xen>,
+    id: u32,
     port: u32,
     offset: Option<u64>,
     pages: usize,
+    area: Option<Mapping>,
 }
 
-impl Domain {
-    pub fn port(&self) -> u32 {
-        self.claim.port
-    }
-
-    /// It fails only if the guest has gone, which is found out otherwise.
-    pub fn ring(&self) {
+impl Attachment for Claim {
+    fn ring(&mut self) {
         // SAFETY: the request takes the port.
-        let _ = unsafe { self.claim.xen.events.control(NOTIFY, &mut self.port()) };
+        let _ = unsafe { self.xen.events.control(NOTIFY, &mut self.port) };
     }
 
-    /// Keeps the guest from running again, if it still can.
-    pub fn halt(&self) {
+    fn halt(&mut self) {
         let shutdown = [self.id, SHUTDOWN_CRASH];
         let mut call = [SCHED_OP, REMOTE_SHUTDOWN, shutdown.as_ptr().expose_provenance() as u64, 0, 0, 0];
         // SAFETY: the request takes a hypercall and five arguments, and this one only reads a domain and a reason.
-        let _ = unsafe { self.claim.xen.hypercalls.control(HYPERCALL, &mut call) };
+        let _ = unsafe { self.xen.hypercalls.control(HYPERCALL, &mut call) };
     }
 }
 
 impl Drop for Claim {
     fn drop(&mut self) {
+        // Grants that are still mapped cannot be given up.
+        self.area = None;
         // SAFETY: the first request takes an offset and a count, and the second a port.
         unsafe {
             if let Some(offset) = self.offset {

@@ -8,9 +8,9 @@ use click::{Batch, Graph, MILLISECOND, Nanos, NodeInfo, Packet, Platform, Pool, 
 use proto::message::{FromGuest, HOTCONFIG, Reply, Report, Request, decode, encode};
 use proto::{Incoming, Nonsense, Wanted};
 
+use crate::domain::Domain;
 use crate::worker::door::{DOWN, Door};
 use crate::worker::lag::Lag;
-use crate::xen::Domain;
 
 /// Frames wait in the fabric while a guest's ring is full. Beyond the first limit the flows that can slow down are
 /// held, and beyond the second frames are dropped.
@@ -149,7 +149,7 @@ impl Guest {
             return Err(self.console().lines().last().unwrap_or("it gave no cause").into());
         }
         if self.domain.channel.publish() {
-            self.domain.ring();
+            self.domain.attachment.ring();
         }
         Ok(has_news)
     }

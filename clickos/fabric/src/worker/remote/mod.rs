@@ -21,7 +21,8 @@ use rustc_hash::FxHashMap;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::{NEVER, Worker};
-use crate::xen::{Departures, Domain, Xen};
+use crate::domain::Domain;
+use crate::xen::{Departures, Xen};
 pub(super) use guest::Guest;
 use guest::Outlet;
 pub(super) use loan::LentGuests;
@@ -110,7 +111,7 @@ impl Worker {
     /// Puts a guest in the place of a node's router, and sends it `configure`: those requests, encoded.
     pub fn hand_to_guest(&mut self, node: usize, domain: Domain, configure: [Vec<u8>; 2]) {
         let router = self.nodes[node].leave();
-        self.remotes.doorbells.insert(domain.port(), node);
+        self.remotes.doorbells.insert(domain.doorbell, node);
         self.remotes.guests.insert(node, Guest::new(domain, &router, configure));
         self.remotes.rouse(node);
         self.poll_guest(node);
@@ -317,8 +318,8 @@ impl Worker {
     /// Halts a node's guest, if it has one, and returns the end of its console.
     fn release_guest(&mut self, number: usize) -> Option<String> {
         let mut guest = self.remotes.guests.remove(&number)?;
-        self.remotes.doorbells.remove(&guest.domain.port());
-        guest.domain.halt();
+        self.remotes.doorbells.remove(&guest.domain.doorbell);
+        guest.domain.attachment.halt();
         guest.drop_all(&mut self.nodes[number].door(number, &mut self.tools.outside), &mut self.tools.pool);
         Some(guest.console())
     }
