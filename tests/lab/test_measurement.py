@@ -6,12 +6,12 @@ import os
 import signal
 import statistics
 import subprocess
-import time
 from collections import Counter
 from itertools import pairwise
 from pathlib import Path
 
 import pytest
+from machine import until
 from pcap import FAULTY, frames, probes, tshark
 from pytest import approx
 
@@ -222,8 +222,7 @@ def test_a_sweep_has_a_row_for_each_run_whatever_the_number_of_jobs(write, click
 def test_an_interrupted_sweep_leaves_no_lab(write, clicknet, run_dir):
     write("base: chain,1\ntraffic: [{type: udp, from: h1, to: h2, rate: 1Gbit, duration: 2min}]")
     with clicknet.spawn("sweep", "lab.yaml", "--seed", "1..50") as sweep:
-        while not (run_dir.exists() and os.listdir(run_dir)):
-            time.sleep(0.01)
+        until(lambda: run_dir.exists() and os.listdir(run_dir), 120)
         sweep.send_signal(signal.SIGINT)
         assert sweep.wait(30) == 130
 

@@ -146,7 +146,7 @@ impl Lab {
         network.worker.stop_node(node);
         network.worker.outlets().close(node);
         network.end_programs(node);
-        traffic.adopt(network, orphans, network.has_stopped(node));
+        traffic.adopt(network, orphans, network.stop_notice(node));
         self.swapped_in.remove(&node);
     }
 

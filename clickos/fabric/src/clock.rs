@@ -6,6 +6,9 @@ use click::{Nanos, SECOND};
 use proto::TscClock;
 use serde::Deserialize;
 
+/// The longest that anything in a lab may take. Times are added up, and 64 bits hold 584 years.
+pub const MAX_TIME: Nanos = 100 * 365 * 86_400 * SECOND;
+
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum ClockKind {

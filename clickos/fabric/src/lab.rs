@@ -216,6 +216,12 @@ impl Network {
         self.update_programs(node);
     }
 
+    /// Why traffic or a program that needs `node` was cut short.
+    pub fn stop_notice(&self, node: usize) -> String {
+        format!("{} has stopped", self.plan.nodes[node].name)
+    }
+
+    /// The fault of a request that needs `node`, with the cause.
     pub fn stopped(&self, node: usize) -> Fault {
         let (name, node) = (&self.plan.nodes[node].name, &self.worker.nodes()[node]);
         let Some(cause) = &node.failure else { return Fault::Lab(format!("node {name} has been stopped")) };

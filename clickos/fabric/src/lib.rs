@@ -21,6 +21,7 @@ mod plan;
 mod portal;
 mod programs;
 mod routing;
+mod socket_path;
 mod soundness;
 mod stack;
 mod swap;
@@ -32,6 +33,7 @@ mod xen;
 pub use control::main;
 // For the fuzz targets.
 pub use {
+    clock::MAX_TIME,
     control::{Inbox, Message, Request, Service},
     domain::{Attachment, Domain},
     lab::{Lab, Options},

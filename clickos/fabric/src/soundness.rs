@@ -3,19 +3,17 @@
 
 use std::collections::HashSet;
 
-use click::{Nanos, SECOND};
+use click::Nanos;
 use elements::link::WireSettings;
 use elements::traffic::Size;
 
 use crate::apply::Amendment;
 use crate::change::Change;
+use crate::clock::MAX_TIME;
 use crate::control::Request;
 use crate::fault::Fault;
 use crate::plan::{End, Link, Node, Plan};
 use crate::traffic::spec::{Kind, Rate, Spec, Target};
-
-/// Times are added up, and 64 bits hold 584 years.
-const MAX_TIME: Nanos = 100 * 365 * 86_400 * SECOND;
 
 type Checked = Result<(), Fault>;
 

@@ -6,16 +6,14 @@ use std::sync::{Arc, LazyLock};
 
 use click::lang::{Diagnostic, Environment, Program};
 use click::{
-    Batch, Credit, Graph, Host, Input, Limits, Nanos, NodeInfo, Platform, Pool, Registry, Router, SECOND,
-    Sink, System,
+    Batch, Credit, Graph, Host, Input, Limits, Nanos, NodeInfo, Platform, Pool, Registry, Router, Sink,
+    System,
 };
 
 pub static REGISTRY: LazyLock<Registry> = LazyLock::new(elements::registry);
 
 /// How many of the frames that a router sends are kept.
 const KEPT: usize = 64;
-/// A lab's traffic may last no longer.
-const END_OF_TIME: Nanos = 100 * 365 * 86_400 * SECOND;
 
 pub fn compile(
     file: &str,
@@ -122,7 +120,7 @@ impl Rig {
 
     /// Takes up to `steps`, of those that are due within `time`.
     pub fn run(&mut self, steps: usize, time: Nanos) {
-        let end = self.world.now.saturating_add(time).min(END_OF_TIME);
+        let end = self.world.now.saturating_add(time).min(fabric::MAX_TIME);
         for _ in 0..steps {
             let Some(turn) = self.router.next_turn(self.world.now).filter(|&turn| turn <= end) else {
                 return;

@@ -52,6 +52,7 @@ impl Cgroups {
         Ok(())
     }
 
+    /// For the process that runs in the namespaces, which leaves the removal to its parent.
     pub fn take_doors(&mut self) -> Vec<File> {
         self.folders.clear();
         std::mem::take(&mut self.doors)

@@ -9,6 +9,7 @@
 mod cgroups;
 mod children;
 mod devices;
+mod inherited;
 mod line;
 mod messages;
 mod netlink;
@@ -23,12 +24,12 @@ use std::process::ExitCode;
 
 pub use children::end_orphans;
 pub use devices::open_tap;
+pub use inherited::close_inherited;
 pub use line::Line;
 pub use messages::*;
 pub use netlink::Netlink;
 use program::Confinement;
 use rustix::process::{Resource, Rlimit, getpid, getrlimit, set_child_subreaper};
-pub use sandbox::close_inherited;
 use supervisor::Supervisor;
 
 pub fn main() -> ExitCode {

@@ -79,9 +79,7 @@ pub fn main(registry: &Registry) -> ExitCode {
         [command, _node] if command == "keep" => return keeper::main(),
         [command] if command == "trim" => return trimmer::main(),
         [command] if command == "check" => check(registry),
-        [command] if command == "elements" => {
-            reply(io::stdout(), &Ok(catalog::describe(registry))).map_err(failure)
-        }
+        [command] if command == "elements" => answer(catalog::describe(registry)),
         [command] if command == "try" => try_guests(registry),
         [command] if command == "parse" => parse(registry),
         [command] if command == "flatten" => flatten(registry),
@@ -115,34 +113,34 @@ fn check(registry: &Registry) -> Result<(), Fault> {
     lab.check(&Vec::from_iter(0..lab.network.plan.nodes.len()))?;
     lab.network.check_runs()?;
     traffic::check(&mut lab.network, &start.traffic)?;
-    reply(io::stdout(), &Ok(Value::Null)).map_err(failure)
+    answer(Value::Null)
 }
 
 fn try_guests(registry: &Registry) -> Result<(), Fault> {
     let (mut lab, Start { options, .. }) = start(registry)?;
     bring_up(&mut lab, &options)?;
     lab.network.wipe_guests(&options.guests)?;
-    reply(io::stdout(), &Ok(Value::Null)).map_err(failure)
+    answer(Value::Null)
 }
 
 fn parse(registry: &Registry) -> Result<(), Fault> {
     let configs: Vec<_> = lines::read(&mut io::stdin().lock())?;
     crate::compile::check_syntax(&configs, registry)?;
-    reply(io::stdout(), &Ok(Value::Null)).map_err(failure)
+    answer(Value::Null)
 }
 
 fn flatten(registry: &Registry) -> Result<(), Fault> {
     let (node, config) = lines::read(&mut io::stdin().lock())?;
     let text = crate::compile::flat_text(&node, &config, registry)?;
-    reply(io::stdout(), &Ok(text.into())).map_err(failure)
+    answer(text.into())
 }
 
 fn serve(registry: &Registry, folder: &Path) -> Result<(), Fault> {
     let mut sweeper = Vec::new();
     let is_orphaned = match open(registry, folder, &mut sweeper) {
         Ok((mut service, inbox)) => {
-            let is_orphaned = reply(io::stdout(), &Ok(Value::Null)).is_err()
-                || matches!(service.run(&inbox), Message::Orphaned);
+            let is_orphaned =
+                answer(Value::Null).is_err() || matches!(service.run(&inbox), Message::Orphaned);
             service.finish();
             is_orphaned
         }
@@ -206,12 +204,16 @@ fn bring_up(lab: &mut Lab, options: &Options) -> Result<(), Fault> {
     lab.network.open_netmap()?;
     if !options.guests.is_empty() {
         let pages: usize = options.guests.iter().map(|guest| proto::area_pages(guest.memory)).sum();
-        reply(io::stdout(), &Ok(pages.into())).map_err(failure)?;
+        answer(pages.into())?;
         let mut lines = io::stdin().lines();
         let domain = || lines.next().ok_or(io::ErrorKind::UnexpectedEof)??.parse().map_err(io::Error::other);
         lab.network.configure_guests(&options.guests, domain)?;
     }
     lab.initialize()
+}
+
+fn answer(value: Value) -> Result<(), Fault> {
+    reply(io::stdout(), &Ok(value)).map_err(failure)
 }
 
 fn failure(cause: impl std::fmt::Display) -> Fault {

@@ -1,7 +1,6 @@
 //! The control socket. Its threads read and write JSON, so that the worker never blocks on a client.
 
 use std::io::{self, BufRead, BufReader};
-use std::os::fd::AsRawFd;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::Path;
@@ -14,14 +13,14 @@ use super::folder::SOCKET;
 use super::inbox::Mailbox;
 use super::lines::{self, reply};
 use super::service::{ClientId, Message};
+use crate::socket_path;
 
 /// How long a client waits for a descriptor to become free.
 const RETRY: Duration = Duration::from_millis(100);
 
 pub fn listen(folder: &Path, messages: Mailbox) -> io::Result<()> {
-    // A socket's path has at most 107 bytes, which this one always fits.
     let opened = fs::File::open(folder)?;
-    let socket = format!("/proc/self/fd/{}/{SOCKET}", opened.as_raw_fd());
+    let socket = socket_path::within(&opened, SOCKET);
     let listener = UnixListener::bind(&socket)?;
     fs::set_permissions(&socket, fs::Permissions::from_mode(0o600))?;
     let accept = move || {

@@ -3,7 +3,6 @@
 use std::fmt::Write as _;
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::fd::AsRawFd;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::{UnixDatagram, UnixListener, UnixStream};
 use std::path::PathBuf;
@@ -11,6 +10,7 @@ use std::path::PathBuf;
 use keeper::{EMPTY, HOSTS};
 
 use crate::plan::Plan;
+use crate::socket_path;
 
 /// It is made when it is first needed, and removed when this is dropped.
 pub struct Folder {
@@ -54,12 +54,8 @@ impl Folder {
         file.set_len(text.len() as u64)
     }
 
-    /// A socket's path has at most 107 bytes, which this one always fits.
     fn short_path(&self, name: &str) -> io::Result<String> {
-        Ok(format!(
-            "/proc/self/fd/{}/{name}",
-            self.opened.as_ref().ok_or(io::ErrorKind::NotFound)?.as_raw_fd()
-        ))
+        Ok(socket_path::within(self.opened.as_ref().ok_or(io::ErrorKind::NotFound)?, name))
     }
 
     /// A node that is started again finds its last socket there.

@@ -143,7 +143,7 @@ impl Network {
     pub fn program_socket(&mut self, node: usize) -> Result<PathBuf, String> {
         self.check_programs(node)?;
         if !self.worker.nodes()[node].is_running() {
-            return Err(self.has_stopped(node));
+            return Err(self.stop_notice(node));
         }
         if !self.programs.keepers.contains_key(&node) {
             self.spawn_keeper(node)

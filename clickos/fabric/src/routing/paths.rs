@@ -5,11 +5,11 @@ use std::net::IpAddr;
 
 use click::{FlowHash, NextHop};
 use elements::headers::FlowKey;
+use elements::link::WireSettings;
 use elements::traffic::source_port;
 
 use super::Routes;
 use crate::plan::{End, Interface, WayId};
-use elements::link::WireSettings;
 
 /// The packets of a traffic entry, as far as routes tell them apart.
 #[derive(Clone, Copy)]

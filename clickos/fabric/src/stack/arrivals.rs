@@ -8,7 +8,6 @@ use elements::ip6::header::Ipv6Header;
 use elements::tcp::{self, Segment};
 use rustix::event::PollFlags;
 use rustix::io::Errno;
-use sockets::Kind;
 
 use super::connection::{Connection, Terms};
 use super::table::{Role, SocketId};
@@ -45,7 +44,7 @@ fn complaint(protocol: u8, message: &[u8]) -> Option<Complaint> {
 }
 
 /// The source and the destination.
-pub fn ends(packet: &[u8]) -> Option<(SocketAddr, SocketAddr)> {
+fn ends(packet: &[u8]) -> Option<(SocketAddr, SocketAddr)> {
     let (flow, &[a, b, c, d]) = (FlowKey::of(packet)?, transport_of(packet)?.1.first_chunk()?);
     Some((
         (flow.source, u16::from_be_bytes([a, b])).into(),
@@ -98,7 +97,7 @@ impl Stack {
     /// None if the listener has no room for another.
     fn accept(&mut self, listener: SocketId, syn: &Segment, tools: &mut Tools) -> Option<SocketId> {
         let listening = &self.table.sockets[&listener];
-        let (kind, options): (Kind, _) = (listening.kind, listening.options);
+        let (kind, options) = (listening.kind, listening.options);
         if self.table.half_open >= MAX_HALF_OPEN || !listening.end.is(PollFlags::OUT) {
             return None;
         }

@@ -32,7 +32,7 @@ impl Job for Exec {
             .exit
             .flatten()
             .map(|_| Next::Done)
-            .ok_or_else(|| launcher.network.has_stopped(self.node))
+            .ok_or_else(|| launcher.network.stop_notice(self.node))
     }
 
     fn record(&mut self, _: Outcome) {}

@@ -9,6 +9,7 @@ mod ping;
 mod pingall;
 mod read;
 mod rfc2544;
+mod senders;
 mod series;
 mod shares;
 pub mod spec;
@@ -185,7 +186,7 @@ impl Traffic {
                 self.advance(network, id);
             } else if let Some(node) = network.worker.newly_failed.pop() {
                 for id in self.flows.entries_sent_by(node) {
-                    self.end(network, id, Some(CutShort::Error(network.has_stopped(node))));
+                    self.end(network, id, Some(CutShort::Error(network.stop_notice(node))));
                 }
             } else if self.next_event() > now.min(NEVER - 1) || !self.changes.is_empty() {
                 break;

@@ -176,7 +176,7 @@ fn window(network: &Network, size: u16) -> usize {
         }
     }
     for node in 0..network.plan.nodes.len() {
-        let queue = network.worker.outline(node).map_or(usize::MAX, |(_, queue)| queue);
+        let queue = network.worker.smallest_queue(node).unwrap_or(usize::MAX);
         window = window.min(queue / frames_per_request);
         if network.worker.is_guest(node) {
             window = window.min(GUEST_WINDOW);

@@ -24,7 +24,7 @@ impl Job for Read {
     fn advance(&mut self, launcher: &mut Launcher) -> Result<Next, String> {
         let network = &mut *launcher.network;
         let value = network.worker.call(self.node, Call::Read(&self.handler));
-        self.value = Some(value.ok_or_else(|| network.has_stopped(self.node))??);
+        self.value = Some(value.ok_or_else(|| network.stop_notice(self.node))??);
         Ok(Next::Done)
     }
 

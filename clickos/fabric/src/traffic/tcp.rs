@@ -1,7 +1,5 @@
 //! `tcp`: one connection, which carries bytes one way.
 
-use std::collections::BTreeMap;
-
 use click::{Nanos, SECOND};
 use elements::traffic::{Flow, Protocol, Size, TCP_ENDPOINT};
 use serde_json::{Value, json};
@@ -9,7 +7,7 @@ use serde_json::{Value, json};
 use super::flows::Outcome;
 use super::job::{Addresses, Job, Launcher, Next, between, endless};
 use super::spec;
-use super::totals::{Totals, micros};
+use super::totals::{Totals, micros, received_by};
 use crate::lab::Network;
 use crate::plan::WayId;
 use crate::worker::NEVER;
@@ -83,15 +81,12 @@ impl Job for Tcp {
     }
 
     fn figures(&self, network: &Network) -> Value {
-        let (mut totals, mut received_by) = (Totals::default(), BTreeMap::<&str, u64>::new());
+        let mut totals = Totals::default();
         self.outcome.iter().for_each(|outcome| totals.add(outcome));
         let sent = self.outcome.as_ref().and_then(|outcome| outcome.sent.as_ref());
         sent.iter().for_each(|sent| totals.latency.merge(&sent.round_trips));
-        let sinks = self.outcome.iter().flat_map(|outcome| &outcome.sinks);
-        for (node, arrivals) in sinks.clone() {
-            *received_by.entry(&network.plan.nodes[*node].name).or_default() += arrivals.received;
-        }
-        let sinks = sinks.map(|(_, arrivals)| arrivals);
+        let by_node = self.outcome.as_ref().map_or(&[][..], |outcome| &outcome.sinks);
+        let sinks = by_node.iter().map(|(_, arrivals)| arrivals);
         let bytes: u64 = sinks.clone().map(|sink| sink.bytes).sum();
         let last = sinks.clone().map(|sink| sink.last).max().unwrap_or(0);
         // A connection that was cut off does not keep the rate that it had until then.
@@ -104,7 +99,7 @@ impl Job for Tcp {
             "retransmitted": sent.map(|sent| sent.retransmitted),
             "completed": sent.is_some_and(|sent| sent.is_complete),
             "outage_us": (bytes > 0).then(|| micros(sinks.map(|sink| sink.longest_silence).max().unwrap_or(0) as f64)),
-            "received_by": received_by,
+            "received_by": received_by(&network.plan, by_node),
         }))
     }
 }

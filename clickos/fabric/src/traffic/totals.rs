@@ -1,9 +1,12 @@
 //! The figures that all types of traffic report.
 
-use elements::traffic::Histogram;
+use std::collections::BTreeMap;
+
+use elements::traffic::{Arrivals, Histogram};
 use serde_json::{Value, json};
 
 use super::flows::Outcome;
+use crate::plan::Plan;
 
 #[derive(Default)]
 pub struct Totals {
@@ -53,6 +56,15 @@ impl Totals {
         }
         figures
     }
+}
+
+/// By the name of each node, the packets that its sinks have had.
+pub fn received_by<'a>(plan: &'a Plan, sinks: &[(usize, Arrivals)]) -> BTreeMap<&'a str, u64> {
+    let mut counts = BTreeMap::new();
+    for (node, arrivals) in sinks {
+        *counts.entry(plan.nodes[*node].name.as_str()).or_default() += arrivals.received;
+    }
+    counts
 }
 
 /// To the nanosecond.

@@ -12,7 +12,7 @@ use super::job::{Addresses, Job, Launcher, Next, check_length, endless};
 use super::load::Stream;
 use super::shares::Demand;
 use super::spec::{self, Pattern, Rate};
-use super::totals::{Totals, micros};
+use super::totals::{Totals, micros, received_by};
 use crate::lab::Network;
 use crate::worker::NEVER;
 
@@ -147,14 +147,9 @@ impl Job for Udp {
     }
 
     fn figures(&self, network: &Network) -> Value {
-        let mut received_by = BTreeMap::<&str, u64>::new();
         let mut sources = BTreeMap::<IpAddr, u64>::new();
-        for (node, arrivals) in &self.sinks {
-            *received_by.entry(&network.plan.nodes[*node].name).or_default() += arrivals.received;
-            arrivals
-                .sources
-                .iter()
-                .for_each(|(&source, packets)| *sources.entry(source).or_default() += packets);
+        for (&source, packets) in self.sinks.iter().flat_map(|(_, arrivals)| &arrivals.sources) {
+            *sources.entry(source).or_default() += packets;
         }
         let pps = self.received_pps();
         self.totals.figures(json!({
@@ -163,7 +158,7 @@ impl Job for Udp {
             "pps": pps,
             "bps": pps.map(|pps| pps * self.received_frame_bits()),
             "outage_us": micros(self.outage() as f64),
-            "received_by": received_by,
+            "received_by": received_by(&network.plan, &self.sinks),
             "sources": sources,
         }))
     }

@@ -6,10 +6,11 @@ use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
 
 pub use click::reason::DOWN;
-use click::{Access, Batch, Credit, Input, Nanos, Platform, Pool, Reason, Sink, System, Tunnel, TunnelSpec};
+use click::{Access, Batch, Credit, Input, Nanos, Platform, Pool, Sink, System, Tunnel, TunnelSpec};
 use driver::Files;
 use proto::message::node_access;
 
+use super::drops::Drops;
 use super::log::{Line, Log};
 use super::seats::Seats;
 use super::way::Way;
@@ -48,27 +49,9 @@ pub struct Outside {
     pub(super) carried: u64,
 }
 
-/// The drops that a node's present router does not know of.
-#[derive(Default)]
-pub struct Drops(pub Vec<(Option<String>, Reason, u64)>);
-
-impl Drops {
-    /// For those that no element has made.
-    pub fn count(&mut self, reason: Reason, packets: usize) {
-        self.add(None, reason, packets as u64);
-    }
-
-    pub fn add(&mut self, element: Option<&str>, reason: Reason, packets: u64) {
-        match self.0.iter_mut().find(|known| (known.0.as_deref(), known.1) == (element, reason)) {
-            Some((_, _, count)) => *count += packets,
-            None if packets > 0 => self.0.push((element.map(Into::into), reason, packets)),
-            None => {}
-        }
-    }
-
-    pub fn discard(&mut self, reason: Reason, batch: &mut Batch, pool: &mut Pool) {
-        self.count(reason, batch.len());
-        pool.free_batch(batch);
+impl Outside {
+    pub(super) fn add_to_log(&mut self, node: usize, text: String) {
+        self.log.add(Line { time_ns: self.now, node, text });
     }
 }
 
@@ -111,7 +94,7 @@ impl Platform for Door<'_> {
     }
 
     fn log(&mut self, line: &str) {
-        self.outside.log.add(Line { time_ns: self.outside.now, node: self.node, text: line.into() });
+        self.outside.add_to_log(self.node, line.into());
     }
 
     fn system(&mut self) -> Option<&mut dyn System> {

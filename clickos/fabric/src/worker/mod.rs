@@ -8,6 +8,7 @@
 
 mod crew;
 mod door;
+mod drops;
 mod events;
 mod lag;
 mod log;
@@ -30,11 +31,12 @@ use elements::link::{MAX_BEHIND, MAX_DISORDER, Wire};
 use proto::message::{Call, Request};
 
 pub use crew::Crew;
+pub use door::Announcement;
 use door::Outside;
-pub use door::{Announcement, Drops};
+pub use drops::Drops;
 use events::Events;
 pub use lag::Strain;
-use log::{Line, Log};
+use log::Log;
 use node::{Node, Tools};
 pub use remote::NetmapNode;
 use remote::Remotes;
@@ -158,7 +160,7 @@ impl Worker {
     }
 
     pub fn add_to_log(&mut self, node: usize, text: String) {
-        self.tools.outside.log.add(Line { time_ns: self.tools.outside.now, node, text });
+        self.tools.outside.add_to_log(node, text);
     }
 
     pub fn captures(&self) -> &Captures {
@@ -198,10 +200,10 @@ impl Worker {
         strain
     }
 
-    /// The graph of a node that is running one, and the least capacity of its queues.
-    pub fn outline(&self, node: usize) -> Option<(&Graph, usize)> {
-        let local = self.nodes[node].router().map(|router| (&**router.graph(), router.smallest_queue()));
-        local.or_else(|| self.running_guest(node).map(|guest| (&*guest.graph, guest.smallest_queue)))
+    /// The least capacity of the queues of a node that is running a router.
+    pub fn smallest_queue(&self, node: usize) -> Option<usize> {
+        let local = self.nodes[node].router().map(Router::smallest_queue);
+        local.or_else(|| self.running_guest(node).map(|guest| guest.smallest_queue))
     }
 
     pub fn graph(&self, node: usize) -> Option<&Arc<Graph>> {

@@ -7,9 +7,9 @@ use click::{Batch, Host, Nanos, Pool, Router, lot, reason};
 use proto::message;
 
 use super::Wake;
-use super::door::{DOWN, Door, Drops, Outside};
+use super::door::{DOWN, Door, Outside};
+use super::drops::Drops;
 use super::lag::Lag;
-use super::log::Line;
 use super::usage::Usage;
 use crate::capture::Side;
 
@@ -308,11 +308,7 @@ impl Node {
         } else {
             self.discard_router(tools);
         }
-        tools.outside.log.add(Line {
-            time_ns: tools.outside.now,
-            node: number,
-            text: format!("stopped: {cause}"),
-        });
+        tools.outside.add_to_log(number, format!("stopped: {cause}"));
         self.failure = Some(cause);
     }
 }

@@ -112,7 +112,7 @@ impl Flows {
         let tag = tag.ok_or("more than 65,535 flows are running")?;
         let (id, can_wait) = (self.last_id + 1, matches!(flow.pace, Pace::UpTo(_)));
         let start = Call::Write(&format!("{}._start", source.1), &json(&Flow { id, tag, ..flow }));
-        network.worker.call(node, start).ok_or_else(|| network.has_stopped(node))??;
+        network.worker.call(node, start).ok_or_else(|| network.stop_notice(node))??;
         (self.last_id, self.highest_tag) = (id, self.highest_tag.max(tag));
         self.free_tags.remove(&tag);
         self.tags.insert(tag, id);

@@ -137,7 +137,7 @@ impl Worker {
         self.request(node, &Request::Drops);
         self.request(node, &Request::Wipe);
         self.await_drops(node);
-        self.reply(node, |reply| matches!(reply, Reply::Wiped).then_some(()))?;
+        self.await_wiped(node)?;
         let stopped = &mut self.nodes[node];
         stopped.keep_guest_drops();
         self.remotes
@@ -145,6 +145,10 @@ impl Worker {
             .get_mut(&node)?
             .drop_all(&mut stopped.door(node, &mut self.tools.outside), &mut self.tools.pool);
         Some(())
+    }
+
+    pub fn await_wiped(&mut self, node: usize) -> Option<()> {
+        self.reply(node, |reply| matches!(reply, Reply::Wiped).then_some(()))
     }
 
     fn await_drops(&mut self, node: usize) {

@@ -1,24 +1,23 @@
-//! Hands nodes that have been checked here to where they are to run: Xen guests, and netmap.
+//! Attaches Xen guests as they boot, configures them and starts them.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
-use std::{io, process, thread};
+use std::{io, thread};
 
 use click::lang::Diagnostic;
 use click::{MILLISECOND, Nanos};
 use proto::message::{self, Reply, Request};
 use serde::Deserialize;
 
+use super::failure;
 use crate::compile::Faults;
 use crate::fault::Fault;
 use crate::lab::Network;
-use crate::netmap::Port;
-use crate::plan::{Engine, Plan};
+use crate::plan::Plan;
 use crate::routing::Routes;
-use crate::worker::NetmapNode;
 use crate::xen::Xen;
 
 /// How long the guests may take to boot after the last has been built, if none of them does.
@@ -37,57 +36,19 @@ struct Booting {
     configure: [Vec<u8>; 2],
 }
 
-fn failure(plan: &Plan, node: usize, cause: impl std::fmt::Display) -> Fault {
-    Fault::Lab(format!("node {} cannot start: {cause}", plan.nodes[node].name))
-}
-
 /// Has another core work out the guests' route tables, from the last on, while their configurations are checked.
 pub fn prepare_tables(plan: &Plan, routes: &Arc<Routes>, guests: &[PlannedGuest]) {
     let nodes = guests.iter().rev().map(|guest| guest.node);
     let nodes: Vec<_> = nodes.filter(|&node| !plan.nodes[node].kind.is_bridge()).collect();
     if !nodes.is_empty() {
         let routes = routes.clone();
-        thread::spawn(move || nodes.into_iter().for_each(|node| drop(routes.table(node))));
+        // Without a thread, each is worked out when it is needed.
+        let _ =
+            thread::Builder::new().spawn(move || nodes.into_iter().for_each(|node| drop(routes.table(node))));
     }
 }
 
 impl Network {
-    pub fn open_netmap(&mut self) -> Result<(), Fault> {
-        let plan = self.plan.clone();
-        for (number, node) in plan.nodes.iter().enumerate() {
-            let ports = match (&node.netmap, node.engine) {
-                (Some(name), _) => Port::open(name).map(|port| NetmapNode::new(vec![Some(port)], false)),
-                (None, Engine::Vale) => self.open_switch(number),
-                (None, Engine::Builtin) => continue,
-            };
-            self.worker.hand_to_netmap(number, ports.map_err(|error| failure(&plan, number, error))?);
-        }
-        Ok(())
-    }
-
-    fn open_switch(&self, node: usize) -> io::Result<NetmapNode> {
-        let plan = &self.plan;
-        let rank = plan.nodes[..node].iter().filter(|other| other.engine == Engine::Vale).count();
-        let mut ports: Vec<_> = plan.nodes[node].interfaces.iter().map(|_| None).collect();
-        for end in plan.present_links().filter(|(_, link)| !link.blocked).flat_map(|(_, link)| link.ends) {
-            if end.node == node {
-                ports[end.port] = Some(Port::open(&format!("vale{:x}_{rank}:p{}", process::id(), end.port))?);
-            }
-        }
-        // Like the built-in switch it knows the planned stations. It learns each from a frame to itself, which it drops.
-        if let Some(stations) =
-            self.worker.nodes()[node].router().and_then(|router| router.node().stations.as_ref())
-        {
-            for mac in plan.nodes.iter().flat_map(|node| &node.interfaces).map(|interface| interface.mac) {
-                if let Some(port) = stations.port_of(mac).and_then(|port| ports[port as usize].as_mut()) {
-                    port.send(&[&mac.0[..], &mac.0, &[0; 48]].concat());
-                    port.flush()?;
-                }
-            }
-        }
-        Ok(NetmapNode::new(ports, true))
-    }
-
     /// Gives each guest its configuration as soon as it has booted. `domains` waits for each to be built.
     pub fn configure_guests(
         &mut self,
@@ -190,8 +151,7 @@ impl Network {
     pub fn wipe_guests(&mut self, guests: &[PlannedGuest]) -> Result<(), Fault> {
         guests.iter().for_each(|guest| self.worker.request(guest.node, &Request::Wipe));
         for &PlannedGuest { node, .. } in guests {
-            let wiped = self.worker.reply(node, |reply| matches!(reply, Reply::Wiped).then_some(()));
-            wiped.ok_or_else(|| self.stopped(node))?;
+            self.worker.await_wiped(node).ok_or_else(|| self.stopped(node))?;
         }
         Ok(())
     }
