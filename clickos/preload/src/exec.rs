@@ -32,7 +32,8 @@ fn is_static(path: &CStr) -> Option<bool> {
 unsafe fn is_refused(path: *const c_char) -> bool {
     let path = if path.is_null() { c"" } else { CStr::from_ptr(path) };
     // The dynamic linker has no interpreter, being one.
-    let is_linker = path.to_bytes().windows(4).any(|part| part == b"/ld-");
+    let is_linker =
+        path.to_bytes().rsplit(|&byte| byte == b'/').next().is_some_and(|name| name.starts_with(b"ld-"));
     let is_refused = !is_linker && is_static(path) == Some(true);
     if is_refused {
         let message = [b"clicknet: ", path.to_bytes(), REASON].map(IoSlice::new);

@@ -113,6 +113,9 @@ def test_a_static_program_is_refused(real, clicknet):
     assert "busybox is linked statically" in clicknet("exec", "h", "--", "busybox", "true", status=126).stderr
     result = host.exec("true && busybox true")
     assert result.exit == 126 and "run it on a linux node" in result.stderr
+    # Only the dynamic linker itself is let through.
+    assert host.exec("mkdir ld-tools && cp $(which busybox) ld-tools && ./ld-tools/busybox true").exit == 126
+    assert host.exec("$(ldd /bin/true | grep -o '/[^ ]*/ld-[^ ]*' | tail -1) /bin/true").ok
 
 
 def test_a_connection_can_be_watched_and_outlasts_a_hot_swap(real, write):
