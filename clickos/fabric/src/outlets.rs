@@ -37,7 +37,7 @@ impl Outlets {
     /// Listens where `graph` asks, which is yet to run on `node`. The node's other sockets stay open.
     pub fn add_sockets(&mut self, node: usize, graph: &Graph, handlers: Handlers) -> Result<(), Diagnostic> {
         let Some(mut sockets) = self.take_sockets(node, graph) else { return Ok(()) };
-        let outcome = sockets.add(graph, handlers).map(drop);
+        let outcome = sockets.add(graph, handlers);
         self.sockets.insert(node, sockets);
         outcome
     }

@@ -5,6 +5,8 @@ use std::env;
 use serde_json::Value;
 
 const INTEGERS: &[u64] = &[0, 1, 2, 3, 4, 64, 255, 9000, 65_535, 1 << 31, u32::MAX as u64, 1 << 62, u64::MAX];
+/// The choice that makes an integer the last of those.
+pub const LARGEST: u8 = INTEGERS.len() as u8 - 1;
 const FRACTIONS: &[f64] = &[0.0, 1e-300, 0.5, 1.0, 2.0, -1.0, 1e300];
 const WORDS: &[&str] =
     &["host", "router", "click", "switch", "hub", "removed", "static", "none", "stop", "0.0.0.0/0"];

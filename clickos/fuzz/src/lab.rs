@@ -14,6 +14,8 @@ use crate::edits::{edit, places};
 use crate::repository::START;
 use crate::rig::REGISTRY;
 
+pub type Answer = Result<Value, String>;
+
 static SESSION: LazyLock<Value> = LazyLock::new(|| {
     let advance = |milliseconds| json!({"op": "advance", "until_ns": milliseconds * MILLISECOND});
     let amendment = json!({"reconfigured": [0], "guests": [], "domains": []});
@@ -56,7 +58,7 @@ pub fn serve(edits: &[u8]) {
 fn converse(mut session: Value) -> Result<(), String> {
     let mut lab = configure(&session["plan"], &[])?;
     lab.initialize().map_err(|fault| fault.to_string())?;
-    ask(lab, session["requests"].take()).map(drop)
+    ask(lab, session["requests"].take())?.into_iter().try_for_each(|answer| answer.map(drop))
 }
 
 /// A lab on the virtual clock. The nodes in `guests` are yet to be handed over.
@@ -69,8 +71,8 @@ pub fn configure(plan: &Value, guests: &[usize]) -> Result<Lab, String> {
     Lab::new(plan, &options, &REGISTRY).map_err(|fault| fault.to_string())
 }
 
-/// Makes all the requests, and gives their answers or the first fault.
-pub fn ask(lab: Lab, mut requests: Value) -> Result<Vec<Value>, String> {
+/// Makes all the requests at once, and gives their answers as they have come.
+pub fn ask(lab: Lab, mut requests: Value) -> Result<Vec<Answer>, String> {
     let ((mailbox, inbox), (answer_to, answers)) = (Inbox::new().unwrap(), mpsc::channel());
     for request in requests.as_array_mut().into_iter().flatten() {
         request.get_mut("plan").into_iter().for_each(|plan| *plan = plan.to_string().into());
@@ -79,7 +81,7 @@ pub fn ask(lab: Lab, mut requests: Value) -> Result<Vec<Value>, String> {
     }
     mailbox.send(Message::Left(0)).and(mailbox.send(Message::Orphaned)).unwrap();
     Service::new(lab, RawValue::NULL, json!({}), mailbox).run(&inbox);
-    answers.try_iter().map(|answer| answer.map_err(|fault| fault.to_string())).collect()
+    Ok(answers.try_iter().map(|answer| answer.map_err(|fault| fault.to_string())).collect())
 }
 
 pub fn sessions() -> Vec<Vec<u8>> {

@@ -1,11 +1,12 @@
 //! A lab in which h1 is a guest that lies.
 //!
 //! The guest runs no router. It answers each request in a way that would be sound, and an input edits what it says. Each
-//! edit is three bytes: the number of the message, a place in that, and what becomes of it. An edit of a whole message
-//! puts another before it instead, since the lab would wait for ever for a reply that is left out.
+//! edit is three bytes: a place in a message, what becomes of it, and the number of the message from which on. An edit of
+//! the whole puts another message before that one instead, since the lab would wait for ever for a reply that is left out.
 #![allow(unsafe_code)]
 
-use std::sync::LazyLock;
+use std::collections::BTreeSet;
+use std::sync::{LazyLock, mpsc};
 
 use click::{MICROSECOND, MILLISECOND, Nanos, Pool, Tag};
 use elements::traffic::{Arrivals, Flow, Histogram, IcmpErrors, Progress, Sent};
@@ -15,7 +16,7 @@ use proto::{Channel, Side, Wanted};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::edits::{edit, places};
+use crate::edits::{LARGEST, edit, places};
 use crate::guests::Area;
 use crate::repository::START;
 use crate::{frames, lab};
@@ -26,8 +27,11 @@ const SINKS: [&str; 2] = ["stack/sink", "stack/sink6"];
 static REQUESTS: LazyLock<Value> = LazyLock::new(|| {
     let advance = |time: Nanos| json!({"op": "advance", "until_ns": time});
     let read = json!({"op": "read", "node": NODE, "handler": "routes.table"});
-    let play = json!({"op": "play", "traffic": START["traffic"], "sample_ns": 10 * MILLISECOND});
-    let entries = START["traffic"].as_array().unwrap().len();
+    let mut traffic = START["traffic"].as_array().unwrap().clone();
+    // Or a flow that never drains would be sampled for a minute.
+    traffic.iter_mut().for_each(|entry| entry["timeout_ns"] = (20 * MILLISECOND).into());
+    let (play, entries) =
+        (json!({"op": "play", "traffic": traffic, "sample_ns": 10 * MILLISECOND}), traffic.len());
     let amendment = json!({"reconfigured": [NODE], "guests": [], "domains": []});
     // The guest has no clock, and must be started while the lab's still reads about 0.
     let start = [
@@ -35,13 +39,15 @@ static REQUESTS: LazyLock<Value> = LazyLock::new(|| {
         advance(100 * MICROSECOND),
         json!({"op": "change", "change": {"node": {"node": NODE, "action": "restart"}}}),
         play,
-        json!({"op": "wait", "entries": Vec::from_iter(entries..2 * entries)}),
         json!({"op": "apply", "plan": START["plan"], "revision": 0, "amendment": amendment}),
     ];
     // On the virtual clock a guest is heard only while it is asked something.
     let course = (1..=12).flat_map(|step| [advance(step * 2 * MILLISECOND), read.clone()]);
+    // The next request is taken up whenever an entry ends.
+    let rest = vec![advance(30 * MILLISECOND); 4 * entries];
+    let wait = json!({"op": "wait", "entries": Vec::from_iter(entries..2 * entries)});
     let end = ["logs", "states", "stats"].map(|op| json!({"op": op}));
-    start.into_iter().chain(course).chain(end).collect()
+    start.into_iter().chain(course).chain(rest).chain([wait]).chain(end).collect()
 });
 
 /// What a guest may say at any time, and replies that nobody has asked for.
@@ -175,7 +181,7 @@ impl Liar {
 }
 
 /// Gives the answers to `REQUESTS`.
-fn run(lie: Lie) -> Result<Vec<Value>, String> {
+fn run(lie: Lie) -> Result<Vec<lab::Answer>, String> {
     let area = Area::new();
     // SAFETY: a domain drops its channel before the liar, and that its own before the area.
     let [channel, own] = [Side::Fabric, Side::Guest].map(|side| unsafe { area.channel(side) });
@@ -195,23 +201,100 @@ fn run(lie: Lie) -> Result<Vec<Value>, String> {
     lab::ask(lab, REQUESTS.clone())
 }
 
-/// A lab whose guest does not lie must succeed.
-pub fn hear(input: &[u8]) {
-    let edits = Vec::from_iter(input.as_chunks::<3>().0.iter().copied().take(16));
-    let outcome = run(Box::new(move |said, message| {
+/// The places of all that an honest guest says.
+static PLACES: LazyLock<Vec<String>> = LazyLock::new(|| {
+    let (recorder, recorded) = mpsc::channel();
+    let honest = move |_, message: &mut Value| {
+        recorder.send(places(message)).unwrap();
+        Vec::new()
+    };
+    run(Box::new(honest)).unwrap();
+    BTreeSet::from_iter(recorded.try_iter().flatten()).into_iter().collect()
+});
+
+fn lie_by(edits: Vec<(&'static str, u8, usize)>) -> Lie {
+    Box::new(move |said, message| {
         let mut before = Vec::new();
-        for &[_, place, choice] in edits.iter().filter(|&&[number, ..]| usize::from(number) == said) {
-            let places = places(message);
-            match &*places[usize::from(place) % places.len()] {
-                "" => before.push(INTERJECTIONS[usize::from(choice) % INTERJECTIONS.len()].clone()),
-                place => edit(message, place, choice),
+        for &(place, choice, from) in edits.iter().filter(|&&(.., from)| from <= said) {
+            if !place.is_empty() {
+                edit(message, place, choice);
+            } else if from == said {
+                before.push(INTERJECTIONS[usize::from(choice) % INTERJECTIONS.len()].clone());
             }
         }
         before
-    }));
-    assert!(!input.is_empty() || outcome.is_ok(), "{outcome:?}");
+    })
 }
 
+pub fn hear(input: &[u8]) {
+    let parse =
+        |&[place, choice, from]: &[u8; 3]| (&*PLACES[usize::from(place) % PLACES.len()], choice, from.into());
+    let _ = run(lie_by(input.as_chunks().0.iter().take(8).map(parse).collect()));
+}
+
+/// Each interjection, and at some places the largest integer.
 pub fn lies() -> Vec<Vec<u8>> {
-    (0..8).map(|choice| vec![30 + 10 * choice, 0, choice, 20 * choice, 9, 12]).chain([Vec::new()]).collect()
+    let interjections = (0..INTERJECTIONS.len() as u8).map(|choice| vec![0, choice, 10 * choice]);
+    interjections.chain((1..PLACES.len() as u8).step_by(8).map(|place| vec![place, LARGEST, 10])).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The results of the traffic, and the lab's failures.
+    fn outcome(lie: Lie) -> (Vec<Value>, Value) {
+        let answers = run(lie).unwrap();
+        let answer =
+            |key: &str| answers.iter().flatten().find_map(|answer| answer.get(key)).cloned().unwrap();
+        (serde_json::from_value(answer("results")).unwrap(), answer("failures"))
+    }
+
+    #[test]
+    fn an_honest_guest_gets_its_figures_into_the_results() {
+        let (results, failures) = outcome(lie_by(Vec::new()));
+        assert_eq!(failures, json!([]));
+        assert!(results.iter().all(|result| result["cut_short"].is_null()), "{results:?}");
+        assert_eq!(results[4]["figures"]["received_by"], json!({"h1": 4}));
+    }
+
+    /// Gives these values to all figures from the second round of traffic on.
+    fn claiming(figures: Value) -> Lie {
+        let mut has_restarted = false;
+        Box::new(move |_, message| {
+            has_restarted |= message["Reply"] == "Wiped";
+            if let Some(Value::Object(said)) =
+                message.pointer_mut("/Reply/Called/Ok").filter(|_| has_restarted)
+            {
+                said.extend(figures.as_object().unwrap().clone());
+            }
+            Vec::new()
+        })
+    }
+
+    #[test]
+    fn a_guest_whose_counts_would_overflow_is_stopped() {
+        let histogram = json!({"first": 0, "buckets": [[u64::MAX, 0.0], [1, 0.0]], "range": [0, 0]});
+        for figures in [
+            json!({"received": u64::MAX}),
+            json!({"bytes": u64::MAX}),
+            json!({"packets": u64::MAX}),
+            json!({"sources": {"10.0.0.2": u64::MAX}}),
+            json!({"latency": histogram}),
+        ] {
+            assert_eq!(outcome(claiming(figures)).1[0]["cause"], "its figures on a flow are impossible");
+        }
+    }
+
+    #[test]
+    fn figures_that_contradict_each_other_do_no_harm() {
+        for figures in [
+            json!({"at_first": 9}),
+            json!({"first": 2000, "stalled": u64::MAX}),
+            json!({"stalled": u64::MAX}),
+            json!({"packets": 0, "sources": {}}),
+        ] {
+            assert_eq!(outcome(claiming(figures)).1, json!([]));
+        }
+    }
 }

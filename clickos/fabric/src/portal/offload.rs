@@ -173,8 +173,7 @@ fn complete(offload: Offload, frame: &[u8], pool: &mut Pool) -> Option<Option<cl
     Some(pool.filled(frame.len(), |copy| {
         copy.copy_from_slice(frame);
         let sum = checksum::finish(checksum::sum(&frame[start..]));
-        // To UDP, 0 means that there is none.
-        set_word(copy, at, if sum == 0 && at - start == 6 { 0xffff } else { sum });
+        set_word(copy, at, if at - start == 6 { checksum::for_udp(sum) } else { sum });
     }))
 }
 
@@ -228,7 +227,7 @@ fn segment(
             set_word(
                 segment,
                 layout.checksum_at(),
-                if sum == 0 && protocol == Ipv4Header::UDP { 0xffff } else { sum },
+                if protocol == Ipv4Header::UDP { checksum::for_udp(sum) } else { sum },
             );
         }));
     }

@@ -16,8 +16,7 @@ pub fn table<Hop: Copy + PartialEq>(
     mut lookup: impl FnMut(Ipv4Addr) -> Option<Hop>,
 ) -> Vec<(Prefix, Hop)> {
     let edges = |prefix: Prefix| {
-        let first = prefix.network().address.to_bits();
-        [first, (first | !prefix.mask()).wrapping_add(1)]
+        [prefix.network().address.to_bits(), prefix.last_address().to_bits().wrapping_add(1)]
     };
     let mut starts: Vec<u32> = prefixes.flat_map(edges).chain([0]).collect();
     starts.sort_unstable();

@@ -58,7 +58,7 @@ fn packet(
         checksum: 0.into(),
     };
     let sum = checksum::finish(pseudo_header + checksum::sum(udp.as_bytes()) + checksum::sum(data));
-    udp.checksum.set(if sum == 0 { 0xffff } else { sum });
+    udp.checksum.set(checksum::for_udp(sum));
     let mut packet = pool.filled(EthernetHeader::LEN + ip.len() + usize::from(len), |mut room| {
         for piece in [&[0; EthernetHeader::LEN], &ip[..], udp.as_bytes(), data] {
             room.split_off_mut(..piece.len()).unwrap_or_default().copy_from_slice(piece);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use click::Nanos;
-use elements::headers::{FlowKey, Ipv4Header};
+use elements::headers::{FRAMING, FlowKey, Ipv4Header, View};
 use elements::link::wire_bytes;
 use elements::traffic::{Size, source_port};
 
@@ -12,7 +12,7 @@ use crate::lab::Network;
 use crate::plan::WayId;
 use crate::routing::Course;
 
-const ETHERNET_AND_IP: u64 = 18 + 20;
+const ETHERNET_AND_IP: u64 = (FRAMING + Ipv4Header::LEN) as u64;
 const VLAN_TAG: u64 = 4;
 
 #[derive(Clone, Copy)]

@@ -1,6 +1,7 @@
 //! `tcp`: one connection, which carries bytes one way.
 
 use click::{Nanos, SECOND};
+use elements::headers::FRAMING;
 use elements::traffic::{Flow, Protocol, Size, TCP_ENDPOINT};
 use serde_json::{Value, json};
 
@@ -11,9 +12,6 @@ use super::totals::{Totals, micros, received_by};
 use crate::lab::Network;
 use crate::plan::WayId;
 use crate::worker::NEVER;
-
-/// The Ethernet header and the FCS.
-const FRAMING: usize = 18;
 
 pub struct Tcp {
     spec: spec::Tcp,

@@ -39,7 +39,8 @@ impl Totals {
     /// The common figures, followed by those of the object `more`.
     pub fn figures(&self, more: Value) -> Value {
         let sent = Some(self.sent).filter(|_| !self.is_sent_unknown);
-        let loss = sent.filter(|&sent| sent > 0).map(|sent| (sent - self.received) as f64 / sent as f64);
+        let loss =
+            sent.filter(|&sent| sent > 0).map(|sent| sent.saturating_sub(self.received) as f64 / sent as f64);
         let latency = self.latency.range().map(|(min, max)| {
             json!({
                 "min": micros(min as f64),

@@ -86,11 +86,13 @@ impl Udp {
     /// The packets that came after the first instant, over the time since. None if all came at once.
     fn received_pps(&self) -> Option<f64> {
         let Some(first) = self.receivers().map(|arrivals| arrivals.first).min() else { return Some(0.0) };
-        let later = |sink: &Arrivals| sink.received - if sink.first == first { sink.at_first } else { 0 };
-        let mut span = self.receivers().map(|arrivals| arrivals.last).max()? - first;
+        let later = |sink: &Arrivals| {
+            sink.received.saturating_sub(if sink.first == first { sink.at_first } else { 0 })
+        };
+        let mut span = self.receivers().map(|arrivals| arrivals.last).max()?.saturating_sub(first);
         // Or else a flow that was cut off would keep the rate that it had until then.
         if let Some(sent) = self.sent.as_ref().filter(|_| self.lost_edge() > 0) {
-            span = span.max(sent.last - sent.first);
+            span = span.max(sent.last.saturating_sub(sent.first));
         }
         (span > 0).then(|| self.receivers().map(later).sum::<u64>() as f64 * SECOND as f64 / span as f64)
     }

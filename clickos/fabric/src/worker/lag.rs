@@ -5,6 +5,8 @@ use elements::traffic::{Histogram, Sent};
 
 /// A lab is overloaded when more than one packet in a hundred runs later than this.
 const TOLERATED: Nanos = MILLISECOND;
+/// The estimate of what a source has missed rests on a guest's word, and must not make the totals overflow.
+const MAX_MISSED: u64 = 1 << 40;
 
 /// Running totals, so that any two readings give the verdict on the time between them.
 #[derive(Clone, Copy, Default)]
@@ -39,9 +41,9 @@ impl Lag {
     pub fn note_source(&mut self, sent: &Sent, began: Strain) {
         self.strain.dropped += sent.shed;
         if sent.stalled > 0 {
-            let running = (sent.last - sent.first).saturating_sub(sent.stalled).max(MILLISECOND);
+            let running = sent.last.saturating_sub(sent.first).saturating_sub(sent.stalled).max(MILLISECOND);
             let missed = (self.strain.samples - began.samples) as f64 * sent.stalled as f64 / running as f64;
-            self.record(sent.longest_stall, missed.ceil() as u64);
+            self.record(sent.longest_stall, (missed.ceil() as u64).min(MAX_MISSED));
         }
     }
 

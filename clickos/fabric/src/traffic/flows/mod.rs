@@ -3,6 +3,7 @@
 //! A flow is over when its source has sent all and no packet with its tag is left in the lab. So loss is known exactly
 //! and at once, with no timeout to guess.
 
+mod figures;
 mod orphans;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -15,10 +16,10 @@ use elements::traffic::{
 };
 use proto::message::Call;
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 
 use crate::lab::Network;
 use crate::worker::{Announcement, NEVER, Worker};
+use figures::{Figures, ask};
 pub use orphans::Orphans;
 
 pub type FlowId = u32;
@@ -75,22 +76,8 @@ fn post(worker: &mut Worker, (node, element): &Place, handler: &str, value: &imp
     worker.post(*node, Call::Write(&format!("{element}.{handler}"), &json(value)));
 }
 
-/// An element's figures on a flow. A node that has failed has none.
-fn ask<T: DeserializeOwned>(
-    worker: &mut Worker,
-    (node, element): &Place,
-    handler: &str,
-    id: FlowId,
-) -> Option<T> {
-    serde_json::from_str(&worker.call(*node, Call::Read(&format!("{element}.{handler} {id}")))?.ok()?).ok()
-}
-
-fn read_report<T: DeserializeOwned>(worker: &mut Worker, place: &Place, id: FlowId) -> Option<T> {
-    ask(worker, place, "_report", id)
-}
-
-fn collect<T: DeserializeOwned>(worker: &mut Worker, place: &Place, id: FlowId) -> Option<T> {
-    let report = read_report(worker, place, id);
+fn collect<T: Figures>(worker: &mut Worker, place: &Place, id: FlowId) -> Option<T> {
+    let report = ask(worker, place, id);
     post(worker, place, "_forget", &id);
     report
 }
@@ -244,7 +231,7 @@ impl Flows {
         for (&id, flow) in self.running.iter().filter(|(_, flow)| entries.contains(&flow.entry)) {
             let total = totals.entry(flow.entry).or_default();
             for place in flow.sinks.iter().chain([&flow.source]) {
-                *total += ask(worker, place, "_progress", id).unwrap_or_default();
+                *total += ask::<Progress>(worker, place, id).unwrap_or_default();
             }
             flow.final_report.iter().for_each(|sent| *total += sent.progress());
             flow.former_sinks.iter().for_each(|(_, arrivals)| *total += arrivals.progress());

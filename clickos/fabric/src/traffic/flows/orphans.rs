@@ -3,7 +3,8 @@
 use click::Graph;
 use elements::traffic::{Arrivals, Sent};
 
-use super::{FlowId, Flows, Place, read_report};
+use super::figures::ask;
+use super::{FlowId, Flows, Place};
 use crate::worker::Worker;
 
 pub struct Orphans {
@@ -25,10 +26,10 @@ impl Flows {
         let mut orphans = Orphans { sources: Vec::new(), sinks: Vec::new() };
         for (&id, flow) in &self.running {
             if flow.final_report.is_none() && is_orphan(&flow.source) {
-                orphans.sources.push((id, read_report(worker, &flow.source, id)));
+                orphans.sources.push((id, ask(worker, &flow.source, id)));
             }
             for sink in flow.sinks.iter().filter(|sink| is_orphan(sink)) {
-                orphans.sinks.push((id, sink.clone(), read_report(worker, sink, id)));
+                orphans.sinks.push((id, sink.clone(), ask(worker, sink, id)));
             }
         }
         orphans
