@@ -2,7 +2,7 @@
 
 use crate::support::{hex, seeded};
 use click::harness::Harness;
-use click::{Batch, Credit, MICROSECOND, MILLISECOND, Nanos, Pool, SECOND};
+use click::{Batch, Credit, MICROSECOND, MILLISECOND, Nanos, Pool, SECOND, Tag};
 use elements::link::{CodelSettings, Qdisc, QueueLimit, Trace, Weight, Wire, WireSettings};
 use proptest::prelude::*;
 
@@ -87,6 +87,47 @@ fn frames_from_two_inputs_merge_by_their_times() {
     link.offer(&FRAME, [0, 2000, 4000]);
     link.send(&FRAME, [1000, 3000, 5000]);
     assert_eq!(link.arrivals(), [1000, 2000, 3000, 4000, 5000, 6000]);
+}
+
+#[test]
+fn a_wire_that_awaits_stragglers_gives_its_places_to_the_frames_that_were_due_first() {
+    for (awaits, winner) in [(false, 1), (true, 2)] {
+        let mut link = Bench::new(GIGABIT, 0, QueueLimit::Packets(3));
+        if awaits {
+            link.wire.await_stragglers();
+        }
+        link.send(&FRAME, [0]);
+        link.send(&[1; 101], [200; 3]);
+        link.send(&[2; 101], [100; 3]);
+        let mut arrived = Batch::default();
+        link.run_out(&mut arrived);
+        assert_eq!(Vec::from_iter(arrived.iter().map(|frame| frame.data()[0])), [0, winner, winner, winner]);
+    }
+}
+
+#[test]
+fn flows_that_are_due_together_share_a_full_queue_whichever_is_offered_first() {
+    let mut link = Bench::new(GIGABIT, 0, QueueLimit::Packets(6));
+    link.wire.await_stragglers();
+    let (mut batch, mut arrived) = (Batch::default(), Batch::default());
+    // Eight flows offer twice the link's rate, and always in the same order.
+    for due in (0..1000).map(|round| round * 4 * MICROSECOND) {
+        for flow in 1..=8 {
+            let mut frame = link.pool.packet(&[flow; 101]).unwrap();
+            frame.set_due(due);
+            link.pool.set_tag(&mut frame, Tag(flow.into()));
+            batch.push(frame);
+            link.wire.offer(&mut batch, 0, &mut link.pool);
+            link.wire.commit(false, &mut link.pool);
+        }
+        while let Some(next) = link.wire.next_due().filter(|&next| next < due + 4 * MICROSECOND) {
+            link.wire.take(next, &mut arrived, &mut link.pool);
+        }
+    }
+    for flow in 1..=8 {
+        let share = arrived.iter().filter(|frame| frame.data()[0] == flow).count();
+        assert!((440..560).contains(&share), "flow {flow} got {share} of 1,000 through");
+    }
 }
 
 #[test]
