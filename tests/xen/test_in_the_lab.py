@@ -52,5 +52,5 @@ def test_everything_that_needs_xen(request):
     print(ended.stdout, ended.stderr)
     assert (ended.returncode, ended.stderr.splitlines()[-1:]) == (42, ["it's over"])
     assert re.search(r"\d+ passed", ended.stdout) and "it's over" not in ended.stdout
-    for line in re.findall(r"(?m)^SKIPPED.*", ended.stdout):
+    for line in re.findall(r"(?m)^SKIPPED.*|REPEATED test.*", ended.stdout):
         warnings.warn(f"in dom0: {line}", stacklevel=1)

@@ -45,7 +45,7 @@ def traces():
     return domains().keys(), keys, ports, list(Path("/tmp").glob("clicknet-*/*"))
 
 
-def until(condition, seconds=60):
+def until(condition, seconds=180):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "it did not happen"

@@ -4,6 +4,7 @@ import socket
 
 import pytest
 from dom0 import EXPERIMENTS, TIMED_EXAMPLES, TOPOLOGIES, dropped, given, start
+from stalls import minding_stalls, repeated_after_a_stall
 
 from clicknet import Lab, Topology
 
@@ -13,14 +14,11 @@ MIDDLEBOXES = sorted(
 
 
 @pytest.mark.parametrize("path", MIDDLEBOXES, ids=lambda path: path.stem)
+@repeated_after_a_stall
 def test_a_middlebox_meets_its_expectations(path):
-    # A run says when the emulated machine was starved for so long that packets were lost, and is then void.
-    for _ in range(3):
-        with Lab(Topology.load(path), backend="xen") as lab:
-            result = lab.run()
-        if all(drop.reason != "overload" for drop in result.drops):
-            break
-    assert result.traffic and [entry for entry in result.traffic if not entry.ok] == []
+    with minding_stalls(Lab(Topology.load(path), backend="xen")) as lab:
+        traffic = lab.run().traffic
+        assert traffic and [entry for entry in traffic if not entry.ok] == []
 
 
 def test_a_guest_has_a_control_socket(tmp_path):

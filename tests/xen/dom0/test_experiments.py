@@ -1,6 +1,7 @@
 """Routing, IPv6, TCP and live change work in guests as they do in local nodes."""
 
 from dom0 import domains, save, start, until
+from stalls import minding_stalls, repeated_after_a_stall
 
 from clicknet import Topology
 
@@ -52,9 +53,10 @@ def test_guests_stop_start_come_and_go(tmp_path):
         assert (received + sum(drop.packets for drop in shed), len(domains())) == (400, before)
 
 
+@repeated_after_a_stall
 def test_equal_paths_share_the_flows(tmp_path):
     links = ["h1 -- r1", "r1 -- r2", "r1 -- r2", "r2 -- h2"]
-    with start(tmp_path, nodes={"h1..h2": "host", "r1..r2": "router"}, links=links) as lab:
+    with minding_stalls(start(tmp_path, nodes={"h1..h2": "host", "r1..r2": "router"}, links=links)) as lab:
         assert lab.perf("h1", "h2", rate="2kpps", count=200, flows=100).received == 200
         shares = [link.forward.packets for link in lab.stats().links[1:3]]
         assert sum(shares) == 200 and min(shares) > 60

@@ -82,7 +82,7 @@ def test_a_failed_guest_is_reported_and_harms_nobody(tmp_path, monkeypatch, fail
 
 def test_flows_through_and_from_a_guest_end_when_it_is_destroyed(tmp_path):
     with start(tmp_path, base="chain,1") as lab:
-        through = lab.start("udp", "h1", "h2", size=64, duration="3s")
+        through = lab.start("udp", "h1", "h2", size=64, count=500_000)
         own = lab.start("udp", "r1", "h2", rate="100pps", duration="60s")
         until(lambda: lab.stats().links[1].forward.packets > 1000)
         shell("xl", "destroy", "lab.r1")

@@ -2,6 +2,7 @@
 
 import pytest
 from dom0 import dropped, start, until
+from stalls import minding_stalls, repeated_after_a_stall
 
 from clicknet import InputError
 
@@ -10,9 +11,10 @@ HOLDING = BACK + "FromDevice(0) -> q :: Queue(5) -> Idle; Idle -> ToDevice(1);\n
 PASSING = BACK + "FromDevice(0) -> q :: Queue(5000) -> ToDevice(1);\n"
 
 
+@repeated_after_a_stall
 def test_a_guest_keeps_its_packets_flows_and_drops_over_swaps(tmp_path):
     nodes = {"h1": "host", "box": {"click": HOLDING}, "h2": "host"}
-    with start(tmp_path, nodes=nodes, links=[{"chain": list(nodes)}]) as lab:
+    with minding_stalls(start(tmp_path, nodes=nodes, links=[{"chain": list(nodes)}])) as lab:
         held = lab.start("udp", "h1", "h2", rate="1kpps", count=7)
         until(lambda: dropped(lab, "box") == {"queue": 2})
         with pytest.raises(InputError, match=r"^<hotconfig>:3: .*Xen guest has no files"):

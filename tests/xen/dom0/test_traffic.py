@@ -5,6 +5,7 @@ import time
 
 import pytest
 from dom0 import IS_FULL_SIZE, TIMED_EXAMPLES, TOPOLOGIES, domains, dropped, given, start, until
+from stalls import minding_stalls, repeated_after_a_stall
 
 from clicknet import InputError, Lab, Topology
 
@@ -75,8 +76,9 @@ def test_a_source_that_floods_is_held_up_by_a_slow_guest_and_loses_nothing(tmp_p
         assert lab["sink"].read("c.count") == "300000"
 
 
+@repeated_after_a_stall
 def test_a_link_delays_loses_and_limits_and_every_packet_is_accounted_for(tmp_path):
-    with start(tmp_path, base="chain,1", arp="dynamic") as lab:
+    with minding_stalls(start(tmp_path, base="chain,1", arp="dynamic")) as lab:
         link = lab.link("r1", "h2")
         link.set(delay="150ms")
         assert lab.ping("h1", "h2", count=2).latency_us.min >= 300_000
@@ -90,11 +92,14 @@ def test_a_link_delays_loses_and_limits_and_every_packet_is_accounted_for(tmp_pa
         assert dropped(lab, link.name)["queue"] == flow.sent - flow.received
 
 
+@repeated_after_a_stall
 def test_a_guest_s_own_queue_holds_the_backlog_of_a_slow_link(tmp_path):
     text = """FromDevice(0) -> queue :: Queue(20) -> ToDevice(1);
               FromDevice(1) -> Print(back, 0) -> ToDevice(0)"""
     links = ["h1 -- box", {"endpoints": ["box", "h2"], "rate": "2Mbit", "queue": 1}]
-    with start(tmp_path, nodes={"h1..h2": "host", "box": {"click": text}}, links=links) as lab:
+    with minding_stalls(
+        start(tmp_path, nodes={"h1..h2": "host", "box": {"click": text}}, links=links)
+    ) as lab:
         assert lab.ping("h1", "h2", count=1).received == 1
         assert [(line.node, line.text.split(":")[0]) for line in lab.logs().lines] == [("box", "back")]
         lab.link("box", "h2").set(rate="1Mbit")
@@ -150,15 +155,15 @@ def test_idle_guests_sleep(tmp_path):
         assert all(row[3] - before[name][3] < 0.15 for name, row in domains().items())
 
 
+@repeated_after_a_stall
 def test_128_guests_share_a_link_fairly(tmp_path):
     links = ["h1..h128 -- s", {"endpoints": ["s", "sink"], "rate": "8Mbit", "queue": 100}]
-    traffic = [
-        {"type": "udp", "from": f"h{number}", "to": "sink", "rate": "125kbit", "duration": "10s"}
-        for number in range(1, 129)
-    ]
+    # Constant flows that a stall has started one after the other keep their turns at a full queue for good.
+    flow = {"type": "udp", "to": "sink", "rate": "125kbit", "duration": "10s", "pattern": "poisson"}
+    traffic = [flow | {"from": f"h{number}"} for number in range(1, 129)]
     nodes = {"h1..h128": "host", "s": "switch", "sink": "host"}
-    with start(tmp_path, nodes=nodes, links=links, traffic=traffic) as lab:
+    with minding_stalls(start(tmp_path, nodes=nodes, links=links, traffic=traffic)) as lab:
         flows = lab.run().traffic
-    shares = [flow.received for flow in flows]
-    assert 0.4 < sum(shares) / sum(flow.sent for flow in flows) < 0.6
-    assert sum(shares) ** 2 / (128 * sum(share**2 for share in shares)) >= 0.95
+        shares = [flow.received for flow in flows]
+        assert 0.4 < sum(shares) / sum(flow.sent for flow in flows) < 0.6
+        assert sum(shares) ** 2 / (128 * sum(share**2 for share in shares)) >= 0.95
