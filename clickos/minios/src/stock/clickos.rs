@@ -1,9 +1,10 @@
 //! ClickOS's control protocol, in xenstore. `docs/xen.md` lists its keys.
 
 use alloc::format;
-use alloc::string::{String, ToString};
+use alloc::string::String;
 use alloc::vec::Vec;
 
+use click::lang::Diagnostic;
 use proto::message::Call;
 
 use super::routers::Routers;
@@ -115,7 +116,7 @@ fn start(store: &mut Store, routers: &mut Routers, router: &str, file: &str, tex
             say(format_args!("router {router} is running"));
             return true;
         }
-        Some(Err(problems)) => problems.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"),
+        Some(Err(problems)) => Diagnostic::lines(problems),
     };
     complain(store, router, &problems);
     store.write(&format!("{ROOT}/{router}/status"), "Error");
