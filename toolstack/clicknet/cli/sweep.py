@@ -47,7 +47,7 @@ def sweep(options: Namespace) -> int:
         raise InputError(f"a sweep has at most {_MOST_RUNS:,} runs")
     combinations = [dict(zip(values, chosen, strict=True)) for chosen in product(*values.values())]
     points = list(product(_read_all(options.topology, combinations), seeds))
-    path = None if options.out in (None, "-") else _csv_path(options.out)
+    path = None if options.out is None else _csv_path(options.out)
     # Labs on the real clock would disturb each other's timing.
     jobs = options.jobs or (len(os.sched_getaffinity(0)) if options.clock == "virtual" else 1)
     worst, reports = status.SUCCESS, []
