@@ -49,6 +49,14 @@ def test_guests_and_local_nodes_mix_and_carry_every_size_without_loss(tmp_path):
         assert lab["r1"].read(seen(lab)) == "212000"
 
 
+def test_nothing_runs_later_than_the_time_since_it_was_asked_for(tmp_path):
+    with start(tmp_path, base="chain,1") as lab:
+        time.sleep(2)
+        asked = time.monotonic()
+        assert lab.ping("h1", "h2", count=1).received == 1
+        assert 0 < lab.stats().lag_us.max < (time.monotonic() - asked) * 1e6
+
+
 def test_two_workers_share_out_the_guests_rings(tmp_path):
     """The routers here are what is busy, and the guests at their ends go with them."""
     nodes = {"r1": {"backend": "xen"}, "r60": {"backend": "xen"}}

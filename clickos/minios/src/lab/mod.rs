@@ -31,6 +31,8 @@ struct Guest<'a> {
     /// Configured, and not yet started.
     waiting: Option<Router>,
     router: Option<Router>,
+    /// When the earliest event of the last step was due.
+    step_start: Nanos,
     batch: Batch,
     /// Frames that reached no element.
     drops: [(Reason, u64); 2],
@@ -46,6 +48,7 @@ pub fn serve(memory: usize, registry: &Registry, limits: Limits) -> ! {
         layout: None,
         waiting: None,
         router: None,
+        step_start: 0,
         batch: Batch::default(),
         drops: [(reason::OVERLOAD, 0), (reason::NO_READER, 0)],
         refusals_reported: 0,
@@ -99,7 +102,10 @@ impl Guest<'_> {
 
     fn step(&mut self, wall: Nanos) {
         let arrival = self.peek().filter(|next| next.is_frame()).map(Incoming::due);
-        let start = self.next_turn().into_iter().chain(arrival).fold(wall, Nanos::min);
+        // A timer that was set for a time long past has been due only since the step that set it.
+        let turn = self.next_turn().map(|turn| turn.max(self.step_start));
+        let start = turn.into_iter().chain(arrival).fold(wall, Nanos::min);
+        self.step_start = start;
         // Where nothing is stored, order does not matter, and all that is due goes in large batches.
         let has_queues = self.router.as_ref().is_some_and(|router| router.smallest_queue() < usize::MAX);
         let horizon = if has_queues { wall.min(start + MAX_DISORDER) } else { wall };
@@ -221,6 +227,7 @@ impl Guest<'_> {
         self.pool = Pool::new(heap::free_bytes() / 4 * 3);
         self.router = self.waiting.take();
         self.door.now = self.door.clock.read();
+        self.step_start = self.door.now;
         self.lend(self.door.now, |router, host, _| router.initialize(host)).unwrap_or(Ok(()))
     }
 
