@@ -2,6 +2,11 @@ import pytest
 from dom0 import domains, shell, traces, until, xl_create
 
 
+def pytest_collection_modifyitems(items):
+    """Timed traffic goes last, when what scripts/test runs beside the emulated machine is over."""
+    items.sort(key=lambda item: hasattr(item.function, "is_timed"))
+
+
 @pytest.fixture(scope="session")
 def clean(tmp_path_factory):
     # xl leaves a few empty folders in xenstore the first time.

@@ -38,4 +38,5 @@ def repeated_after_a_stall(test):
                 warnings.warn(f"REPEATED {test.__name__}: {stalled}", stacklevel=1)
         return test(**fixtures)
 
+    repeated.is_timed = True
     return repeated
