@@ -149,11 +149,11 @@ class Command:
     def json(self, *arguments, status=0):
         return json.loads(self(*arguments, "--json", status=status).stdout)
 
-    def spawn(self, *arguments):
+    def spawn(self, *arguments, stderr=subprocess.PIPE):
         return subprocess.Popen(
             [self.program, *arguments],
             stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
+            stderr=stderr,
             text=True,
             # A shell's background job ignores Ctrl-C, and so would its children.
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),

@@ -50,6 +50,20 @@ def test_a_run_takes_its_lab_with_it(clicknet, write, number, status, message):
     assert command.returncode == status
 
 
+@pytest.mark.parametrize("number, message", [(signal.SIGINT, "interrupted"), (signal.SIGTERM, "terminated")])
+def test_a_result_is_printed_before_the_word_of_a_late_signal(
+    clicknet, tmp_path, monkeypatch, number, message
+):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    # Nobody reads it, so the command waits there, after the run.
+    os.mkfifo(tmp_path / "nodes.log")
+    with clicknet.spawn("run", "chain,1", "--out", str(tmp_path), stderr=subprocess.STDOUT) as command:
+        until((tmp_path / "result.json").exists)
+        command.send_signal(number)
+        said = command.stdout.read()
+    assert "pingall" in said and said.endswith(f"clicknet: {message}\n")
+
+
 def test_a_fabric_that_is_terminated_completes_its_files_and_removes_its_folder(clicknet, write, run_dir):
     write("""
         base: chain,1

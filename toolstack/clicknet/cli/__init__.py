@@ -1,7 +1,9 @@
 """The `clicknet` command, a thin layer over the Python API."""
 
 import gc
+import io
 import os
+import select
 import signal
 import sys
 from collections.abc import Iterator, Sequence
@@ -57,7 +59,21 @@ def _ending_in_order() -> Iterator[None]:
             signal.signal(number, handler)
 
 
+def _flush_output() -> None:
+    """Does not wait for a reader that has stalled, which would keep a signal from ending the command."""
+    try:
+        if select.select([], [sys.stdout], [], 0)[1]:
+            sys.stdout.flush()
+    except io.UnsupportedOperation:
+        # It is no file, as when a program has captured it.
+        pass
+    except OSError:
+        _silence(sys.stdout)
+
+
 def _complain(line: object) -> None:
+    # What has been printed comes first, and is not lost if a signal then ends the process.
+    _flush_output()
     try:
         print(line, file=sys.stderr, flush=True)
     except OSError:
