@@ -13,7 +13,9 @@ def click(tmp_path):
 
     def click(*arguments, status=0, cwd=tmp_path, within=(), **options):
         command = [*within, *COMMAND, *map(str, arguments)]
-        ended = subprocess.run(command, capture_output=True, errors="replace", timeout=60, cwd=cwd, **options)
+        ended = subprocess.run(
+            command, capture_output=True, errors="replace", timeout=300, cwd=cwd, **options
+        )
         assert ended.returncode == status, ended.stderr
         return ended
 

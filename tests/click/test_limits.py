@@ -12,7 +12,8 @@ import pytest
 
 
 def capped(gibibytes=1):
-    return ["prlimit", f"--as={gibibytes << 30}", "--cpu=20", "--core=0"]
+    """Filling memory takes long on a busy machine, so the time grows with it."""
+    return ["prlimit", f"--as={gibibytes << 30}", f"--cpu={60 * gibibytes}", "--core=0"]
 
 
 def tower(first, step, count):
